@@ -1,0 +1,1 @@
+"""Turning messages and phrasings into vectors."""

@@ -1,0 +1,1 @@
+"""The disposable index that a node derives from the store."""

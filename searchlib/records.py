@@ -1,0 +1,71 @@
+"""What callers write to the store."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from enum import StrEnum
+
+LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
+MAX_ID = 2**63 - 1  # Postgres's bigint
+
+
+class ChannelKind(StrEnum):
+    TEXT = "text"
+    VOICE = "voice"
+    FORUM = "forum"
+    CATEGORY = "category"
+    THREAD = "thread"
+    PRIVATE_THREAD = "private_thread"
+
+    @property
+    def is_thread(self) -> bool:
+        return self in (ChannelKind.THREAD, ChannelKind.PRIVATE_THREAD)
+
+
+@dataclass(frozen=True, slots=True)
+class Server:
+    id: int
+    name: str
+    seen_at: datetime = LONG_AGO
+
+
+@dataclass(frozen=True, slots=True)
+class Channel:
+    """A channel, thread or category. Of two versions, the one seen later is kept."""
+
+    id: int
+    server_id: int
+    name: str
+    kind: ChannelKind = ChannelKind.TEXT
+    parent_id: int | None = None  # a thread's channel, or a channel's category
+    topic: str = ""
+    tags: tuple[str, ...] = ()
+    seen_at: datetime = LONG_AGO
+
+
+@dataclass(frozen=True, slots=True)
+class Author:
+    id: int
+    name: str  # as shown in the server
+    handle: str = ""  # the account's name
+    bot: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """One version of a message. Within a channel, ids must grow with time.
+
+    A confirmed version beats an unconfirmed one, then the later edit wins, then the later sighting.
+    """
+
+    id: int
+    channel_id: int
+    author: Author
+    text: str  # everything searchable; channel mentions stay `<#id>` and are named for each reader
+    sent_at: datetime
+    edited_at: datetime | None = None
+    reply_to: int | None = None
+    mentions: tuple[int, ...] = ()  # authors' ids
+    pinned: bool = False
+    has_file: bool = False
+    confirmed: bool = True  # false for a copy, such as an export, that may have been deleted since
+    seen_at: datetime = LONG_AGO  # when this version was read from its source

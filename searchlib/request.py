@@ -1,0 +1,100 @@
+"""What callers ask for, and the limits on it."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from searchlib.errors import InvalidRequestError
+
+MAX_PHRASINGS = 5
+MAX_PHRASING_BYTES = 400
+MAX_HITS = 200
+MAX_RECENT = 3000
+MAX_NEIGHBOURS = 10
+MAX_MATCHES = 10
+TEXT_CHARS = 500
+SHORT_CHARS = 60  # a shorter message rarely makes sense without the ones before it
+
+
+class Mode(StrEnum):
+    HYBRID = "hybrid"
+    KEYWORD = "keyword"
+    SEMANTIC = "semantic"
+
+    @property
+    def label(self) -> str:
+        """The name shown to people."""
+        return "Meaning" if self is Mode.SEMANTIC else self.title()
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """The channels and threads that a reader may read. Each thread is listed by its own id."""
+
+    channel_ids: frozenset[int]
+    unconfirmed: bool = False  # also show messages that their source has not confirmed
+
+
+@dataclass(frozen=True, slots=True)
+class Filters:
+    """Ways to narrow a scope. A field left at its default narrows nothing."""
+
+    channel_ids: frozenset[int] | None = None  # with their threads, where those are in scope
+    author_ids: frozenset[int] | None = None
+    after: datetime | None = None  # inclusive
+    before: datetime | None = None  # exclusive
+    tag: str | None = None
+    pinned: bool = False
+    has_link: bool = False
+    has_file: bool = False
+    bots: bool = False  # include bots' messages
+
+    def __post_init__(self) -> None:
+        if any(time and time.tzinfo is None for time in (self.after, self.before)):
+            raise InvalidRequestError("A date filter needs a time zone.")
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """A search. Numbers out of range are clamped; anything else that is wrong is refused."""
+
+    phrasings: tuple[str, ...]
+    mode: Mode = Mode.HYBRID
+    filters: Filters = field(default_factory=Filters)
+    limit: int = 10
+    max_limit: int = 15  # the ceiling on `limit`, which a caller may raise to MAX_HITS
+    top_up: bool = True
+    top_up_newest: int | None = None  # only the newest N loose matches compete
+    newest_first: bool = False
+    prefer_recent: bool = False
+    context: int | None = None  # earlier messages on every hit; None gives 3 on short hits only
+    text_chars: int = TEXT_CHARS
+
+    def __post_init__(self) -> None:
+        if isinstance(self.phrasings, str):
+            raise InvalidRequestError('Phrasings come as a tuple, such as ("some words",).')
+        if len(self.phrasings) > MAX_PHRASINGS:
+            raise InvalidRequestError(
+                f"A search takes up to {MAX_PHRASINGS} phrasings, and this one has "
+                f"{len(self.phrasings)}. Put quotes around words that belong together."
+            )
+        for phrasing in self.phrasings:
+            size = len(phrasing.encode(errors="replace"))
+            if size > MAX_PHRASING_BYTES:
+                raise InvalidRequestError(
+                    f"The query is {size} bytes long and the limit is {MAX_PHRASING_BYTES}. "
+                    "Use fewer words."
+                )
+        if self.newest_first and self.mode is Mode.SEMANTIC:
+            raise InvalidRequestError(
+                "A search by meaning cannot be listed newest first. Use keyword or hybrid mode."
+            )
+
+    @property
+    def size(self) -> int:
+        """The most hits that the answer may hold."""
+        return clamp(self.limit, 1, min(self.max_limit, MAX_HITS))
+
+
+def clamp(value: int, low: int, high: int) -> int:
+    return max(low, min(value, high))

@@ -1,0 +1,133 @@
+"""What callers get back. Every name and text in here has passed the reader's scope."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from searchlib.records import ChannelKind
+from searchlib.request import Mode
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """A message as one reader sees it."""
+
+    id: int
+    server_id: int
+    channel_id: int
+    channel: str
+    author_id: int
+    author: str
+    sent_at: datetime
+    text: str  # ends in "…" where it was cut
+    reply_to: int | None
+    pinned: bool
+    outdated: bool
+    revision: int  # changes whenever the text does
+
+    @property
+    def link(self) -> str:
+        return f"https://discord.com/channels/{self.server_id}/{self.channel_id}/{self.id}"
+
+
+class FoundBy(StrEnum):
+    TEXT = "text"
+    SEMANTIC = "semantic"
+    BOTH = "both"
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    message: Result
+    found_by: FoundBy
+    score: float
+    context: tuple[Result, ...] = ()  # the messages before it, oldest first
+
+
+class Degraded(StrEnum):
+    NO_EMBEDDINGS = "no_embeddings"
+    EMBEDDING_FAILED = "embedding_failed"
+    SEMANTIC_PARTIAL = "semantic_partial"
+
+
+@dataclass(frozen=True, slots=True)
+class NodeReport:
+    id: str
+    answered: bool
+    error: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Coverage:
+    nodes: tuple[NodeReport, ...] = ()
+    complete: bool = True
+    buckets_missing: int = 0
+    loaded_back_to: datetime | None = None  # set while older history is still being fetched
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    hits: tuple[Hit, ...]
+    served_mode: Mode | None  # None where no search could run
+    modes: tuple[Mode, ...]  # what can be served now, best first
+    degraded: Degraded | None
+    coverage: Coverage
+    took_ms: float
+    excluded: tuple[str, ...] = ()  # what `-word` ruled out
+    notice: str | None = None  # one plain sentence on what is missing, for people and models
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """A message and its surroundings, each list oldest first."""
+
+    centre: Result
+    before: tuple[Result, ...]
+    after: tuple[Result, ...]
+    replied_to: Result | None
+    replies: tuple[Result, ...]
+    backlinks: tuple[Result, ...]
+    cut: bool  # there are more replies or backlinks than are listed
+    pages: int  # how many pages the centre's whole text fills
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    messages: tuple[Result, ...]
+    next: Result | None  # the one extra row: the list goes on from here
+
+
+@dataclass(frozen=True, slots=True)
+class ChannelMatch:
+    id: int
+    name: str
+    kind: ChannelKind
+    topic: str
+    tags: tuple[str, ...]
+    messages: int
+    last_activity: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class MemberMatch:
+    id: int
+    name: str
+    handle: str
+    messages: int
+
+
+@dataclass(frozen=True, slots=True)
+class Matches:
+    channels: tuple[ChannelMatch, ...]
+    members: tuple[MemberMatch, ...]
+    cut: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    messages: int
+    embedded: int  # messages with a vector from the current model
+    waiting: int  # messages that the sweep has yet to embed
+    unconfirmed: int
+    channels: int  # those that hold a message
+    model: str | None

@@ -1,0 +1,1 @@
+"""Postgres, the only truth: writes, scoped reads and the change feed."""
