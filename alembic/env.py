@@ -1,0 +1,7 @@
+"""Run migrations on the connection that `searchlib.store.migrate` hands over."""
+
+from alembic import context
+
+context.configure(connection=context.config.attributes["connection"])
+with context.begin_transaction():
+    context.run_migrations()

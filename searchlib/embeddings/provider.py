@@ -1,0 +1,31 @@
+"""What the library needs of an embedding provider."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vectors = NDArray[np.float32]  # one row a text
+
+
+class Embedder(Protocol):
+    """A provider. Its calls raise `EmbeddingError`, or `TextRejectedError` for a refused text."""
+
+    model: str  # tags the vectors, so it must differ wherever they are not comparable
+    chunk_chars: int  # the longest text that fits the model's window
+    batch_size: int  # the most texts in one call
+
+    async def load(self) -> None:
+        """Do any slow work that the first call would otherwise do."""
+
+    async def embed_documents(self, texts: Sequence[str]) -> Vectors: ...
+
+    async def embed_queries(self, texts: Sequence[str]) -> Vectors: ...
+
+    async def close(self) -> None: ...
+
+
+def normalised(vectors: Vectors) -> Vectors:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.maximum(lengths, 1e-12), dtype=np.float32)

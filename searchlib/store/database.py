@@ -1,0 +1,120 @@
+"""Connections to Postgres, with the driver's failures turned into the library's."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any
+
+import psycopg
+from psycopg_pool import AsyncConnectionPool
+
+from searchlib.errors import StoreError
+
+Connection = psycopg.AsyncConnection[tuple[Any, ...]]
+Params = Sequence[Any] | Mapping[str, Any] | None
+Row = tuple[Any, ...]
+
+CONNECT_SECONDS = 10
+STEP_SECONDS = 5.0  # for each database or index step of a read
+READERS = 4
+_OTHERS = 6
+
+
+@contextmanager
+def translated() -> Iterator[None]:
+    try:
+        yield
+    except (psycopg.OperationalError, psycopg.InterfaceError, psycopg.InternalError) as error:
+        # Only the first line: the details that follow may quote a row.
+        reason = str(error).partition("\n")[0]
+        raise StoreError(f"Postgres could not be used: {reason}") from error
+
+
+async def fetch(connection: Connection, sql: str, params: Params = None) -> list[Row]:
+    cursor = await connection.execute(sql, params, binary=True)
+    return await cursor.fetchall()
+
+
+async def column(connection: Connection, sql: str, params: Params = None) -> list[Any]:
+    return [row[0] for row in await fetch(connection, sql, params)]
+
+
+def id_array(ids: "Sequence[int] | frozenset[int] | set[int]") -> str:
+    """Ids as an array literal, which is ten times quicker than the driver's adapter."""
+    return str(list(ids)).replace("[", "{").replace("]", "}")
+
+
+class Database:
+    """Two pools, so that a burst of searches never leaves a writer without a connection."""
+
+    def __init__(self, url: str) -> None:
+        self.url = url
+        self._general = self._pool(_OTHERS, statement_ms=0)
+        self._readers = self._pool(READERS, statement_ms=round(STEP_SECONDS * 1000))
+        self._reading = asyncio.Semaphore(READERS)
+
+    def _pool(self, size: int, statement_ms: int) -> AsyncConnectionPool[Connection]:
+        async def configure(connection: Connection) -> None:
+            await connection.execute(
+                f"SET statement_timeout = {statement_ms}; SET jit = off; SET timezone = 'UTC'"
+            )
+
+        return AsyncConnectionPool(
+            self.url,
+            min_size=1,
+            max_size=size,
+            open=False,
+            configure=configure,
+            timeout=CONNECT_SECONDS,
+            # The pool backs off without bound; giving up early lets the next caller try afresh.
+            reconnect_timeout=STEP_SECONDS,
+            # A prepared statement keeps the plan made for an empty table, or for another scope.
+            kwargs={
+                "autocommit": True,
+                "prepare_threshold": None,
+                "connect_timeout": CONNECT_SECONDS,
+            },
+        )
+
+    async def open(self) -> None:
+        await self._general.open()
+        await self._readers.open()
+
+    async def close(self) -> None:
+        await self._general.close()
+        await self._readers.close()
+
+    @asynccontextmanager
+    async def _lease(self, pool: AsyncConnectionPool[Connection]) -> AsyncIterator[Connection]:
+        with translated():
+            connection = await pool.getconn()
+            try:
+                yield connection
+            finally:
+                broken = connection.broken
+                await pool.putconn(connection)
+                if broken:  # the server went away, so the idle connections are dead too
+                    await pool.drain()
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Connection]:
+        async with self._lease(self._general) as connection, connection.transaction():
+            yield connection
+
+    async def rows(self, sql: str, params: Params = None) -> list[Row]:
+        async with self._lease(self._general) as connection:
+            return await fetch(connection, sql, params)
+
+    async def execute(self, sql: str, params: Params = None) -> int:
+        async with self._lease(self._general) as connection:
+            return (await connection.execute(sql, params)).rowcount
+
+    @asynccontextmanager
+    async def reading(self) -> AsyncIterator[Connection]:
+        """One of the few connections for searches, on which a statement has one step's time."""
+        async with self._reading, self._lease(self._readers) as connection:
+            yield connection
+
+    async def read(self, sql: str, params: Params = None) -> list[Row]:
+        async with self.reading() as connection:
+            return await fetch(connection, sql, params)
