@@ -1,0 +1,1 @@
+"""Copies Discord, and exports of it, into the store."""

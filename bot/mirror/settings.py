@@ -1,0 +1,45 @@
+"""The mirror's settings."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, Field, field_validator
+from pydantic_settings import NoDecode
+
+
+class MirrorSettings(BaseModel):
+    excluded_channels: Annotated[frozenset[int], NoDecode] = Field(
+        default=frozenset(),
+        description="Ids of channels and categories that are never stored, separated by commas.",
+    )
+    erase_after_days: float = Field(
+        default=7,
+        ge=0,
+        le=3650,
+        description="Days from the bot's removal from a server until that server is erased.",
+    )
+    backfill_requests_per_second: float = Field(
+        default=10,
+        gt=0,
+        le=40,
+        description="The most requests a second for history. Discord allows a bot 50 in all.",
+    )
+    rescan_days: float = Field(
+        default=30,
+        ge=1,
+        le=3650,
+        description="Days between rescans, which repair old edits and deletions missed offline.",
+    )
+
+    @field_validator("excluded_channels", mode="before")
+    @classmethod
+    def _parse_ids(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        words = [word.strip("<#>[]\"'") for word in value.replace(",", " ").split()]
+        for word in filter(None, words):
+            if not (word.isdecimal() and 15 <= len(word) <= 19 and int(word) < 2**63):
+                raise ValueError(
+                    f"{word!r} is not a channel's id. In Discord, turn on Developer Mode, "
+                    "right-click the channel and choose Copy Channel ID"
+                )
+        return frozenset(int(word) for word in words if word)
