@@ -1,0 +1,1 @@
+"""The Backscroll application: the Discord bot and its command line."""

@@ -1,0 +1,5 @@
+"""`python -m bot` is the `backscroll` command."""
+
+from bot.cli.main import main
+
+main()

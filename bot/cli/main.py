@@ -1,0 +1,70 @@
+"""The entry point: which commands there are, and what a failure looks like."""
+
+import errno
+import os
+import pkgutil
+import sys
+
+import typer
+
+from bot.cli.terminal import warn
+from bot.errors import UserError
+from bot.logs import configure_logs
+from searchlib import SearchError
+
+# Named, not imported, so that one command does not wait for the others' libraries to load.
+COMMANDS = {
+    "run": "bot.cli.run:run",
+    "demo": "bot.cli.demo:demo",
+    "import": "bot.cli.load:import_exports",
+    "embed": "bot.cli.index:embed",
+    "search": "bot.cli.search:search",
+    "ask": "bot.cli.ask:ask",
+    "summary": "bot.cli.summary:summary",
+    "status": "bot.cli.status:status",
+    "doctor": "bot.cli.doctor:doctor",
+    "reindex": "bot.cli.index:reindex",
+    "backup": "bot.cli.backup:backup",
+    "restore": "bot.cli.backup:restore",
+}
+_REMEDIES = {
+    errno.ENOSPC: "Free some disk space and run the command again.",
+    errno.EACCES: "Check who owns it, or choose another place.",
+}
+
+
+def create_app(*names: str) -> typer.Typer:
+    """Build the command line with the named commands, or with all of them."""
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback(help="A Discord bot that remembers a server.")(lambda: None)
+    for name in names or COMMANDS:
+        app.command(name)(pkgutil.resolve_name(COMMANDS[name]))
+    return app
+
+
+def run_command(arguments: list[str]) -> int:
+    """Run one command line and return its exit status."""
+    app = create_app(*COMMANDS.keys() & arguments[:1])
+    try:
+        return int(app(arguments or ["--help"], "backscroll", standalone_mode=False) or 0)
+    except (UserError, SearchError) as error:
+        warn(str(error))
+    except typer.TyperException as error:
+        command = " ".join(["backscroll", *COMMANDS.keys() & arguments[:1]])
+        warn(f"{error.format_message().rstrip('.')}. See `{command} --help`.")
+        return error.exit_code
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        warn(f"{place}{error.strerror or error}. {_REMEDIES.get(error.errno or 0, '')}".strip())
+    return 1
+
+
+def main() -> None:
+    os.umask(0o077)  # Whatever is written holds private messages, or is made from them.
+    configure_logs()
+    sys.exit(run_command(sys.argv[1:]))

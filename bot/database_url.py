@@ -1,0 +1,43 @@
+"""Read a database address in the spellings that hosts and other programs hand out."""
+
+import re
+from urllib.parse import quote, unquote
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+
+EXAMPLE = "postgresql://user:password@host:5432/database"
+_SCHEME = re.compile(r"(?:jdbc:)?(?:postgres(?:ql)?|pgsql|psql)(?:\+\w+)?://", re.IGNORECASE)
+_LOGIN = re.compile(r"(?P<user>[^:/?]*):(?P<password>.*)@(?P<rest>[^@]*)")
+# Parameters of Prisma and Supabase that mean nothing to libpq, which would refuse them.
+_FOREIGN = {"schema=public", "pgbouncer", "connection_limit", "pool_timeout", "supa"}
+
+
+def parse_database_url(text: str) -> str:
+    """Return an address that libpq accepts. The error never quotes it: it holds a password."""
+    address = re.sub(r"^psql\s+", "", text.strip()).strip("'\"")
+    if scheme := _SCHEME.match(address):
+        address = "postgresql://" + _tidy(address[scheme.end() :])
+    try:
+        ports = str(conninfo_to_dict(address).get("port", ""))
+        if re.fullmatch(r"[\d,]*", ports):
+            return address
+    except psycopg.ProgrammingError:
+        pass
+    raise ValueError(f"it is not a Postgres address. Write it as {EXAMPLE}")
+
+
+def _tidy(address: str) -> str:
+    login = ""
+    # People paste passwords as they are, with @, / or % in them.
+    match = _LOGIN.fullmatch(address)
+    if match and not re.match(r"\d+/[^?]*\?", match["password"]):
+        user, password = (quote(unquote(match[part]), safe="") for part in ("user", "password"))
+        login, address = f"{user}:{password}@", match["rest"]
+    place, _, query = address.partition("?")
+    parameters = [
+        re.sub(r"^ssl=(?!true$)", "sslmode=", parameter).replace("sslmode=false", "sslmode=disable")
+        for parameter in filter(None, query.split("&"))
+        if _FOREIGN.isdisjoint({parameter, parameter.partition("=")[0]})
+    ]
+    return login + place + ("?" + "&".join(parameters) if parameters else "")

@@ -1,0 +1,1 @@
+"""The embedded Postgres, for operators who bring no server of their own."""

@@ -1,0 +1,33 @@
+"""File locks that stand for "this process is alive".
+
+The kernel drops them however their holder dies, and a child inherits them, so they tell the
+truth where a pid file would not.
+"""
+
+import fcntl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+
+@contextmanager
+def exclusive(path: Path) -> Iterator[None]:
+    """Wait for the lock, and hold it for the block."""
+    with path.open("ab") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def try_exclusive(file: BinaryIO) -> bool:
+    """Take the lock if nobody else holds it."""
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def is_held(path: Path) -> bool:
+    with path.open("ab") as file:
+        return not try_exclusive(file)

@@ -1,0 +1,82 @@
+"""Every setting, with its default. `bot.environment` reads them from the outside world."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import platformdirs
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, SecretStr, field_validator
+
+from bot.assistant.settings import AssistantSettings
+from bot.database_url import parse_database_url
+from bot.mirror.settings import MirrorSettings
+
+Folder = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)).absolute())]  # noqa: PTH111
+Lowercase = BeforeValidator(str.lower)
+
+
+def _default_data_dir() -> Path:
+    if sys.platform == "linux" and os.geteuid() == 0:
+        return Path("/var/lib/backscroll")
+    return platformdirs.user_data_path("backscroll", appauthor=False)
+
+
+class Settings(AssistantSettings, MirrorSettings):
+    """A field's variable is its name in capitals, unless it has an alias."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", validate_by_name=True)
+
+    discord_token: SecretStr | None = Field(
+        default=None, description="The bot's token, from Discord's developer portal."
+    )
+    data_dir: Folder = Field(
+        default_factory=_default_data_dir,
+        validation_alias="BACKSCROLL_DATA_DIR",
+        description="The folder for the index and the embedded Postgres.",
+    )
+    cache_dir: Folder = Field(
+        default_factory=lambda: platformdirs.user_cache_path("backscroll", appauthor=False),
+        validation_alias="BACKSCROLL_CACHE_DIR",
+        description="The folder for downloads: the local embedding model and Postgres itself.",
+    )
+    database_url: SecretStr | None = Field(
+        default=None,
+        description="A Postgres server of your own, with pgvector. Unset, one is embedded.",
+    )
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], Lowercase] = Field(
+        default="info", description="The least important log lines to write."
+    )
+    embeddings_enabled: bool = Field(
+        default=True, description="Whether messages can be found by meaning as well as by words."
+    )
+    embeddings_provider: Annotated[Literal["local", "gemini", "openai"], Lowercase] = Field(
+        default="local",
+        description="Who makes the vectors. Any but local is sent the text of every message.",
+    )
+    embeddings_model: str | None = Field(
+        default=None, description="The embedding model. Unset, the provider's usual one."
+    )
+    embeddings_width: int | None = Field(
+        default=None,
+        ge=16,
+        le=4000,
+        description="The dimensions to ask Gemini or an OpenAI-compatible provider for.",
+    )
+
+    @field_validator("discord_token", mode="before")
+    @classmethod
+    def _without_scheme(cls, value: object) -> object:
+        return value.removeprefix("Bot ").strip() if isinstance(value, str) else value
+
+    @field_validator("database_url", mode="before")
+    @classmethod
+    def _parse_database_url(cls, value: object) -> object:
+        return parse_database_url(value) if isinstance(value, str) else value
+
+
+# The field behind each variable.
+VARIABLES = {
+    str(field.validation_alias or name).upper(): name
+    for name, field in Settings.model_fields.items()
+}

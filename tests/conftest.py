@@ -1,0 +1,109 @@
+"""Real Postgres, real indexes and the real local model, shared by every test."""
+
+import itertools
+import os
+import tempfile
+from pathlib import Path
+
+import psycopg
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+import searchlib
+from bot.cli.main import run_command
+from bot.postgres.server import embedded_postgres
+from bot.settings import VARIABLES, Settings
+from searchlib.store.migrate import migrate
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+CACHE_DIR = Settings().cache_dir
+_database_numbers = itertools.count()
+
+
+def pytest_configure():
+    """Keep a developer's own token, keys and database out of every test."""
+    for name in VARIABLES.keys() - {"BACKSCROLL_CACHE_DIR"}:
+        os.environ.pop(name, None)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A server for this session alone, with a migrated database named `migrated`."""
+    fast = {"fsync": "off", "full_page_writes": "off", "max_connections": "200"}
+    with (
+        tempfile.TemporaryDirectory(prefix="backscroll-test-") as folder,
+        embedded_postgres(Path(folder), CACHE_DIR, fast) as server,
+    ):
+        _administer(server, "CREATE DATABASE migrated")
+        migrate(_url(server, "migrated"))
+        yield server
+
+
+def _url(server, database):
+    return server.url.replace("/postgres?", f"/{database}?")
+
+
+def _administer(server, statement):
+    with psycopg.connect(server.url, autocommit=True) as connection:
+        connection.execute(statement)
+
+
+@pytest.fixture
+def create_database(postgres):
+    """Make more databases: migrated ones, or empty ones with `template="template0"`."""
+    names = []
+
+    def create(template="migrated"):
+        name = f"test_{next(_database_numbers)}"
+        _administer(postgres, f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY file_copy")
+        names.append(name)
+        return _url(postgres, name)
+
+    yield create
+    for name in names:
+        _administer(postgres, f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def database_url(create_database):
+    return create_database()
+
+
+@pytest.fixture
+async def library(database_url, tmp_path):
+    async with searchlib.open_library(database_url, tmp_path / "index") as library:
+        yield library
+
+
+@pytest.fixture(scope="session")
+def embedder():
+    from searchlib.embeddings.local import LocalEmbedder
+
+    return LocalEmbedder(CACHE_DIR / "models")
+
+
+@pytest.fixture
+async def hybrid_library(database_url, tmp_path, embedder):
+    async with searchlib.open_library(database_url, tmp_path / "index", embedder) as library:
+        yield library
+
+
+@pytest.fixture
+def environment(database_url, tmp_path, monkeypatch):
+    """Point commands, in this process or a child, at the test's database and index."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("DATABASE_URL", database_url)
+    monkeypatch.setenv("BACKSCROLL_DATA_DIR", str(tmp_path))
+
+
+@pytest.fixture
+def backscroll(environment, capsys):
+    """Run a command in this process: `status, out, err = backscroll("status", "--json")`."""
+
+    def run(*arguments):
+        status = run_command([str(argument) for argument in arguments])
+        return (status, *capsys.readouterr())
+
+    return run
