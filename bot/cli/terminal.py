@@ -1,0 +1,89 @@
+"""What the command line prints. Text from chat stays text: it is never markup or an escape code."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.text import Text
+
+import searchlib
+from searchlib.results import Answer, Result
+
+INDENT = 4
+
+# C0 and C1 controls but for the newline, bidirectional overrides, and lone surrogates.
+_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    lines = "\n".join(text.expandtabs(INDENT).splitlines())
+    return _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", lines)
+
+
+def say(text: str = "", style: str = "") -> None:
+    """Print a result on standard output."""
+    Console().print(Text(printable(text), style), soft_wrap=True)
+
+
+def warn(text: str) -> None:
+    """Print one line on standard error."""
+    Console(stderr=True).print(Text(_one_line(text), "yellow"), soft_wrap=True)
+
+
+def show_message(
+    message: Result,
+    label: str = "",
+    phrasings: Sequence[str] = (),
+    context: Sequence[Result] = (),
+) -> None:
+    """Print who said what and where, under what led up to it, with the matched words in bold."""
+    heading = Text.assemble(
+        (f"{label:<{INDENT - 1}} ", "bold"),
+        (_one_line(message.author), "bold cyan"),
+        f" in #{_one_line(message.channel)}",
+        (f", {message.sent_at:%Y-%m-%d %H:%M %Z}", "dim"),
+        (" (pinned)" * message.pinned, "green"),
+        (" (marked outdated)" * message.outdated, "yellow"),
+    )
+    body = Text(printable(message.text))
+    for start, end in searchlib.matched_spans(body.plain, phrasings) if phrasings else ():
+        body.stylize("bold", start, end)
+    earlier = [Text(_one_line(f"| {each.author}: {each.text}"), "dim") for each in context]
+
+    console = Console()
+    console.print(heading, soft_wrap=True)
+    for text in (*earlier, body):
+        # The indent keeps a message's own lines from passing for a heading.
+        console.print(Padding(text, (0, 0, 0, INDENT), expand=False))
+    console.print(Text(" " * INDENT + message.link, "blue"), soft_wrap=True)
+
+
+def show_answer(answer: Answer, phrasings: Sequence[str]) -> None:
+    for place, hit in enumerate(answer.hits, 1):
+        show_message(hit.message, f"{place}.", phrasings, hit.context)
+        say()
+    if answer.served_mode and not answer.hits:
+        say("Nothing matched.")
+    if answer.excluded:
+        say(f"Left out: messages with {', '.join(answer.excluded)}.", "dim")
+    if answer.notice:
+        warn(answer.notice)
+
+
+@contextmanager
+def progress(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    """Show a bar on standard error, if that is a terminal, and yield the way to advance it."""
+    from rich.progress import Progress  # noqa: PLC0415 - searches start sooner without it
+
+    console = Console(stderr=True)
+    with Progress(
+        console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task(description, total=total)
+        yield lambda steps: bar.advance(task, steps)
+
+
+def _one_line(text: str) -> str:
+    return printable(text).replace("\n", " ")

@@ -1,0 +1,220 @@
+"""Dates, periods and time zones as people type them."""
+
+import calendar
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from functools import cache
+from zoneinfo import ZoneInfo, available_timezones
+
+from bot.errors import UserError
+
+MAX_CHARS = 100
+YEARS = range(1970, 3000)
+EXAMPLES = "24h, 7d, yesterday, last week, 2026-12-01 or 2026-12-01..2026-12-07"
+
+_UNITS = {
+    spelling: length
+    for spellings, length in (
+        ("m min mins minute minutes", timedelta(minutes=1)),
+        ("h hr hrs hour hours", timedelta(hours=1)),
+        ("d day days", timedelta(days=1)),
+        ("w wk wks week weeks", timedelta(weeks=1)),
+        ("mo month months", timedelta(days=30)),
+        ("y yr yrs year years", timedelta(days=365)),
+    )
+    for spelling in spellings.split()
+}
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_MONTHS = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
+_RANGE = re.compile(r"(?:from |between )?(.+?)(?: ?\.\.+ ?| (?:to|until|and|-) | ?[\u2013\u2014] ?)(.+)")
+_DAY_AND_TIME = re.compile(r"(.+?)(?: at)? (\d{1,2}(?::\d\d){1,2} ?(?:[ap]m)?|\d{1,2} ?[ap]m|noon)")
+
+
+@dataclass(frozen=True, slots=True)
+class Period:
+    start: datetime
+    end: datetime  # exclusive; in the future for a period that is still running, such as today
+
+
+def parse_period(text: str, now: datetime, zone: tzinfo) -> Period:
+    """Read a length of time up to now, a day, week, month or year, or a range of those."""
+    typed = _tidy(text)
+    now = now.astimezone(zone)
+    if since := re.fullmatch(r"(?:since|after) (.+)|(.+?) ?\.\.+", typed):
+        period = Period(_span(since[1] or since[2], now).start, now)
+    elif ends := _RANGE.fullmatch(typed):
+        last = _span(ends[2], now)
+        # "3d to 1d" ends a day ago, but "monday to friday" includes Friday.
+        period = Period(_span(ends[1], now).start, last.start if last.end == now else last.end)
+    else:
+        period = _span(typed, now)
+        if period.start == period.end:
+            period = Period(period.start, now)
+    if period.start >= period.end:
+        raise UserError(f"The period “{text}” does not start before it ends. Try {EXAMPLES}.")
+    return Period(period.start.astimezone(UTC), period.end.astimezone(UTC))
+
+
+def parse_moment(text: str, now: datetime, zone: tzinfo) -> datetime:
+    """The instant at which the named day, month or length of time up to now begins."""
+    return _span(_tidy(text), now.astimezone(zone)).start.astimezone(UTC)
+
+
+def parse_time_of_day(text: str) -> time:
+    typed = _tidy(text).replace("a.m.", "am").replace("p.m.", "pm")
+    typed = {"noon": "12:00", "midnight": "0:00"}.get(typed, typed)
+    if parts := re.fullmatch(r"(\d{1,2})(?:[:.h]?(\d\d)(?::(\d\d))?|h)? ?([ap]m)?", typed):
+        hour, half = int(parts[1]), parts[4]
+        if not half or 1 <= hour <= 12:
+            with suppress(ValueError):
+                hour = hour % 12 + 12 * (half == "pm") if half else hour
+                return time(hour, int(parts[2] or 0), int(parts[3] or 0))
+    raise UserError(f"“{text}” is not a time of day. Write it like 09:00, 17:30 or 5pm.")
+
+
+def parse_zone(text: str) -> ZoneInfo:
+    """Read an IANA zone in any letter case, its city alone, or a whole offset from UTC."""
+    typed = _tidy(text).replace(" ", "_")
+    if offset := re.fullmatch(r"(?:utc|gmt)?_?([+-])_?(\d{1,2})(?::?00)?", typed):
+        # The names under Etc follow POSIX, whose sign is the opposite of everyone else's.
+        typed = f"etc/gmt{'-' if offset[1] == '+' else '+'}{int(offset[2])}"
+    names = _zones()
+    if typed in names:
+        return ZoneInfo(names[typed])
+    cities = [name for key, name in names.items() if key.endswith(f"/{typed}")]
+    if cities and len({_offsets(name) for name in cities}) == 1:
+        return ZoneInfo(cities[0])
+    hint = " or ".join((cities or matching_zones(text))[:3]) or "Europe/Berlin or America/New_York"
+    raise UserError(f"“{text}” does not name one time zone. Try a name such as {hint}.")
+
+
+def matching_zones(text: str) -> list[str]:
+    typed = text.strip().lower().replace(" ", "_")
+    return [name for key, name in _zones().items() if typed in key]
+
+
+@cache
+def _zones() -> dict[str, str]:
+    return {name.lower(): name for name in sorted(available_timezones() - {"localtime"})}
+
+
+def _offsets(name: str) -> tuple[timedelta | None, ...]:
+    """Equal for two names of one place, such as Asia/Istanbul and Europe/Istanbul."""
+    return tuple(datetime(2026, month, 1, tzinfo=ZoneInfo(name)).utcoffset() for month in (1, 7))
+
+
+def _tidy(text: str) -> str:
+    if len(text) > MAX_CHARS:
+        raise UserError(f"A date or time takes up to {MAX_CHARS} characters. Try {EXAMPLES}.")
+    return " ".join(text.lower().replace(",", " ").split()).strip("\"'“”")
+
+
+def _span(typed: str, now: datetime) -> Period:
+    """The stretch of time that one expression names. An instant is a span of no length."""
+    try:
+        span = _calendar_span(typed, now) or _instant(typed, now) or _duration(typed, now)
+    except (ValueError, OverflowError):
+        span = None
+    if span is None or span.start.year not in YEARS:
+        raise UserError(f"“{typed}” is not a date or period that I can read. Try {EXAMPLES}.")
+    return span
+
+
+def _duration(typed: str, now: datetime) -> Period | None:
+    typed = re.sub(r"^(?:the )?(?:last|past) | ago$", "", typed)
+    typed = re.sub(r"^(?:an? |one |(?=[a-z]{3}))", "1", typed)
+    amount = r"(\d+(?:\.\d+)?) ?([a-z]+) ?"
+    parts = re.findall(amount, typed)
+    if not parts or re.sub(amount, "", typed) or any(unit not in _UNITS for _, unit in parts):
+        return None
+    length = sum((float(count) * _UNITS[unit] for count, unit in parts), timedelta())
+    # Subtracting in UTC keeps 24h at 24 hours across a change of the clocks.
+    return Period(now.astimezone(UTC) - length, now)
+
+
+def _instant(typed: str, now: datetime) -> Period | None:
+    if typed == "now":
+        moment = now
+    elif stamp := re.fullmatch(r"<t:(\d+)(?::[a-z])?>", typed):
+        moment = datetime.fromtimestamp(int(stamp[1]), UTC)
+    elif re.match(r"\d{4}-\d\d-\d\d[t ]\d\d:\d\d(?! ?[ap]m)", typed):
+        moment = datetime.fromisoformat(re.sub(r" ?(utc|gmt)$", "z", typed).upper())
+        moment = moment.replace(tzinfo=moment.tzinfo or now.tzinfo)
+    elif (parts := _DAY_AND_TIME.fullmatch(typed)) and (day := _day(parts[1], now.date())):
+        moment = datetime.combine(day, parse_time_of_day(parts[2]), now.tzinfo)
+    elif re.fullmatch(r"\d{1,2}(:\d\d ?([ap]m)?| ?[ap]m)|noon|midnight", typed):
+        moment = datetime.combine(now.date(), parse_time_of_day(typed), now.tzinfo)
+        moment -= timedelta(days=moment > now)
+    else:
+        return None
+    return Period(moment, moment)
+
+
+def _calendar_span(typed: str, now: datetime) -> Period | None:
+    today = now.date()
+    if day := _day(typed, today):
+        first, days = day, 1
+    elif typed in ("this week", "last week"):
+        first, days = today - timedelta(today.weekday() + 7 * (typed == "last week")), 7
+    elif month := _month(typed, today):
+        first, days = month, calendar.monthrange(month.year, month.month)[1]
+    elif typed in ("this year", "last year") or re.fullmatch(r"\d{4}", typed):
+        year = int(typed) if typed.isdigit() else today.year - (typed == "last year")
+        first, days = date(year, 1, 1), 365 + calendar.isleap(year)
+    else:
+        return None
+    start = datetime.combine(first, time(), now.tzinfo)
+    return Period(start, start + timedelta(days))
+
+
+def _day(typed: str, today: date) -> date | None:
+    """A single day. Without a year, it is the latest one that has begun."""
+    if typed in ("today", "yesterday"):
+        return today - timedelta(typed == "yesterday")
+    if weekday := _position(typed.removeprefix("last "), _WEEKDAYS):
+        back = (today.isoweekday() - weekday) % 7
+        return today - timedelta(back or 7 * typed.startswith("last "))
+    if parts := re.fullmatch(r"(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})|(\d{4})(\d\d)(\d\d)", typed):
+        return date(*(int(part) for part in parts.groups() if part))
+    if parts := re.fullmatch(r"(\d{1,2})[-/.](\d{1,2})[-/.](\d{4})", typed):
+        first, second, year = map(int, parts.groups())
+        if first != second and max(first, second) <= 12:
+            raise UserError(
+                f"“{typed}” could be {date(year, second, first)} or {date(year, first, second)}. "
+                "Write the one you mean, year first."
+            )
+        return date(year, min(first, second), max(first, second))
+    parts = re.fullmatch(
+        r"(?:(\d{1,2})(?:st|nd|rd|th|\.)?[ -](?:of )?([a-z]+)\.?"
+        r"|([a-z]+)\.? (\d{1,2})(?:st|nd|rd|th)?)(?:[ -](\d{4}))?",
+        typed,
+    )
+    if not parts or not (month := _position(parts[2] or parts[3], _MONTHS)):
+        return None
+    day = int(parts[1] or parts[4])
+    return date(int(parts[5] or today.year - ((month, day) > (today.month, today.day))), month, day)
+
+
+def _month(typed: str, today: date) -> date | None:
+    """The first day of a month. Without a year, it is the latest one that has begun."""
+    if typed == "this month":
+        return today.replace(day=1)
+    if typed == "last month":
+        return (today.replace(day=1) - timedelta(1)).replace(day=1)
+    if parts := re.fullmatch(r"(\d{4})[-/](\d{1,2})", typed):
+        return date(int(parts[1]), int(parts[2]), 1)
+    parts = re.fullmatch(r"([a-z]+)\.?(?: (\d{4}))?", typed)
+    if not parts or not (month := _position(parts[1], _MONTHS)):
+        return None
+    return date(int(parts[2] or today.year - (month > today.month)), month, 1)
+
+
+def _position(word: str, names: tuple[str, ...]) -> int | None:
+    """Which name, counted from 1, a word spells or abbreviates."""
+    found = (place for place, name in enumerate(names, 1) if name.startswith(word))
+    return next(found, None) if len(word) >= 3 else None
