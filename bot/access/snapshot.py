@@ -1,0 +1,74 @@
+"""From discord.py's cache to the plain values that the rules take."""
+
+from collections.abc import Iterable
+
+import discord
+
+from bot.access.errors import AccessUnknownError
+from bot.access.permissions import Standing
+from bot.access.server import Channel, Member, Overwrite, Role, Server
+from searchlib import ChannelKind
+
+_KINDS = {
+    discord.TextChannel: ChannelKind.TEXT,
+    discord.VoiceChannel: ChannelKind.VOICE,
+    discord.StageChannel: ChannelKind.VOICE,
+    discord.ForumChannel: ChannelKind.FORUM,
+}
+
+
+def server_from(
+    guild: discord.Guild, channels: Iterable[discord.abc.GuildChannel] | None = None
+) -> Server:
+    """The server as it is now, with all of its channels or the given ones, and no threads."""
+    if guild.unavailable or guild.me is None or guild.default_role is None:
+        raise AccessUnknownError("Discord has not sent me this server yet. Try again in a minute.")
+    plain = {
+        channel.id: _channel_from(channel, kind)
+        for channel in (guild.channels if channels is None else channels)
+        if (kind := _KINDS.get(type(channel)))
+    }
+    named = {each.id for channel in plain.values() for each in channel.overwrites if each.member}
+    return Server(
+        id=guild.id,
+        owner_id=guild.owner_id or 0,
+        roles={
+            role.id: Role(role.permissions.value, bots_only=role.is_bot_managed())
+            for role in guild._roles.values()  # `roles` would sort them first
+        },
+        channels=plain,
+        bot=member_from(guild.me),
+        bot_ids=frozenset(
+            member_id
+            for member_id in named
+            if (member := guild.get_member(member_id)) and member.bot
+        ),
+    )
+
+
+def member_from(member: discord.Member) -> Member:
+    return Member(
+        id=member.id,
+        role_ids=frozenset(member._roles),  # `roles` would look up and sort them
+        timed_out=member.is_timed_out(),
+        guest=member.flags.guest,
+    )
+
+
+def can_read(member: discord.Member, channel: discord.abc.GuildChannel) -> bool:
+    """Whether a member can read the old messages of a channel that is not a thread."""
+    try:
+        server = server_from(member.guild, [channel])
+    except AccessUnknownError:
+        return False
+    plain = server.channels.get(channel.id)
+    return plain is not None and Standing(server, member_from(member)).reads(plain)
+
+
+def _channel_from(channel: discord.abc.GuildChannel, kind: ChannelKind) -> Channel:
+    # The public `overwrites` unpacks every flag of every overwrite, at fifty times the cost.
+    overwrites = [
+        Overwrite(each.id, each.allow, each.deny, each.type == each.MEMBER)
+        for each in channel._overwrites
+    ]
+    return Channel(channel.id, tuple(overwrites), kind, getattr(channel, "nsfw", False))

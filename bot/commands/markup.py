@@ -1,0 +1,91 @@
+"""Make other people's text inert in Discord: no formatting, masked link, ping or preview."""
+
+import re
+from collections.abc import Iterable
+
+BREAK = "\u200b"  # a zero-width space, which reads as nothing and stops Discord's patterns
+
+_URL = re.compile(
+    r"https?://[^\s<>\"`|\\\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+", re.IGNORECASE
+)
+_AFTER_URL = ".,:;!?'*_~"
+_CUSTOM_EMOJI = re.compile(r"<a?(:\w{2,32}:)\d{15,20}>")
+# Controls, lone surrogates, and direction overrides, which would reorder the text that follows.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_INLINE = re.compile(r"[\\*_~|`\[\]<]")
+_LINE_START = re.compile(r"^([^\S\n]*)([#>+-])|^([^\S\n]*\d+)(\.)(?=\s)", re.MULTILINE)
+_PING = r"@(?=everyone|here|[!&]?\d{15})"
+_INVITE = r"discord(?=\.gg/|\.gift/|\.new/|(?:app)?\.com/(?:invite|gifts|template)/)"
+_LIVE = re.compile(rf"{_PING}|{_INVITE}|:(?=//)", re.IGNORECASE)
+_LIVE_MARKUP = re.compile(
+    rf"{_PING}|(?<!://){_INVITE}|<(?=#\d|/[^<>]+:\d+>|id:)|\](?=\(\s*<?[a-z][\w+.-]*:/)",
+    re.IGNORECASE,
+)
+
+
+def escape(text: str) -> str:
+    """Chat text as its author typed it. Its URLs can be clicked and are not previewed."""
+    return highlight(text, ())
+
+
+def escape_name(text: str) -> str:
+    """A name, query or link label, on one line and with nothing to click."""
+    return _escape_line_starts(_escape_words(" ".join(text.split())))
+
+
+def highlight(text: str, spans: Iterable[tuple[int, int]]) -> str:
+    """Escaped chat text with the given spans in bold. A URL is bold whole or not at all."""
+    bold = [False] * len(text)
+    for start, end in spans:
+        bold[start:end] = [True] * len(bold[start:end])
+    pieces: list[tuple[str, bool]] = []
+    done = 0
+    for start, end in [*_urls(text), (len(text), len(text))]:
+        while done < start:
+            stop = next((at for at in range(done, start) if bold[at] != bold[done]), start)
+            pieces.append((_escape_words(text[done:stop]), bold[done]))
+            done = stop
+        if start < end:
+            pieces.append((f"<{_UNPRINTABLE.sub('', text[start:end])}>", any(bold[start:end])))
+        done = end
+    marked = "".join(
+        f"**{piece}**" if strong and piece.strip() else piece for piece, strong in pieces
+    )
+    return _escape_line_starts(marked.replace("****", ""))
+
+
+def disarm(markdown: str) -> str:
+    """A model's markdown with its formatting kept, and no mention, masked link or invite live.
+
+    URLs are left as they are, for the caller to vet. Code is treated like the rest, since a
+    different reading of where it ends would let something through.
+    """
+    text = _CUSTOM_EMOJI.sub(r"\1", _UNPRINTABLE.sub("", markdown))
+    return _LIVE_MARKUP.sub(rf"\g<0>{BREAK}", text)
+
+
+def shorten(text: str, limit: int) -> str:
+    """At most `limit` characters, ending in an ellipsis where some were cut."""
+    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+
+
+def _urls(text: str) -> Iterable[tuple[int, int]]:
+    for match in _URL.finditer(text):
+        url = match[0]
+        spare = {")": url.count(")") - url.count("("), "]": url.count("]") - url.count("[")}
+        end = len(url)
+        while (last := url[end - 1]) in _AFTER_URL or spare.get(last, 0) > 0:
+            spare[last] = spare.get(last, 0) - 1
+            end -= 1
+        # A URL that was cut short would lead somewhere else.
+        if not url.endswith("…") and not url[:end].endswith("://"):
+            yield match.start(), match.start() + end
+
+
+def _escape_words(text: str) -> str:
+    text = _CUSTOM_EMOJI.sub(r"\1", _UNPRINTABLE.sub("", text))
+    return _INLINE.sub(r"\\\g<0>", _LIVE.sub(rf"\g<0>{BREAK}", text))
+
+
+def _escape_line_starts(text: str) -> str:
+    return _LINE_START.sub(r"\1\3\\\2\4", text)
