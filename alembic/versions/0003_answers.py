@@ -62,6 +62,8 @@ CREATE TABLE member_requests (
     times timestamptz[] NOT NULL,
     PRIMARY KEY (server_id, member_id)
 );
+
+CREATE TABLE mention_channels (channel_id bigint PRIMARY KEY REFERENCES channels ON DELETE CASCADE);
 """
 
 
