@@ -6,13 +6,30 @@ revision = "0002"
 down_revision = "0001"
 
 SCHEMA = """
--- Every message with an id from oldest_id to newest_id has been read.
 CREATE TABLE history_cursors (
     channel_id bigint PRIMARY KEY REFERENCES channels ON DELETE CASCADE,
-    oldest_id bigint NOT NULL,  -- 0 once the channel's first message has been read
+    oldest_id bigint,
     newest_id bigint NOT NULL,
-    rescan_id bigint,  -- a rescan under way goes on below this id
-    rescanned_at timestamptz NOT NULL  -- when the last whole pass ended
+    repaired_at timestamptz NOT NULL,
+    rescan_id bigint,
+    rescanned_at timestamptz NOT NULL
+);
+
+-- An exclusion erases a channel, so whatever lifts it must find the history unread.
+CREATE FUNCTION reset_history_cursor() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM history_cursors WHERE channel_id = NEW.id;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER exclusion_resets_cursor AFTER UPDATE OF excluded ON channels
+    FOR EACH ROW WHEN (OLD.excluded <> NEW.excluded) EXECUTE FUNCTION reset_history_cursor();
+
+-- No foreign key: the channel may be one that has yet to be fetched.
+CREATE TABLE stale_messages (
+    channel_id bigint NOT NULL,
+    message_id bigint NOT NULL,
+    noted_at timestamptz NOT NULL,
+    PRIMARY KEY (channel_id, message_id)
 );
 
 CREATE TABLE relay_bots (

@@ -1,13 +1,10 @@
 """The mirror's settings."""
 
-from typing import Annotated
-
 from pydantic import BaseModel, Field, field_validator
-from pydantic_settings import NoDecode
 
 
 class MirrorSettings(BaseModel):
-    excluded_channels: Annotated[frozenset[int], NoDecode] = Field(
+    excluded_channels: frozenset[int] = Field(
         default=frozenset(),
         description="Ids of channels and categories that are never stored, separated by commas.",
     )
@@ -20,7 +17,7 @@ class MirrorSettings(BaseModel):
     backfill_requests_per_second: float = Field(
         default=10,
         gt=0,
-        le=40,
+        le=15,  # Discord bans a host for 10,000 refusals in 10 minutes.
         description="The most requests a second for history. Discord allows a bot 50 in all.",
     )
     rescan_days: float = Field(

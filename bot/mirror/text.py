@@ -52,8 +52,10 @@ def compose_text(carriers: Carriers, names: Mapping[int, str]) -> str:
 
     def readable(token: re.Match[str]) -> str:
         if mentioned := token["member"] or token["role"]:
-            unknown = "unknown-user" if token["member"] else "deleted-role"
-            return "@" + names.get(int(mentioned), unknown)
+            try:
+                return "@" + names[int(mentioned)]
+            except KeyError:
+                return "@unknown-user" if token["member"] else "@deleted-role"
         if token["time"]:
             return f"{datetime.fromtimestamp(int(token['time']), UTC):%Y-%m-%d %H:%M} UTC"
         return token["code"] or token["emoji"] or token["command"]

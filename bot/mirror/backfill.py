@@ -1,0 +1,227 @@
+"""Finds every place with messages, and queues the reading that each needs."""
+
+from collections.abc import AsyncIterator, Callable, Sequence
+from functools import partial
+
+import discord
+from discord.utils import time_snowflake
+
+from bot.mirror.channels import Place, available, message_channels, readable
+from bot.mirror.cursors import Cursors
+from bot.mirror.history import History
+from bot.mirror.jobs import URGENT, Jobs, Steps
+from bot.mirror.journal import Change, Note
+from bot.mirror.messages import to_author
+from bot.mirror.outbox import Outbox
+from bot.mirror.pages import PAGE_SIZE, Pages, Source
+from bot.mirror.sightings import Sightings
+from bot.mirror.stale import StaleMessages
+from searchlib import Library
+from searchlib.records import MAX_ID
+
+_UNKNOWN_CHANNEL = 10003
+
+
+class Backfill:
+    def __init__(
+        self,
+        client: discord.Client,
+        library: Library,
+        outbox: Outbox,
+        sightings: Sightings,
+        jobs: Jobs,
+        pages: Pages,
+        history: History,
+    ) -> None:
+        self._client = client
+        self._library = library
+        self._outbox = outbox
+        self._sightings = sightings
+        self._jobs = jobs
+        self._pages = pages
+        self._history = history
+        self._stale = StaleMessages(library.database)
+
+    def survey(self, server_id: int) -> None:
+        """Compare a whole server with the store."""
+        self._jobs.add(("server", server_id), server_id, partial(self._survey, server_id), URGENT)
+
+    def survey_channel(self, channel: discord.abc.GuildChannel) -> None:
+        """Compare a channel and all its threads with the store."""
+        server_id = channel.guild.id
+        steps = partial(self._survey_channel, server_id, channel.id)
+        self._add("channel", server_id, channel.id, steps, time_snowflake(self._library.clock()))
+
+    def read(self, place: Place, position: int) -> None:
+        steps = partial(self._history.read, Source.of(place))
+        self._add("history", place.guild.id, place.id, steps, position)
+
+    def refresh_stale(self, channel_id: int) -> None:
+        self._add("stale", None, channel_id, partial(self._refresh_stale, channel_id), URGENT)
+
+    def refresh_pins(self, channel_id: int) -> None:
+        self._add("pins", None, channel_id, partial(self._refresh_pins, channel_id), URGENT)
+
+    def _add(
+        self,
+        purpose: str,
+        server_id: int | None,
+        channel_id: int,
+        steps: Callable[[], Steps],
+        position: int,
+    ) -> None:
+        async def unless_deleted() -> Steps:
+            await self._outbox.flush()  # The channel itself may not be written yet.
+            try:
+                async for reached in steps():
+                    yield reached
+            except discord.NotFound as error:
+                if error.code != _UNKNOWN_CHANNEL:
+                    raise
+                self._outbox.note(Note(Change.CHANNEL_DELETED, channel_id))
+
+        self._jobs.add((purpose, channel_id), server_id, unless_deleted, position)
+
+    async def _survey(self, server_id: int) -> Steps:
+        guild = available(self._client, server_id)
+        if guild is None:
+            return
+        self._outbox.put_server(guild.id, guild.name)
+        for channel in guild.channels:
+            self._outbox.put_place(channel)
+        await self._outbox.flush()
+        for channel in message_channels(guild):
+            self.survey_channel(channel)
+        for channel_id in await self._stale.channels():
+            self.refresh_stale(channel_id)
+        stored = await self._library.database.rows(
+            "SELECT id FROM channels WHERE server_id = %s AND NOT thread", (server_id,)
+        )
+        for (channel_id,) in stored:
+            if guild.get_channel(channel_id) is None:
+                self._look_for(server_id, channel_id)
+        yield URGENT
+        await self._catch_up_on_names(guild)
+
+    async def _catch_up_on_names(self, guild: discord.Guild) -> None:
+        rows = await self._library.database.rows(
+            """SELECT DISTINCT authors.id, authors.name, handle
+            FROM authors JOIN channels ON channels.id = channel_id WHERE server_id = %s""",
+            (guild.id,),
+        )
+        for author_id, *names in rows:
+            member = guild.get_member(author_id)
+            if member and names != [member.display_name, member.name]:
+                self._outbox.rename(guild.id, to_author(member))
+
+    async def _survey_channel(self, server_id: int, channel_id: int) -> Steps:
+        guild = available(self._client, server_id)
+        channel = guild and guild.get_channel(channel_id)
+        if not guild or not channel or not readable(channel) or await self._excluded(channel_id):
+            return
+        active = [thread for thread in guild.threads if thread.parent_id == channel_id]
+        for place in (channel, *active):
+            self._outbox.put_place(place)
+        await self._queue(
+            active if isinstance(channel, discord.ForumChannel) else [channel, *active]
+        )
+        found = {thread.id for thread in active}
+        for listing in _archives(channel):
+            listed_at, page = self._sightings.now(), list[discord.Thread]()
+            async for thread in listing:
+                self._outbox.put_place(thread, listed_at)
+                found.add(thread.id)
+                page.append(thread)
+                if len(page) == PAGE_SIZE:
+                    await self._queue(page)
+                    page = []
+                    yield time_snowflake(thread.archive_timestamp)
+            await self._queue(page)
+            yield time_snowflake(listed_at)
+        stored = await self._library.database.rows(
+            "SELECT id FROM channels WHERE parent_id = %s", (channel_id,)
+        )
+        for (thread_id,) in stored:
+            if thread_id not in found:
+                self._look_for(server_id, thread_id)
+
+    async def _queue(self, places: Sequence[Place]) -> None:
+        if not places:
+            return
+        await self._outbox.flush()
+        cursors = await Cursors(self._library.database).of([place.id for place in places])
+        unread = {place.id: self._library.clock() for place in places if place.id not in cursors}
+        if unread:
+            await self._library.writer.set_loaded_back_to(unread)
+        for place in places:
+            archived = isinstance(place, discord.Thread) and place.archived
+            position = self._history.next_position(
+                cursors.get(place.id),
+                getattr(place, "last_message_id", None) or place.id,
+                getattr(place, "archive_timestamp", None) if archived else None,
+            )
+            if position is not None:
+                self.read(place, position)
+
+    def _look_for(self, server_id: int, channel_id: int) -> None:
+        """Ask about a stored channel that no list holds. It may be hidden rather than deleted."""
+
+        async def steps() -> Steps:
+            place = await self._fetch(channel_id)
+            yield channel_id
+            if isinstance(place, discord.Thread):
+                await self._queue([place])
+
+        self._add("missing", server_id, channel_id, steps, channel_id)
+
+    async def _fetch(self, channel_id: int) -> Place | None:
+        asked_at = self._sightings.now()
+        place = await self._client.fetch_channel(channel_id)
+        if not isinstance(place, Place) or not available(self._client, place.guild.id):
+            return None
+        self._outbox.put_place(place, asked_at)
+        return place
+
+    async def _refresh_stale(self, channel_id: int) -> Steps:
+        asked_at, done = self._sightings.now(), 0
+        try:
+            if not await self._excluded(channel_id):
+                place = self._client.get_channel(channel_id) or await self._fetch(channel_id)
+                if not isinstance(place, Place):
+                    return
+                self._outbox.put_place(place, asked_at)
+                await self._outbox.flush()
+                while first := await self._stale.first_after(channel_id, done):
+                    done = (await self._pages.read(Source.of(place), after=first - 1)).last_id
+                    yield URGENT
+                return
+        except (discord.Forbidden, discord.NotFound):
+            pass  # Should access return, the channel is read from its cursor and rescanned.
+        await self._stale.clear(channel_id, 0, MAX_ID, asked_at)
+
+    async def _refresh_pins(self, channel_id: int) -> Steps:
+        """Discord says only that a channel's pins changed, not which."""
+        if await self._excluded(channel_id):
+            return
+        channel = self._client.get_partial_messageable(channel_id)
+        pinned = {message.id async for message in channel.pins(limit=None)}
+        stored = await self._library.database.rows(
+            "SELECT id FROM messages WHERE channel_id = %s AND pinned", (channel_id,)
+        )
+        for message_id in pinned ^ {message_id for (message_id,) in stored}:
+            self._outbox.note(Note(Change.MESSAGE_STALE, channel_id, message_id))
+        yield URGENT
+
+    async def _excluded(self, channel_id: int) -> bool:
+        sql = "SELECT FROM channels WHERE id = %s AND excluded"
+        return bool(await self._library.database.execute(sql, (channel_id,)))
+
+
+def _archives(channel: discord.abc.GuildChannel) -> list[AsyncIterator[discord.Thread]]:
+    if not isinstance(channel, discord.TextChannel | discord.ForumChannel):
+        return []
+    listings = [channel.archived_threads(limit=None)]
+    if isinstance(channel, discord.TextChannel) and not channel.is_news():
+        sees_all = channel.permissions_for(channel.guild.me).manage_threads
+        listings.append(channel.archived_threads(private=True, joined=not sees_all, limit=None))
+    return listings

@@ -1,0 +1,130 @@
+"""discord.py's messages as the library's records."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+from hashlib import blake2b
+
+import discord
+
+from bot.mirror.text import Attachment, Carriers, Embed, compose_text
+from searchlib import Author, Message
+
+_WRITTEN = {
+    discord.MessageType.default,
+    discord.MessageType.reply,
+    discord.MessageType.chat_input_command,
+    discord.MessageType.context_menu_command,
+}
+_PERSONA_BIT = 1 << 62  # Discord's own ids stay below this until 2049.
+
+
+def storable(message: discord.Message, client: discord.Client) -> bool:
+    """False for Discord's notices, and for the bot's own words, lest it cite itself."""
+    own = client.user is not None and message.author.id == client.user.id
+    return message.type in _WRITTEN and not own
+
+
+def to_message(
+    message: discord.Message, seen_at: datetime, files: Mapping[int, str] | None = None
+) -> Message:
+    """`files` holds the contents of text attachments, by their ids."""
+    reference = message.reference if message.type is discord.MessageType.reply else None
+    return Message(
+        id=message.id,
+        channel_id=message.channel.id,
+        author=_author(message),
+        text=compose_text(_carriers(message, files or {}), _Names(message)),
+        sent_at=message.created_at,
+        edited_at=message.edited_at,
+        reply_to=reference.message_id if reference else None,
+        mentions=tuple(user.id for user in message.mentions),
+        pinned=message.pinned,
+        has_file=bool(attachments(message)),
+        seen_at=seen_at,
+    )
+
+
+def to_author(user: discord.User | discord.Member) -> Author:
+    return Author(user.id, user.display_name, user.name, user.bot)
+
+
+def attachments(message: discord.Message) -> list[discord.Attachment]:
+    forwarded = (each for forward in message.message_snapshots for each in forward.attachments)
+    return [*message.attachments, *forwarded]
+
+
+def _author(message: discord.Message) -> Author:
+    # Replies to commands come through a webhook too, but a bot wrote them.
+    if message.webhook_id and message.content and not message.interaction_metadata:
+        # A bridge speaks for many people, through one webhook in each channel.
+        name = message.author.name
+        persona = f"{message.guild.id if message.guild else 0} {name}"
+        digest = blake2b(persona.encode(errors="replace"), digest_size=7).digest()
+        return Author(_PERSONA_BIT | int.from_bytes(digest), name)
+    return to_author(message.author)
+
+
+def _carriers(
+    source: discord.Message | discord.MessageSnapshot, files: Mapping[int, str]
+) -> Carriers:
+    whole = source if isinstance(source, discord.Message) else None
+    poll = whole.poll if whole else None
+    return Carriers(
+        content=source.content,
+        embeds=tuple(map(_embed, source.embeds)),
+        poll=(poll.question, *(answer.text or "" for answer in poll.answers)) if poll else (),
+        components=tuple(_component_texts(source.components)),
+        stickers=tuple(sticker.name for sticker in source.stickers),
+        attachments=tuple(
+            Attachment(each.filename, each.description or "", files.get(each.id, ""))
+            for each in source.attachments
+        ),
+        forwards=tuple(_carriers(each, files) for each in whole.message_snapshots) if whole else (),
+    )
+
+
+def _embed(embed: discord.Embed) -> Embed:
+    return Embed(
+        title=embed.title or "",
+        description=embed.description or "",
+        author=embed.author.name or "",
+        fields=tuple((field.name or "", field.value or "") for field in embed.fields),
+        footer=embed.footer.text or "",
+        preview=embed.type not in ("rich", None),
+    )
+
+
+def _component_texts(components: Iterable[discord.Component]) -> Iterator[str]:
+    for component in components:
+        match component:
+            case discord.TextDisplay():
+                yield component.content
+            case discord.Button():
+                yield component.label or ""
+            case discord.SelectMenu():
+                yield component.placeholder or ""
+                yield from (f"{each.label} {each.description or ''}" for each in component.options)
+            case discord.ThumbnailComponent():
+                yield component.description or ""
+            case discord.MediaGalleryComponent():
+                yield from (item.description or "" for item in component.items)
+            case discord.SectionComponent():
+                yield from _component_texts([*component.children, component.accessory])
+            case discord.ActionRow() | discord.Container():
+                yield from _component_texts(component.children)
+
+
+class _Names(dict[int, str]):
+    """Names looked up on demand, since Discord lists no mentions for embeds and forwards."""
+
+    def __init__(self, message: discord.Message) -> None:
+        forwarded = (user for forward in message.message_snapshots for user in forward.mentions)
+        super().__init__((user.id, user.display_name) for user in (*forwarded, *message.mentions))
+        self._guild = message.guild
+
+    def __missing__(self, mentioned: int) -> str:
+        if self._guild and (member := self._guild.get_member(mentioned)):
+            return member.display_name
+        if self._guild and (role := self._guild.get_role(mentioned)):
+            return role.name.removeprefix("@")
+        raise KeyError(mentioned)

@@ -1,0 +1,162 @@
+"""Keeps the store equal to the servers that the bot is in."""
+
+import asyncio
+from datetime import timedelta
+from pathlib import Path
+
+import discord
+from discord.ext import commands
+from discord.utils import time_snowflake
+
+from bot.mirror.backfill import Backfill
+from bot.mirror.channels import message_channels, readable
+from bot.mirror.cursors import Cursors
+from bot.mirror.departures import erase_departed
+from bot.mirror.events import MirrorEvents, listener
+from bot.mirror.history import RECENT, History
+from bot.mirror.jobs import URGENT, Jobs, Steps
+from bot.mirror.journal import Journal
+from bot.mirror.outbox import Outbox
+from bot.mirror.pages import Pages
+from bot.mirror.progress import ChannelProgress, read_progress
+from bot.mirror.relays import Relays
+from bot.mirror.settings import MirrorSettings
+from bot.mirror.sightings import Sightings
+from searchlib import Library
+
+_UPKEEP_SECONDS = 3600
+_SURVEY_EVERY = timedelta(days=1)
+
+
+class Mirror(commands.Cog):
+    def __init__(
+        self, client: commands.Bot, library: Library, settings: MirrorSettings, journal: Path
+    ) -> None:
+        self.settings = settings
+        self._client = client
+        self._library = library
+        self._sightings = sightings = Sightings(library.clock)
+        self._jobs = Jobs(settings.backfill_requests_per_second)
+        self._outbox = Outbox(
+            library,
+            sightings,
+            Journal(journal),
+            settings.excluded_channels,
+            on_stale=self._refresh_stale,
+        )
+        pages = Pages(client, library, sightings)
+        history = History(library, pages, timedelta(days=settings.rescan_days))
+        self._backfill = Backfill(
+            client, library, self._outbox, sightings, self._jobs, pages, history
+        )
+        self._connected = False
+        self._ready = False
+        self._announced: set[int] = set()  # servers that this session has brought, and still has
+        self._surveyed_at = library.clock()
+
+    async def cog_load(self) -> None:
+        events = MirrorEvents(self._client, self._outbox, self._backfill, self._sightings)
+        await self._client.add_cog(events)
+
+    async def run(self) -> None:
+        """Work until cancelled, and then write what is waiting."""
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._outbox.run())
+            group.create_task(self._jobs.run())
+            while True:
+                await asyncio.sleep(_UPKEEP_SECONDS)
+                self.upkeep()
+
+    def upkeep(self) -> None:
+        """Queue what the clock has made due."""
+        self._jobs.add("departures", None, self._erase_departed, URGENT)
+        if self._library.clock() - self._surveyed_at >= _SURVEY_EVERY:
+            self._surveyed_at = self._library.clock()
+            for server_id in self._announced:
+                self._backfill.survey(server_id)
+
+    async def flush(self) -> None:
+        """Return when every event so far is in Postgres."""
+        await self._outbox.flush()
+
+    async def settle(self) -> None:
+        """Return when, besides, no history is left to read but what waits for a retry."""
+        while True:
+            await self._jobs.idle.wait()
+            await self.flush()
+            if self._jobs.idle.is_set():
+                return
+
+    def caught_up(self, server_id: int) -> bool:
+        """Whether the bot is connected, with any gap closed and the last week read."""
+        recent = time_snowflake(self._library.clock() - RECENT)
+        following = self._connected and server_id in self._announced
+        return following and not self._jobs.pending_above(server_id, recent)
+
+    async def reread(self, server_id: int, channel_id: int | None = None) -> None:
+        """Read history again after a channel is included or, with none given, a member opts in."""
+        if channel_id is None:  # An exclusion has reset its own cursors.
+            await Cursors(self._library.database).reset(server_id)
+        self._backfill.survey(server_id)
+
+    async def set_relay(self, server_id: int, bot_id: int, on: bool) -> None:
+        await self.flush()
+        await Relays(self._library).switch(server_id, bot_id, on)
+
+    async def relays(self, server_id: int) -> frozenset[int]:
+        return await Relays(self._library).of(server_id)
+
+    async def progress(self, guild: discord.Guild) -> list[ChannelProgress]:
+        return await read_progress(self._library.database, guild)
+
+    def unreadable(self, guild: discord.Guild) -> list[discord.abc.GuildChannel]:
+        return [channel for channel in message_channels(guild) if not readable(channel)]
+
+    @listener()
+    async def on_connect(self) -> None:
+        """A new session begins, which replays nothing of what happened since the last."""
+        self._connected, self._ready = True, False
+        self._announced.clear()
+        self._sightings.begin_session()
+
+    @listener()
+    async def on_ready(self) -> None:
+        self._ready = True
+        self.upkeep()
+
+    @listener()
+    async def on_disconnect(self) -> None:
+        self._connected = False
+
+    @listener()
+    async def on_resumed(self) -> None:
+        self._connected = True
+
+    @listener("on_guild_join")
+    @listener()
+    async def on_guild_available(self, guild: discord.Guild) -> None:
+        self._announced.add(guild.id)
+        self._outbox.put_server(guild.id, guild.name)
+        self._backfill.survey(guild.id)
+        self.upkeep()
+
+    @listener()
+    async def on_guild_unavailable(self, guild: discord.Guild) -> None:
+        self._announced.discard(guild.id)
+
+    @listener()
+    async def on_guild_remove(self, guild: discord.Guild) -> None:
+        self._announced.discard(guild.id)
+        self._outbox.forget_known()
+        self.upkeep()
+
+    def _refresh_stale(self, channel_id: int) -> None:
+        self._backfill.refresh_stale(channel_id)
+
+    async def _erase_departed(self) -> Steps:
+        await self.flush()
+        if self._connected and self._ready:  # Only then is the list of servers whole.
+            present = [guild.id for guild in self._client.guilds]
+            grace = timedelta(days=self.settings.erase_after_days)
+            await erase_departed(self._library, present, grace)
+        yield URGENT

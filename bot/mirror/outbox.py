@@ -1,0 +1,190 @@
+"""What the gateway has reported and Postgres does not have yet, written a batch at a time."""
+
+import asyncio
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from datetime import datetime
+from typing import TypeVar
+
+import structlog
+
+from bot.mirror.channels import Place, lineage, to_channel
+from bot.mirror.journal import Change, Journal, Note
+from bot.mirror.relays import Relays
+from bot.mirror.sightings import Sightings
+from bot.mirror.stale import StaleMessages
+from searchlib import Author, Channel, Library, Message, Server, StoreError
+
+log = structlog.get_logger(__name__)
+
+MAX_MESSAGES = 10_000  # held with their text; of any more, only the ids are kept
+_GATHER_SECONDS = 0.05
+_RETRY_SECONDS = 1
+_SHUTDOWN_SECONDS = 5
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+
+class Outbox:
+    """Events are taken without waiting, and stay here until their write has committed.
+
+    When a write fails, deletions go to the journal, and so do the ids of new and edited
+    messages, which are read from Discord later. An outage then costs no memory, and a crash
+    during one loses nothing.
+    """
+
+    def __init__(
+        self,
+        library: Library,
+        sightings: Sightings,
+        journal: Journal,
+        excluded: Iterable[int],
+        on_stale: Callable[[int], None],
+    ) -> None:
+        self._library = library
+        self._sightings = sightings
+        self._journal = journal
+        self._on_stale = on_stale
+        self._to_exclude = set(excluded)
+        self._servers: dict[int, Server] = {}
+        self._channels: dict[int, Channel] = {}
+        self._messages: dict[int, Message] = {}
+        self._names: dict[tuple[int, int], tuple[Author, datetime]] = {}
+        self._notes: dict[Note, datetime] = {}
+        self._known: set[int] = set()  # servers and channels that are stored, or about to be
+        self._waiting = asyncio.Event()
+        self._writing = asyncio.Lock()
+
+    def put_server(self, server_id: int, name: str) -> None:
+        self._servers[server_id] = Server(server_id, name, self._sightings.now())
+        self._known.add(server_id)
+        self._waiting.set()
+
+    def put_place(self, place: Place, seen_at: datetime | None = None) -> None:
+        if place.guild.id not in self._known:
+            self.put_server(place.guild.id, place.guild.name)
+        for each in lineage(place):
+            if each is place or each.id not in self._known:
+                channel = to_channel(each, seen_at or self._sightings.now())
+                if self._channels.get(each.id, channel).seen_at <= channel.seen_at:
+                    self._channels[each.id] = channel
+                self._known.add(each.id)
+        self._waiting.set()
+
+    def put_message(self, message: Message, place: Place) -> None:
+        if place.id not in self._known:
+            self.put_place(place)
+        if place.id not in self._known or len(self._messages) >= MAX_MESSAGES:
+            self.note(Note(Change.MESSAGE_STALE, place.id, message.id))
+            return
+        held = self._messages.get(message.id)
+        if held is None or _edit_time(held) <= _edit_time(message):
+            self._messages[message.id] = message
+        self._waiting.set()
+
+    def rename(self, server_id: int, author: Author) -> None:
+        self._names[server_id, author.id] = author, self._sightings.now()
+        self._waiting.set()
+
+    def note(self, note: Note) -> None:
+        self._notes[note] = self._sightings.now()
+        self._waiting.set()
+
+    def forget_known(self) -> None:
+        """Assume no longer that any server or channel is in the store."""
+        self._known.clear()
+
+    async def run(self) -> None:
+        self._waiting.set()
+        try:
+            while True:
+                await self._waiting.wait()
+                self._waiting.clear()
+                written = await self._try_flush()
+                if not written:
+                    self._waiting.set()
+                await asyncio.sleep(_GATHER_SECONDS if written else _RETRY_SECONDS)
+        finally:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_SHUTDOWN_SECONDS):
+                    await self._try_flush()
+
+    async def flush(self) -> None:
+        async with self._writing:
+            try:
+                await self._write()
+            except BaseException:
+                self._spill()
+                raise
+
+    async def _try_flush(self) -> bool:
+        try:
+            await self.flush()
+        except StoreError as error:
+            log.warning("Cannot store messages; they will be recovered", reason=str(error))
+        except Exception:
+            log.exception("Storing messages failed; they will be recovered")
+            self.forget_known()
+        else:
+            return True
+        return False
+
+    async def _write(self) -> None:
+        # One snapshot, so that every message in it has its channel, and every channel its server.
+        servers, channels = dict(self._servers), dict(self._channels)
+        messages, names, notes = dict(self._messages), dict(self._names), dict(self._notes)
+        writer = self._library.writer
+        for channel_id in list(self._to_exclude):
+            await self._library.rules.exclude(channel_id)
+            self._to_exclude.remove(channel_id)
+        for batch in self._journal.replay():
+            await self._apply(batch)
+        await self._apply(notes)
+        _drop_written(self._notes, notes)
+        if servers:
+            await writer.put_servers(list(servers.values()))
+            _drop_written(self._servers, servers)
+        if channels:
+            await writer.put_channels(list(channels.values()))
+            _drop_written(self._channels, channels)
+        if messages:
+            await writer.put_messages(await Relays(self._library).as_people([*messages.values()]))
+            _drop_written(self._messages, messages)
+        for key, name in names.items():
+            await writer.rename_author(key[0], *name)
+            _drop_written(self._names, {key: name})
+
+    async def _apply(self, notes: Collection[Note]) -> None:
+        if deleted := [n.message_id for n in notes if n.change is Change.MESSAGE_DELETED]:
+            await self._library.writer.delete_messages(deleted)
+        for channel_id in {n.channel_id for n in notes if n.change is Change.CHANNEL_DELETED}:
+            await self._library.writer.delete_channel(channel_id)
+        if stale := {n.message_id: n.channel_id for n in notes if n.change is Change.MESSAGE_STALE}:
+            await StaleMessages(self._library.database).note(stale, self._sightings.now())
+            for channel_id in set(stale.values()):
+                self._on_stale(channel_id)
+
+    def _spill(self) -> None:
+        for message in self._messages.values():
+            self.note(Note(Change.MESSAGE_STALE, message.channel_id, message.id))
+        self._messages.clear()
+        if not self._notes:
+            return
+        try:
+            self._journal.append(self._notes)
+        except OSError as error:
+            log.warning("Cannot write the journal; keeping it in memory", reason=error.strerror)
+        else:
+            self._notes.clear()
+
+
+def _edit_time(message: Message) -> datetime:
+    return message.edited_at or message.sent_at
+
+
+def _drop_written(waiting: dict[K, V], written: dict[K, V]) -> None:
+    """Keep whatever was replaced while the write was under way."""
+    for key, value in written.items():
+        if waiting[key] is value:
+            del waiting[key]

@@ -1,0 +1,120 @@
+"""Reads one page of a channel's history and makes the store agree with it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import discord
+import structlog
+
+from bot.mirror.files import read_files, text_files
+from bot.mirror.jobs import PASSING_FAILURES
+from bot.mirror.messages import storable, to_message
+from bot.mirror.relays import Relays
+from bot.mirror.sightings import Sightings
+from bot.mirror.stale import StaleMessages
+from searchlib import Library, Message
+from searchlib.records import MAX_ID
+
+log = structlog.get_logger(__name__)
+
+PAGE_SIZE = 100
+_UNKNOWN_MESSAGE = 10008
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A channel or thread with a history."""
+
+    id: int
+    server_id: int
+    started_from_message: bool  # a thread whose id may be that of a message in its parent
+
+    @classmethod
+    def of(cls, place: discord.abc.GuildChannel | discord.Thread) -> "Source":
+        in_text = isinstance(place, discord.Thread) and not isinstance(
+            place.parent, discord.ForumChannel
+        )
+        return cls(place.id, place.guild.id, in_text)
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """The ids that a page accounts for: 0 and `MAX_ID` mean that the channel ends there."""
+
+    first_id: int
+    last_id: int
+    newest_id: int  # of the messages on it; 0 if it has none
+
+
+class Pages:
+    def __init__(self, client: discord.Client, library: Library, sightings: Sightings) -> None:
+        self._client = client
+        self._writer = library.writer
+        self._sightings = sightings
+        self._relays = Relays(library)
+        self._stale = StaleMessages(library.database)
+
+    async def read(
+        self, source: Source, *, before: int | None = None, after: int | None = None
+    ) -> Page:
+        """Read the messages just before or just after an id, or else the newest."""
+        channel = self._client.get_partial_messageable(source.id, guild_id=source.server_id)
+        asked_at = self._sightings.now()
+        history = channel.history(
+            limit=PAGE_SIZE,
+            before=None if before is None else discord.Object(before),
+            after=None if after is None else discord.Object(after),
+        )
+        listed = [message async for message in history]
+        if not listed:
+            await _prove_access(channel)
+        page = _span([message.id for message in listed], before, after)
+        kept = [message for message in listed if storable(message, self._client)]
+        if messages := await self._records(kept, asked_at):
+            await self._writer.put_messages(await self._relays.as_people(messages))
+        present = [message.id for message in kept]
+        if source.started_from_message:
+            present.append(source.id)  # An export may file the starter under its thread.
+        await self._writer.delete_missing(
+            source.id, page.first_id, page.last_id, present, self._sightings.settled(asked_at)
+        )
+        await self._stale.clear(source.id, page.first_id, page.last_id, asked_at)
+        return page
+
+    async def _records(self, messages: list[discord.Message], seen_at: datetime) -> list[Message]:
+        with_files = {message.id for message in messages if text_files(message)}
+        unchanged = await self._stale.current(with_files) if with_files else set()
+        return [
+            to_message(message, seen_at, await self._files(message))
+            for message in messages
+            if (message.id, message.edited_at, message.pinned) not in unchanged
+        ]
+
+    async def _files(self, message: discord.Message) -> dict[int, str]:
+        try:
+            return await read_files(message)
+        except PASSING_FAILURES as error:
+            # One file must not hold up its channel. The next survey tries it again.
+            log.warning("Cannot download a file", message=message.id, cause=type(error).__name__)
+            await self._stale.note({message.id: message.channel.id}, self._sightings.now())
+            return {}
+
+
+def _span(ids: list[int], before: int | None, after: int | None) -> Page:
+    full = len(ids) == PAGE_SIZE
+    newest = max(ids, default=0)
+    if after is not None:
+        return Page(after + 1, newest if full else MAX_ID, newest)
+    return Page(min(ids) if full else 0, MAX_ID if before is None else before - 1, newest)
+
+
+async def _prove_access(channel: discord.PartialMessageable) -> None:
+    """Raise `Forbidden` unless an empty page can be believed.
+
+    Discord lists nothing to a bot that may not read history, but refuses it a single message.
+    """
+    try:
+        await channel.fetch_message(channel.id)
+    except discord.NotFound as error:
+        if error.code != _UNKNOWN_MESSAGE:
+            raise

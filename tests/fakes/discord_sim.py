@@ -1,0 +1,112 @@
+"""The real bot in this process, on a corrected simcord, with a real library."""
+
+import asyncio
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+
+import simcord
+from simcord.builders import ChannelHandle
+from simcord.enums import ChannelType
+
+import searchlib
+from bot.assistant.loop import open_assistant
+from bot.client import create_client
+from tests.fakes.discord_backend import CorrectedBackend
+
+PATIENCE = 30  # seconds
+
+
+class Simulation(simcord.Env):
+    """A simcord `Env` whose actors return once the mirror and the index have caught up."""
+
+    def __init__(self, backend, client, make_client, work):
+        super().__init__(client, settle_timeout=PATIENCE)
+        self.backend = backend
+        self.library = client.library
+        self._make_client = make_client
+        self._all_work = work
+        self._worker = None
+
+    def create_thread(self, parent, name, owner, *, private=False, **fields):
+        """Open a thread or a forum post, which simcord's actors cannot."""
+        kind = ChannelType.PRIVATE_THREAD if private else ChannelType.PUBLIC_THREAD
+        thread = self.backend.create_thread(
+            parent.id, name, owner.id, type=kind, broadcast=False, **fields
+        )
+        self.backend.announce_thread_create(thread)
+        return ChannelHandle(self, parent.guild, thread)
+
+    def close_dms(self, user):
+        path = f"/channels/{self.backend.get_dm_channel(user.id).id}/messages"
+        self.inject_error("POST", path, status=403, code=50007, times=None)
+
+    @asynccontextmanager
+    async def offline(self):
+        """Stop the bot, so that it misses what the block does, and then start a new one."""
+        await self._stop_work()
+        self.backend.subscribers.clear()
+        self.backend.advance_clock(1)
+        yield
+        self.backend.advance_clock(1)
+        await self.restart_bot(await self._make_client())
+        await self._start_work()
+
+    async def restart(self):
+        async with self.offline():
+            pass
+
+    async def settle(self, timeout=None):
+        await super().settle(timeout)
+        await self._catch_up()
+
+    async def _settle_internal(self, *, idle=None, dispatch=None, **options):
+        await super()._settle_internal(idle=0.002, dispatch=dispatch, **options)
+        if dispatch:
+            await self._catch_up()
+
+    async def _catch_up(self):
+        if self._worker is None:
+            return
+        if self._worker.done():
+            self._worker.result()
+        with suppress(searchlib.StoreError):  # A test may have stopped Postgres.
+            async with asyncio.timeout(PATIENCE):
+                await self.bot.mirror.settle()
+                await self.library.sync()
+
+    async def _start_work(self):
+        # Started from here, the workers are not the bot's to simcord, which would wait for them.
+        with self.time_context():
+            work = self.bot.work() if self._all_work else self.bot.mirror.run()
+            self._worker = asyncio.create_task(work)
+        await self.settle()
+
+    async def _stop_work(self):
+        worker, self._worker = self._worker, None
+        if worker:
+            worker.cancel()
+            with suppress(asyncio.CancelledError):
+                await worker
+
+
+@asynccontextmanager
+async def simulate(database_url, settings, embedder=None, work=False):
+    backend = CorrectedBackend()
+    settings = settings.model_copy(update={"backfill_requests_per_second": 100_000})
+    index_dir = settings.data_dir / "index"
+    async with AsyncExitStack() as stack:
+        library = await stack.enter_async_context(
+            searchlib.open_library(database_url, index_dir, embedder, backend.clock.now)
+        )
+        assistant = await stack.enter_async_context(open_assistant(settings, library))
+
+        def make_client():
+            return create_client(settings, library, assistant)
+
+        sim = Simulation(backend, await make_client(), make_client, work)
+        await sim.start()
+        stack.push_async_callback(sim.shutdown)
+        stack.enter_context(sim.time_context())
+        stack.push_async_callback(sim._stop_work)
+        await sim._start_work()
+        yield sim
+    sim._raise_errors_since(sim._errors_acknowledged)
