@@ -10,6 +10,7 @@ from searchlib.errors import (
     StoreError,
     TextRejectedError,
 )
+from searchlib.library import Library, open_library
 from searchlib.records import Author, Channel, ChannelKind, Message, Server
 from searchlib.request import Filters, Mode, Query, Scope
 from searchlib.results import (
@@ -28,3 +29,48 @@ from searchlib.results import (
     Status,
 )
 from searchlib.store.database import Database
+from searchlib.store.reader import Reader
+from searchlib.store.rules import Rules
+from searchlib.store.writer import Writer
+from searchlib.text.passages import matched_spans
+
+__all__ = [
+    "Answer",
+    "Author",
+    "Channel",
+    "ChannelKind",
+    "ChannelMatch",
+    "Clock",
+    "Context",
+    "Coverage",
+    "Database",
+    "Degraded",
+    "Embedder",
+    "EmbeddingError",
+    "Filters",
+    "FoundBy",
+    "Hit",
+    "IndexUnavailableError",
+    "InvalidRequestError",
+    "Library",
+    "Listing",
+    "Matches",
+    "MemberMatch",
+    "Message",
+    "Mode",
+    "NodeReport",
+    "Query",
+    "Reader",
+    "Result",
+    "Rules",
+    "Scope",
+    "SearchError",
+    "Server",
+    "Status",
+    "StoreError",
+    "TextRejectedError",
+    "Writer",
+    "matched_spans",
+    "open_library",
+    "system_clock",
+]

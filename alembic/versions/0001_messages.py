@@ -21,7 +21,7 @@ INSERT INTO store DEFAULT VALUES;
 
 CREATE TABLE changes (
     position bigint NOT NULL,
-    kind text NOT NULL CHECK (kind IN ('messages', 'vectors')),
+    kind text NOT NULL CHECK (kind IN ('messages', 'vectors', 'withdrawn')),
     message_ids bigint[] NOT NULL,
     made_at timestamptz NOT NULL,
     PRIMARY KEY (position, kind)
@@ -45,11 +45,11 @@ CREATE TABLE channels (
     tags text[] NOT NULL,
     excluded boolean NOT NULL DEFAULT false,
     loaded_back_to timestamptz,
-    seen_at timestamptz NOT NULL,
-    position bigint NOT NULL
+    seen_at timestamptz NOT NULL
 );
 CREATE INDEX channels_parent ON channels (parent_id);
-CREATE INDEX channels_position ON channels (position);
+CREATE INDEX channels_loading ON channels (loaded_back_to) WHERE loaded_back_to IS NOT NULL;
+CREATE INDEX channels_server ON channels (server_id);
 
 -- An author as known in one channel, so that names and activity can come from a scope alone.
 CREATE TABLE authors (
@@ -107,6 +107,7 @@ CREATE TABLE vectors (
 CREATE TABLE embedding_queue (
     message_id bigint PRIMARY KEY,
     position bigint NOT NULL,  -- moves when the input does, which voids work in flight
+    claimed_by integer,  -- a backend's pid
     claimed_until timestamptz
 );
 

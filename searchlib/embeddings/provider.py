@@ -6,6 +6,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from searchlib.errors import EmbeddingError
+
 Vectors = NDArray[np.float32]  # one row a text
 
 
@@ -29,3 +31,10 @@ class Embedder(Protocol):
 def normalised(vectors: Vectors) -> Vectors:
     lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
     return np.asarray(vectors / np.maximum(lengths, 1e-12), dtype=np.float32)
+
+
+def checked(vectors: Vectors, count: int) -> Vectors:
+    """A provider's reply, normalised, once it is known to be usable."""
+    if vectors.ndim != 2 or len(vectors) != count or not np.isfinite(vectors).all():
+        raise EmbeddingError("The provider did not return one usable vector for each text.")
+    return normalised(vectors)

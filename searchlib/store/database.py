@@ -1,14 +1,19 @@
 """Connections to Postgres, with the driver's failures turned into the library's."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+import struct
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
+import numpy as np
 import psycopg
+from psycopg.adapt import Dumper
+from psycopg.pq import Format
 from psycopg_pool import AsyncConnectionPool
 
 from searchlib.errors import StoreError
+from searchlib.records import MAX_ID
 
 Connection = psycopg.AsyncConnection[tuple[Any, ...]]
 Params = Sequence[Any] | Mapping[str, Any] | None
@@ -39,9 +44,28 @@ async def column(connection: Connection, sql: str, params: Params = None) -> lis
     return [row[0] for row in await fetch(connection, sql, params)]
 
 
-def id_array(ids: "Sequence[int] | frozenset[int] | set[int]") -> str:
-    """Ids as an array literal, which is ten times quicker than the driver's adapter."""
-    return str(list(ids)).replace("[", "{").replace("]", "}")
+class IdArray(bytes):
+    """A `bigint[]` in Postgres's binary form."""
+
+
+class _IdArrayDumper(Dumper):
+    format = Format.BINARY
+    oid = psycopg.postgres.types["int8"].array_oid
+
+    def dump(self, obj: IdArray) -> bytes:
+        return obj
+
+
+def id_array(ids: Collection[int]) -> IdArray:
+    """Ids as a parameter, far quicker than a list. One that no bigint can hold matches nothing."""
+    items = np.empty(len(ids), [("size", ">i4"), ("id", ">i8")])
+    items["size"] = 8
+    try:
+        items["id"] = np.fromiter(ids, np.int64, len(ids))
+    except OverflowError:
+        return id_array([each for each in ids if abs(each) <= MAX_ID])
+    header = struct.pack(">5i", 1, 0, psycopg.postgres.types["int8"].oid, len(ids), 1)
+    return IdArray(header + items.tobytes())
 
 
 class Database:
@@ -55,6 +79,7 @@ class Database:
 
     def _pool(self, size: int, statement_ms: int) -> AsyncConnectionPool[Connection]:
         async def configure(connection: Connection) -> None:
+            connection.adapters.register_dumper(IdArray, _IdArrayDumper)
             await connection.execute(
                 f"SET statement_timeout = {statement_ms}; SET jit = off; SET timezone = 'UTC'"
             )

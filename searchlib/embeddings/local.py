@@ -1,0 +1,83 @@
+"""Embeddings computed on this machine."""
+
+import asyncio
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from searchlib.embeddings.provider import Vectors
+from searchlib.errors import EmbeddingError, InvalidRequestError
+
+if TYPE_CHECKING:
+    from fastembed import TextEmbedding
+
+
+@dataclass(frozen=True, slots=True)
+class _Model:
+    width: int
+    chunk_chars: int
+
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_MODELS = {DEFAULT_MODEL: _Model(384, 800), MULTILINGUAL_MODEL: _Model(384, 400)}
+_loading = threading.Lock()  # fastembed's list of models is global
+
+
+class LocalEmbedder:
+    batch_size = 256
+
+    def __init__(
+        self, cache_dir: Path, model: str = DEFAULT_MODEL, threads: int | None = None
+    ) -> None:
+        if model not in _MODELS:
+            raise InvalidRequestError(f"The local models are {' and '.join(_MODELS)}, not {model}.")
+        self.model = model
+        self.chunk_chars = _MODELS[model].chunk_chars
+        self._cache_dir = cache_dir
+        self._threads = threads
+        self._session: TextEmbedding | None = None
+
+    async def load(self) -> None:
+        if not self._session:
+            await asyncio.to_thread(self._load)
+
+    async def embed_documents(self, texts: Sequence[str]) -> Vectors:
+        return await asyncio.to_thread(self._embed, list(texts))
+
+    embed_queries = embed_documents
+
+    async def close(self) -> None:
+        """Nothing is held open."""
+
+    def _embed(self, texts: list[str]) -> Vectors:
+        session = self._session or self._load()
+        return np.array(list(session.embed(texts)), np.float32)
+
+    def _load(self) -> "TextEmbedding":
+        with _loading:
+            if not self._session:
+                self._session = self._open()
+            return self._session
+
+    def _open(self) -> "TextEmbedding":
+        from fastembed import TextEmbedding
+        from fastembed.common.model_description import ModelSource, PoolingType
+
+        # Under its own name, fastembed would fetch someone else's conversion of the model.
+        name = f"searchlib/{self.model}"
+        if all(each["model"] != name for each in TextEmbedding.list_supported_models()):
+            TextEmbedding.add_custom_model(
+                name, PoolingType.MEAN, True, ModelSource(hf=self.model), _MODELS[self.model].width
+            )
+        try:
+            return TextEmbedding(name, str(self._cache_dir), self._threads)
+        except Exception as error:  # the hub's client and onnxruntime share no base class
+            raise EmbeddingError(
+                f"The model {self.model} could not be downloaded to {self._cache_dir} or loaded "
+                f"({type(error).__name__}). Check that huggingface.co can be reached."
+            ) from error

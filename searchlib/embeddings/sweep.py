@@ -1,0 +1,112 @@
+"""Give every message its vectors, newest first. Any number of processes may share the work."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import numpy as np
+import structlog
+
+from searchlib.embeddings.inputs import document_inputs
+from searchlib.embeddings.provider import Embedder, Vectors, checked
+from searchlib.errors import SearchError, StoreError, TextRejectedError
+from searchlib.store import vectors
+from searchlib.store.feed import Feed
+
+log = structlog.get_logger()
+
+_POLL_SECONDS = 1.0
+_LONGEST_PAUSE_SECONDS = 60.0
+_WORKERS = 2  # in `drain`: one can compute while the other talks to Postgres
+
+
+class Sweep:
+    def __init__(self, feed: Feed, embedder: Embedder) -> None:
+        self._feed = feed
+        self._embedder = embedder
+        self._written = feed.listen()
+
+    async def drain(self, progress: Callable[[int], None]) -> None:
+        """Return when nothing waits, including what other processes have claimed."""
+        await vectors.adopt(self._feed, self._embedder.model, replace=True)
+
+        async def work() -> None:
+            while await vectors.any_queued(self._feed.database, self._embedder.model):
+                while (done := await self._step()) is not None:
+                    progress(done)
+                await asyncio.sleep(0.05)
+
+        try:
+            async with asyncio.TaskGroup() as group:
+                for _ in range(_WORKERS):
+                    group.create_task(work())
+        except* SearchError as errors:
+            raise errors.exceptions[0] from None
+
+    async def run(self, *, replace_model: bool) -> None:
+        """Embed until cancelled, through any failure."""
+        adopted, pause = False, _POLL_SECONDS
+        while True:
+            try:
+                if not adopted:
+                    await vectors.adopt(self._feed, self._embedder.model, replace=replace_model)
+                    await self._embedder.load()
+                    adopted = True
+                self._written.clear()
+                if await self._step() is None:
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(_POLL_SECONDS):
+                            await self._written.wait()
+                pause = _POLL_SECONDS
+            except SearchError as error:
+                log.warning("[embeddings] paused", seconds=pause, reason=str(error))
+                await asyncio.sleep(pause)
+                pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
+
+    async def _step(self) -> int | None:
+        """Embed one batch, and return for how many messages; None if there was no work."""
+        model = self._embedder.model
+        jobs = await vectors.claim(self._feed, model, self._embedder.batch_size)
+        if not jobs:
+            return None
+        try:
+            return await vectors.finish(self._feed, model, jobs, await self._chunks(jobs))
+        except BaseException:
+            with suppress(StoreError):
+                await vectors.release(self._feed, jobs)
+            raise
+
+    async def _chunks(self, jobs: Sequence[vectors.Job]) -> vectors.Chunks:
+        inputs = await asyncio.to_thread(
+            lambda: [
+                (job.message_id, start, text)
+                for job in jobs
+                for start, text in document_inputs(
+                    job.text, job.lead_in, self._embedder.chunk_chars
+                )
+            ]
+        )
+        texts = list(dict.fromkeys(text for *_, text in inputs))
+        made: dict[str, Vectors] = {}
+        for at in range(0, len(texts), self._embedder.batch_size):
+            made |= await self._embed(texts[at : at + self._embedder.batch_size])
+        kept = [each for each in inputs if each[2] in made]
+        return vectors.Chunks(
+            [each[0] for each in kept],
+            [each[1] for each in kept],
+            np.array([made[each[2]] for each in kept]) if kept else np.empty((0, 0), np.float32),
+        )
+
+    async def _embed(self, texts: list[str]) -> dict[str, Vectors]:
+        """Vectors by text, less any text that the provider refuses."""
+        try:
+            made = checked(await self._embedder.embed_documents(texts), len(texts))
+            return dict(zip(texts, made, strict=True))
+        except TextRejectedError:
+            if len(texts) > 1:
+                half = len(texts) // 2
+                return await self._embed(texts[:half]) | await self._embed(texts[half:])
+            # If this is refused too, the fault is in the settings and the queue must wait.
+            await self._embedder.embed_documents(["hello"])
+            log.warning("[embeddings] the provider refused a text; it is found by words only")
+            return {}

@@ -1,0 +1,108 @@
+"""What ranking and filters need to know of each message, as arrays. A row is one version."""
+
+from datetime import datetime, timedelta
+from enum import IntEnum
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from searchlib.index.columns import Columns, Mask, Rows, spans
+from searchlib.records import LONG_AGO
+
+BUCKETS = 64
+NO_ROW = -1
+
+
+class Flag(IntEnum):
+    BOT = 1
+    UNCONFIRMED = 2
+    PINNED = 4
+    LINK = 8
+    FILE = 16
+    OUTDATED = 32
+    QUESTION = 64
+    BLANK = 128
+
+
+def buckets_of(ids: NDArray[np.int64]) -> NDArray[np.uint8]:
+    """A stable hash of each id alone. Discord's ids have nearly constant low bits."""
+    mixed = ids.astype(np.uint64)
+    mixed = (mixed ^ (mixed >> np.uint64(22))) * np.uint64(0x9E3779B97F4A7C15)
+    return (mixed >> np.uint64(58)).astype(np.uint8)
+
+
+def microseconds(time: datetime) -> int:
+    return (time - LONG_AGO) // timedelta(microseconds=1)
+
+
+class MessageTable:
+    """Never changes once made, so searches need no lock."""
+
+    def __init__(self, columns: Columns) -> None:
+        self.id = columns.read("id")
+        self.revision = columns.read("revision")
+        self.sent_at = columns.read("sent_at")
+        self.author = columns.read("author")
+        self.reply_to = columns.read("reply_to")
+        self.channel = columns.read("channel")
+        self.chars = columns.read("chars")
+        self.flags = columns.read("flags")
+        self.bucket = columns.read("bucket")
+        self.keys_start = columns.read("keys_start")
+        self.keys_count = columns.read("keys_count")
+        self.keys_own = columns.read("keys_own")
+        self.key = columns.read("key")
+        self.channel_id = columns.read("channel_id")
+
+        self.alive: Mask = np.ones(len(self.id), bool)
+        self.alive[columns.read("dead_message")] = False
+        live = np.flatnonzero(self.alive)
+        self.count = len(live)
+        self._by_id = live[np.argsort(self.id[live], kind="stable")].astype(np.int32)
+        self._ids = self.id[self._by_id]
+
+        # Live rows in reading order, channel after channel, and each row's place in that order.
+        order = self.channel[self._by_id].astype(np.int64) << 32 | np.arange(self.count)
+        order.sort()
+        self._sequence = self._by_id[order & 0xFFFFFFFF]
+        self._place = np.zeros(len(self.id), np.int32)
+        self._place[self._sequence] = np.arange(self.count, dtype=np.int32)
+
+        replies = live[self.reply_to[live] != 0]
+        self._replies = replies[np.argsort(self.reply_to[replies], kind="stable")].astype(np.int32)
+        self._replied_to = self.reply_to[self._replies]
+        self.mean_keys = max(float(self.keys_own[live].mean()), 1.0) if self.count else 1.0
+
+    def rows_of(self, ids: NDArray[Any]) -> Rows:
+        """The live row of each id, or NO_ROW."""
+        if not self.count:
+            return np.full(len(ids), NO_ROW)
+        places = np.minimum(self._ids.searchsorted(ids), self.count - 1)
+        return np.where(self._ids[places] == ids, self._by_id[places], NO_ROW).astype(np.intp)
+
+    def beside(self, rows: Rows, offsets: NDArray[Any]) -> Rows:
+        """For each row, the rows at these offsets. Near a channel's ends they are another's."""
+        places = self._place[rows][:, None] + offsets
+        return self._sequence.take(places, mode="wrap").astype(np.intp)
+
+    def replies(self, rows: Rows, most: int) -> Rows:
+        """The first few replies to each of the rows."""
+        ids = self.id[rows]
+        starts = self._replied_to.searchsorted(ids)
+        counts = np.minimum(self._replied_to.searchsorted(ids, "right") - starts, most)
+        runs, offsets = spans(counts)
+        return self._replies[starts[runs] + offsets].astype(np.intp)
+
+    def has(self, rows: Rows | slice, flags: int) -> Mask:
+        """Whether each row has any of the flags."""
+        return np.asarray(self.flags[rows] & np.uint8(flags) != 0)
+
+    def best(self, rows: Rows, scores: NDArray[Any], most: int) -> Rows:
+        """The places of the highest scores, with ties going to the newer message."""
+        return np.lexsort((-self.id[rows], -self.sent_at[rows], -scores))[:most]
+
+    @cached_property
+    def channel_codes(self) -> dict[int, int]:
+        return {channel_id: code for code, channel_id in enumerate(self.channel_id.tolist())}

@@ -1,0 +1,158 @@
+"""The word index: tantivy, fed with terms that are already cut and stemmed."""
+
+import json
+import struct
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+import tantivy
+from tantivy import FieldType, Occur, Query
+
+from searchlib.index.checkpoint import DamagedIndexError
+from searchlib.index.columns import Rows, Scores, checksum_of
+
+_HEAP_BYTES = 48_000_000
+_SEGMENT_FILES = (".idx", ".pos", ".term", ".fast", ".fieldnorm")
+
+
+def _schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    builder.add_text_field("terms", tokenizer_name="whitespace")
+    builder.add_text_field("labels", tokenizer_name="whitespace", index_option="basic")
+    builder.add_unsigned_field("row", indexed=True, fast=True)
+    builder.add_integer_field("sent_at", fast=True)
+    return builder.build()
+
+
+_SCHEMA = _schema()
+
+
+def term(text: str) -> Query:
+    return Query.term_query(_SCHEMA, "terms", text, "freq")
+
+
+def phrase(terms: Sequence[str]) -> Query:
+    return term(terms[0]) if len(terms) == 1 else Query.phrase_query(_SCHEMA, "terms", [*terms])
+
+
+def any_of(queries: Sequence[Query]) -> Query:
+    if len(queries) == 1:
+        return queries[0]
+    return Query.boolean_query([(Occur.Should, query) for query in queries])
+
+
+def all_of(wanted: Sequence[Query], unwanted: Sequence[Query] = ()) -> Query:
+    if len(wanted) == 1 and not unwanted:
+        return wanted[0]
+    return Query.boolean_query(
+        [(Occur.Must, query) for query in wanted] + [(Occur.MustNot, query) for query in unwanted]
+    )
+
+
+def unscored(query: Query) -> Query:
+    return Query.const_score_query(query, 0.0)
+
+
+def any_term(terms: Iterable[str]) -> Query:
+    return unscored(Query.term_set_query(_SCHEMA, "terms", list(terms)))
+
+
+def labelled(kind: str, values: Iterable[int]) -> Query:
+    """Messages with any of these channels (`c`), authors (`a`), buckets (`b`) or flags (`f`)."""
+    return unscored(Query.term_set_query(_SCHEMA, "labels", [f"{kind}{each}" for each in values]))
+
+
+def among(rows: Rows) -> Query:
+    return unscored(Query.term_set_query(_SCHEMA, "row", rows.tolist()))
+
+
+def sent_between(after: int | None, before: int | None) -> Query:
+    return unscored(
+        Query.range_query(
+            _SCHEMA, "sent_at", FieldType.Integer, after, before, include_upper=before is None
+        )
+    )
+
+
+class WordView:
+    """The word index as of one commit."""
+
+    def __init__(self, searcher: tantivy.Searcher) -> None:
+        self._searcher = searcher
+
+    def frequency(self, text: str) -> int:
+        return self._searcher.doc_freq("terms", text)
+
+    def top(self, query: Query, limit: int, newest: bool = False) -> tuple[Rows, Scores]:
+        """The best rows with their BM25 scores, or the newest with their times."""
+        hits = self._searcher.search(
+            query, limit, count=False, order_by_field="sent_at" if newest else None
+        ).hits
+        if not hits:
+            return np.empty(0, np.intp), np.empty(0)
+        scores, addresses = zip(*hits, strict=True)
+        rows = self._searcher.fast_field_values("row", list(addresses))
+        # The order in which terms are summed varies, so the last digits are noise.
+        return np.array(rows, np.intp), np.array(scores, float).round(3)
+
+
+class WordIndex:
+    def __init__(self, folder: Path, *, create: bool = False) -> None:
+        self._folder = folder / "words"
+        if create:
+            self._folder.mkdir()
+            self._index = tantivy.Index(_SCHEMA, str(self._folder))
+        else:
+            self._index = tantivy.Index.open(str(self._folder))
+        self._index.config_reader("manual")
+
+    def view(self) -> WordView:
+        self._index.reload()
+        return WordView(self._index.searcher())
+
+    def writer(self, rows: int) -> "WordWriter":
+        """Open for writing after this many rows. Any later ones are a crashed writer's."""
+        writer = self._index.writer(_HEAP_BYTES, 1)
+        writer.delete_documents_by_query(
+            Query.range_query(_SCHEMA, "row", FieldType.Unsigned, rows, use_inverted_index=True)
+        )
+        return WordWriter(writer)
+
+    def verify(self) -> None:
+        """Check each segment file against the checksum in its footer, which tantivy never does."""
+        for segment in json.loads((self._folder / "meta.json").read_bytes())["segments"]:
+            for suffix in _SEGMENT_FILES:
+                path = self._folder / (segment["segment_id"].replace("-", "") + suffix)
+                with path.open("rb") as file:
+                    file.seek(-8, 2)
+                    (length,) = struct.unpack("<I", file.read(4))
+                    body = file.seek(-8 - length, 2)
+                    checksum = json.loads(file.read(length))["crc"]
+                if checksum_of(path, body) != checksum:
+                    raise DamagedIndexError(path.name)
+
+
+class WordWriter:
+    def __init__(self, writer: tantivy.IndexWriter) -> None:
+        self._writer = writer
+
+    def add(self, row: int, terms: str, title: str, labels: str, sent_at: int) -> None:
+        document = tantivy.Document()
+        document.add_text("terms", terms)
+        if title:
+            document.add_text("terms", title)
+        document.add_text("labels", labels)
+        document.add_unsigned("row", row)
+        document.add_integer("sent_at", sent_at)
+        self._writer.add_document(document)
+
+    def delete(self, rows: Rows) -> None:
+        if len(rows):
+            self._writer.delete_documents_by_query(among(rows))
+
+    def commit(self) -> None:
+        self._writer.commit()
+
+    def close(self) -> None:
+        self._writer.wait_merging_threads()

@@ -1,0 +1,104 @@
+"""The library's front door, where its parts are wired together."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from searchlib.clock import Clock, system_clock
+from searchlib.embeddings.provider import Embedder
+from searchlib.embeddings.sweep import Sweep
+from searchlib.errors import InvalidRequestError
+from searchlib.index.follower import Follower
+from searchlib.request import Query, Scope
+from searchlib.results import Answer, Status
+from searchlib.search.searcher import Searcher
+from searchlib.store.database import Database
+from searchlib.store.feed import Feed
+from searchlib.store.migrate import migrate
+from searchlib.store.reader import Reader
+from searchlib.store.rules import Rules
+from searchlib.store.status import status
+from searchlib.store.writer import Writer
+
+Progress = Callable[[int], None]  # called with how many more messages are done
+
+
+class Library:
+    """Made by `open_library`."""
+
+    def __init__(
+        self, database: Database, index_dir: Path, embedder: Embedder | None, clock: Clock
+    ) -> None:
+        feed = Feed(database, clock)
+        self.database = database
+        self.embedder = embedder
+        self.clock = clock
+        self.reader = Reader(database)
+        self.writer = Writer(feed)
+        self.rules = Rules(feed)
+        self.follower = Follower(feed, index_dir)
+        self.searcher = Searcher(database, self.follower, embedder, clock)
+        self._sweep = Sweep(feed, embedder) if embedder else None
+
+    async def search(self, scope: Scope, query: Query) -> Answer:
+        """Search what `sync` or `run` has indexed. The answer says what could not be searched."""
+        return await self.searcher.search(scope, query)
+
+    async def sync(self, progress: Progress | None = None) -> None:
+        """Return when every write so far, by any process, can be found."""
+        await self.follower.sync(progress)
+
+    async def embed(self, progress: Progress | None = None) -> int:
+        """Embed whatever lacks a vector, and return how many messages that was."""
+        if not self._sweep:
+            raise InvalidRequestError("Embeddings are off, so there is nothing to embed with.")
+        total = 0
+
+        def count(more: int) -> None:
+            nonlocal total
+            total += more
+            if progress:
+                progress(more)
+
+        await self._sweep.drain(count)
+        await self.sync()
+        return total
+
+    async def reindex(self, progress: Progress | None = None) -> None:
+        """Build the index afresh. Searches use the old one meanwhile."""
+        await self.follower.sync(progress, rebuild=True)
+
+    async def run(self, *, replace_model: bool = True) -> None:
+        """Index and embed every write as it comes, until cancelled.
+
+        Without `replace_model`, embed only while the store's model is this embedder's.
+        """
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self.follower.run())
+            if self._sweep:
+                group.create_task(self._sweep.run(replace_model=replace_model))
+
+    async def status(self, scope: Scope | None = None) -> Status:
+        model = self.embedder.model if self.embedder else None
+        return await status(self.database, scope or await self.reader.everything(), model)
+
+
+@asynccontextmanager
+async def open_library(
+    database_url: str,
+    index_dir: Path | str,
+    embedder: Embedder | None = None,
+    clock: Clock = system_clock,
+) -> AsyncIterator[Library]:
+    """Open a store, creating or upgrading its tables, with this node's index in `index_dir`."""
+    await asyncio.to_thread(migrate, database_url)
+    database = Database(database_url)
+    await database.open()
+    library = Library(database, Path(index_dir), embedder, clock)
+    try:
+        yield library
+    finally:
+        library.searcher.close()
+        await library.follower.close()
+        await database.close()

@@ -1,0 +1,1 @@
+"""One search, from phrasings to hits: the legs, ranking, fusion and the read-back."""

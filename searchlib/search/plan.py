@@ -1,0 +1,138 @@
+"""A phrasing, read against one index and one scope: its terms, their weights, who it names."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from tantivy import Query
+
+from searchlib.index import words
+from searchlib.index.view import View
+from searchlib.search.preflight import Member
+from searchlib.text.names import possible_aliases, tokens
+from searchlib.text.syntax import Clause, Group, Phrasing
+from searchlib.text.words import Word, words_in
+
+_PART_WEIGHT = 0.5  # for `node` and `js`, beside `nodejs`
+_NAME_WEIGHT = 0.0
+_TYPO_WEIGHT = 0.8
+# A member called `linux` does not make that word a name: it must not be written far more often
+# than its bearer writes.
+_USES_PER_MESSAGE = 10
+_SHORTEST_LOOSE = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Term:
+    text: str
+    weight: float  # BM25's inverse frequency, scaled down for a lesser term
+    loose: bool  # whether it brings messages into the top-up by itself
+    spelling: str = ""  # as typed, for a plain word
+
+
+@dataclass(frozen=True)
+class Plan:
+    phrasing: Phrasing
+    terms: tuple[Term, ...]
+    authors: frozenset[int] = frozenset()  # members named in the phrasing
+    meaning: str = ""  # the text to embed
+
+    @cached_property
+    def strict(self) -> Query:
+        return words.all_of([_either(group) for group in self.phrasing.groups], self.excluded)
+
+    @cached_property
+    def loose(self) -> Query | None:
+        terms = [words.term(term.text) for term in self.terms if term.loose]
+        return words.all_of([words.any_of(terms), *self.required], self.excluded) if terms else None
+
+    @cached_property
+    def required(self) -> list[Query]:
+        return [words.unscored(_either(group)) for group in self.phrasing.required]
+
+    @cached_property
+    def excluded(self) -> list[Query]:
+        return [_matching(clause) for clause in self.phrasing.excluded]
+
+    def corrected(self, view: View, corrections: Iterable[str]) -> "Plan":
+        known = {term.text for term in self.terms}
+        more = [
+            Term(text, _TYPO_WEIGHT * _rarity(view, text), loose=True)
+            for text in dict.fromkeys(corrections)
+            if text not in known
+        ]
+        return replace(self, terms=(*self.terms, *more))
+
+
+def make_plan(
+    view: View, phrasing: Phrasing, members: Mapping[str, Member], channels: Mapping[str, int]
+) -> Plan:
+    phrasing = replace(phrasing, groups=tuple(_or_mention(g, channels) for g in phrasing.groups))
+    names = _names(view, phrasing, members)
+    name_parts = {part for name in names for word in words_in(name) for part in word.parts}
+    telling = [word for word in phrasing.words if not name_parts.issuperset(word.parts)]
+    if not any(word.keys for word in telling):  # the name is all there is to look for
+        names, telling = {}, phrasing.words
+    terms: dict[str, Term] = {}
+    for word in phrasing.words:
+        for key in word.keys:
+            weight = _PART_WEIGHT if len(word.parts) > 1 and key not in word.joined else 1.0
+            if word not in telling:
+                terms.setdefault(key, Term(key, _NAME_WEIGHT * _rarity(view, key), loose=False))
+            else:
+                spelling = word.parts[0] if len(word.parts) == 1 else ""
+                terms[key] = Term(key, weight * _rarity(view, key), _is_loose(word, key), spelling)
+    name_tokens = {token for name in names for token in name.split()}
+    kept = [
+        piece
+        for piece in phrasing.text.split()
+        if not name_tokens.intersection(tokens(piece)[:1]) or len(tokens(piece)) > 2
+    ]
+    authors = frozenset(author for member in names.values() for author in member.ids)
+    return Plan(phrasing, tuple(terms.values()), authors, " ".join(kept) or phrasing.text)
+
+
+def _names(view: View, phrasing: Phrasing, members: Mapping[str, Member]) -> dict[str, Member]:
+    def is_name(alias: str) -> bool:
+        terms = [term for word in words_in(alias) for term in word.terms]
+        uses = min(map(view.words.frequency, terms), default=0)
+        return uses <= _USES_PER_MESSAGE * members[alias].messages
+
+    found = members.keys() & possible_aliases(phrasing.text) if members else ()
+    return {alias: members[alias] for alias in found if is_name(alias)}
+
+
+def _or_mention(group: Group, channels: Mapping[str, int]) -> Group:
+    """`#help` also finds real mentions of that channel, which are indexed by id."""
+    if not channels:
+        return group
+    names = [
+        clause.typed.lower().rstrip("?!.,;:")[1:] for clause in group if clause.typed[0] == "#"
+    ]
+    mentions = [f"<#{channels[name]}>" for name in names if name in channels]
+    return (*group, *(Clause(mention, tuple(words_in(mention))) for mention in mentions))
+
+
+def _is_loose(word: Word, key: str) -> bool:
+    if key in word.joined or (len(word.parts) == 1 and not (key.isascii() and key.isalnum())):
+        return word.unspaced or not key.isalnum() or len(key) >= _SHORTEST_LOOSE
+    return len(word.parts[word.terms.index(key)]) >= _SHORTEST_LOOSE
+
+
+def _rarity(view: View, term: str) -> float:
+    count = max(view.messages.count, 1)
+    holding = min(view.words.frequency(term), count)
+    return math.log(1 + (count - holding + 0.5) / (holding + 0.5))
+
+
+def _either(group: Group) -> Query:
+    return words.any_of([_matching(clause) for clause in group])
+
+
+def _matching(clause: Clause) -> Query:
+    word, *others = clause.words
+    if others or len(word.joined) != 1:
+        return words.phrase(clause.terms)
+    joined = words.term(word.joined[0])
+    return joined if word.unspaced else words.any_of([words.phrase(clause.terms), joined])

@@ -1,0 +1,89 @@
+"""What a search must know from Postgres before it touches the index."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from searchlib.request import Filters, Scope
+from searchlib.store.database import Database, id_array
+from searchlib.store.reader import Reader
+from searchlib.store.visible import narrowed
+from searchlib.text.names import possible_aliases
+
+_CHANNEL_NAME = re.compile(r"(?<![\w<])#([\w-]+)")
+
+_SQL = """
+    SELECT
+        ARRAY(SELECT id FROM channels WHERE server_id = ANY(
+            ARRAY(SELECT id FROM servers WHERE NOT embeddings)
+        )),
+        ARRAY(
+            SELECT unnest(message_ids) FROM changes
+            WHERE position > %(position)s AND kind = 'withdrawn'
+        ),
+        EXISTS (SELECT FROM channels WHERE loaded_back_to IS NOT NULL),
+        ARRAY(
+            SELECT (channel_id, id, aliases, CASE WHEN %(all)s THEN messages ELSE confirmed END)
+            FROM authors WHERE aliases && %(aliases)s::text[] AND NOT bot
+        )
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """Whoever goes by one name in the scope."""
+
+    ids: frozenset[int]
+    messages: int
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    scope: Scope  # narrowed by the filters on channels
+    embedded_scope: Scope  # and then to the servers whose embeddings are on
+    embeddings_off: bool  # for every server in the scope
+    withdrawn_ids: NDArray[np.int64]
+    members: dict[str, Member]  # by alias
+    channels: dict[str, int]  # those written as #name, by name
+    loaded_back_to: datetime | None
+
+
+async def gather(
+    database: Database, scope: Scope, filters: Filters, texts: Sequence[str], position: int
+) -> Facts:
+    within = await narrowed(database, scope, filters)
+    wanted = {alias for text in texts for alias in possible_aliases(text)}
+    [(off, withdrawn, loading, authors)] = await database.read(
+        _SQL, {"position": position, "aliases": list(wanted), "all": scope.unconfirmed}
+    )
+    members: dict[str, Member] = {}
+    for channel_id, author_id, aliases, messages in authors:
+        if messages and channel_id in within.channel_ids:
+            for alias in wanted.intersection(aliases):
+                known = members.get(alias, Member(frozenset(), 0))
+                members[alias] = Member(known.ids | {author_id}, known.messages + messages)
+    embedded = replace(within, channel_ids=within.channel_ids.difference(off)) if off else within
+    return Facts(
+        within,
+        embedded,
+        bool(within.channel_ids) and not embedded.channel_ids,
+        np.array(withdrawn, np.int64),
+        members,
+        await _channels(database, scope, texts),
+        await Reader(database).loaded_back_to(within) if loading else None,
+    )
+
+
+async def _channels(database: Database, scope: Scope, texts: Sequence[str]) -> dict[str, int]:
+    if not (names := [name.lower() for text in texts for name in _CHANNEL_NAME.findall(text)]):
+        return {}
+    rows = await database.read(
+        "SELECT lower(name), id FROM channels WHERE lower(name) = ANY(%s) AND id = ANY(%s) "
+        "ORDER BY thread DESC, id DESC",
+        [names, id_array(scope.channel_ids)],
+    )
+    return {row[0]: row[1] for row in rows}

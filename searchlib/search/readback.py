@@ -1,0 +1,92 @@
+"""Turn the index's proposals into hits. Only what Postgres confirms is shown."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from searchlib.index.messages import MessageTable
+from searchlib.request import MAX_NEIGHBOURS, SHORT_CHARS, Filters, Query, Scope, clamp
+from searchlib.results import FoundBy, Hit, Result
+from searchlib.search.fusion import Fused
+from searchlib.store.database import Database, id_array
+from searchlib.store.visible import RESULT, results, visible
+from searchlib.text.passages import cut, passage_start
+from searchlib.text.syntax import Phrasing
+
+_SHORT_CONTEXT = 3
+
+
+async def read_back(
+    database: Database,
+    scope: Scope,
+    query: Query,
+    phrasings: Sequence[Phrasing],
+    table: MessageTable,
+    fused: Fused,
+    chunk_starts: Mapping[int, int],
+) -> list[Hit]:
+    """`chunk_starts` says, by row, where the semantic leg matched in a long text."""
+    if not len(fused.rows):
+        return []
+    ids = table.id[fused.rows].tolist()
+    # Postgres is sent the part of the scope that can matter: the whole may hold 20,000 ids.
+    channels = scope.channel_ids.intersection(table.channel_id[table.channel[fused.rows]].tolist())
+    within = replace(scope, channel_ids=channels)
+    where, params = visible(within, query.filters)
+    rows = await database.read(
+        f"SELECT {RESULT} FROM (SELECT * FROM messages WHERE id = ANY(%(ids)s) OFFSET 0) m "
+        f"WHERE {where}",
+        {**params, "ids": id_array(ids)},
+    )
+    stored = {each.id: each for each in await results(database, scope, rows, None)}
+
+    hits: list[Hit] = []
+    revisions = table.revision[fused.rows].tolist()
+    for at, (key, revision) in enumerate(zip(ids, revisions, strict=True)):
+        message = stored.get(key)
+        if not message or message.revision != revision:
+            continue
+        if len(message.text) > query.text_chars:
+            start = chunk_starts.get(int(fused.rows[at]))
+            if start is None or fused.found_by[at] is not FoundBy.SEMANTIC:
+                found = passage_start(message.text, phrasings, query.text_chars)
+                start = (start or 0) if found is None else found
+            start = start if start < len(message.text) else 0
+            message = replace(message, text=cut(message.text, query.text_chars, start))
+        hits.append(Hit(message, fused.found_by[at], fused.scores[at]))
+        if len(hits) == query.size:
+            break
+    return await _with_context(database, scope, within, query, hits)
+
+
+async def _with_context(
+    database: Database, scope: Scope, within: Scope, query: Query, hits: list[Hit]
+) -> list[Hit]:
+    if query.context is None:
+        count = _SHORT_CONTEXT
+        wanting = [hit.message for hit in hits if len(hit.message.text) < SHORT_CHARS]
+    else:
+        count = clamp(query.context, 0, MAX_NEIGHBOURS)
+        wanting = [hit.message for hit in hits]
+    if not count or not wanting:
+        return hits
+    where, params = visible(within, Filters(bots=query.filters.bots))
+    rows = await database.read(
+        f"""
+        SELECT hit.id, {RESULT} FROM unnest(%(channels)s, %(ids)s) hit (channel_id, id), LATERAL (
+            SELECT * FROM messages m WHERE channel_id = hit.channel_id AND id < hit.id
+                AND ({where}) IS TRUE
+            ORDER BY id DESC LIMIT %(count)s
+        ) m ORDER BY m.id
+        """,
+        {
+            **params,
+            "channels": id_array([message.channel_id for message in wanting]),
+            "ids": id_array([message.id for message in wanting]),
+            "count": count,
+        },
+    )
+    earlier: dict[int, list[Result]] = {}
+    found = await results(database, scope, [row[1:] for row in rows], query.text_chars)
+    for row, message in zip(rows, found, strict=True):
+        earlier.setdefault(row[0], []).append(message)
+    return [replace(hit, context=tuple(earlier.get(hit.message.id, ()))) for hit in hits]

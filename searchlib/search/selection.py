@@ -1,0 +1,143 @@
+"""Which rows of the index one search may use."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from tantivy import Query
+
+from searchlib.index import words
+from searchlib.index.columns import Mask, Rows, Scores
+from searchlib.index.messages import BUCKETS, NO_ROW, Flag, microseconds
+from searchlib.index.view import View
+from searchlib.request import Filters, Scope
+
+ALL_BUCKETS = range(BUCKETS)
+WIDE = 0.15  # from this share of the rows, masking results is quicker than filtering the search
+_SAMPLE = 1024
+_MOST_TIED = 50_000  # rows read to settle a tie in favour of the newest
+
+
+@dataclass(frozen=True)
+class Selection:
+    view: View
+    channels: Mask  # by the index's channel code
+    unconfirmed: bool
+    filters: Filters  # those on channels are already in `channels`
+    withdrawn: Rows = field(default_factory=lambda: np.empty(0, np.intp))
+    buckets: range = ALL_BUCKETS
+
+    @classmethod
+    def of(
+        cls, view: View, scope: Scope, filters: Filters, withdrawn_ids: NDArray[np.int64]
+    ) -> "Selection":
+        """`withdrawn_ids` were edited or erased since the view, and count for nothing."""
+        readable = map(scope.channel_ids.__contains__, view.messages.channel_codes)
+        channels = np.fromiter(readable, bool, len(view.messages.channel_id))
+        withdrawn = view.messages.rows_of(withdrawn_ids)
+        return cls(view, channels, scope.unconfirmed, filters, withdrawn[withdrawn != NO_ROW])
+
+    def within(self, buckets: range) -> "Selection":
+        return self if buckets == self.buckets else replace(self, buckets=buckets)
+
+    def visible(self, rows: Rows | slice) -> Mask:
+        """Whether the reader may see each row, so that it may sway the rank of another."""
+        table = self.view.messages
+        mask = self.channels.take(table.channel[rows]) & table.alive[rows]
+        mask &= ~table.has(rows, sum(self._unwanted))
+        if len(self.withdrawn):
+            mask &= ~np.isin(_indices(rows, len(table.id)), self.withdrawn)
+        return np.asarray(mask)
+
+    def admits(self, rows: Rows | slice) -> Mask:
+        """Whether each row may be a hit."""
+        table, filters = self.view.messages, self.filters
+        mask = self.visible(rows)
+        if filters.author_ids is not None:
+            mask &= np.isin(table.author[rows], list(filters.author_ids))
+        if filters.after:
+            mask &= table.sent_at[rows] >= microseconds(filters.after)
+        if filters.before:
+            mask &= table.sent_at[rows] < microseconds(filters.before)
+        for flag in self._wanted:
+            mask &= table.has(rows, flag)
+        if self.buckets != ALL_BUCKETS:
+            buckets = table.bucket[rows]
+            mask &= (buckets >= self.buckets.start) & (buckets < self.buckets.stop)
+        return mask
+
+    @cached_property
+    def mask(self) -> Mask:
+        return self.admits(slice(None))
+
+    @cached_property
+    def sample(self) -> Rows:
+        count = len(self.view.messages.id)
+        return np.arange(0, count, count // _SAMPLE + 1)
+
+    @cached_property
+    def share(self) -> float:
+        """Roughly what part of the index is admitted."""
+        return float(self.admits(self.sample).mean()) if len(self.sample) else 0.0
+
+    def top(self, query: Query, most: int, *, newest: bool = False) -> tuple[Rows, Scores]:
+        """The best admitted matches, with ties going to the newer message."""
+        table = self.view.messages
+        filtered = self.share < WIDE
+        limit = int(most * 1.25 / (1 if filtered else self.share)) + 8
+        while True:
+            searched = words.all_of([query, *self._limits], self._bans) if filtered else query
+            rows, scores = self.view.words.top(searched, limit, newest)
+            floor = scores[-1] if len(rows) == limit else -np.inf
+            kept = rows < len(table.id)
+            kept[kept] = self.admits(rows[kept])
+            rows, scores = rows[kept], scores[kept]
+            enough = len(rows) >= most
+            if floor == -np.inf or (enough and (scores[most - 1] > floor or limit > _MOST_TIED)):
+                best = table.best(rows, scores, most)
+                return rows[best], scores[best]
+            if filtered or enough or len(rows) > most / 4:
+                limit *= 4
+            else:
+                filtered = True
+
+    @cached_property
+    def _unwanted(self) -> list[int]:
+        flags = {Flag.BOT: not self.filters.bots, Flag.UNCONFIRMED: not self.unconfirmed}
+        return [flag.value for flag, unwanted in flags.items() if unwanted]
+
+    @cached_property
+    def _wanted(self) -> list[int]:
+        filters = self.filters
+        flags = {
+            Flag.PINNED: filters.pinned,
+            Flag.LINK: filters.has_link,
+            Flag.FILE: filters.has_file,
+        }
+        return [flag.value for flag, wanted in flags.items() if wanted]
+
+    @cached_property
+    def _limits(self) -> list[Query]:
+        filters = self.filters
+        limits = [words.labelled("f", [flag]) for flag in self._wanted]
+        if not self.channels.all():
+            limits.append(words.labelled("c", np.flatnonzero(self.channels).tolist()))
+        if filters.author_ids is not None:
+            limits.append(words.labelled("a", filters.author_ids))
+        if filters.after or filters.before:
+            after, before = (
+                time and microseconds(time) for time in (filters.after, filters.before)
+            )
+            limits.append(words.sent_between(after, before))
+        if self.buckets != ALL_BUCKETS:
+            limits.append(words.labelled("b", self.buckets))
+        return limits
+
+    @cached_property
+    def _bans(self) -> list[Query]:
+        return [words.labelled("f", self._unwanted)] if self._unwanted else []
+
+
+def _indices(rows: Rows | slice, count: int) -> Rows:
+    return np.arange(count)[rows] if isinstance(rows, slice) else rows

@@ -1,0 +1,59 @@
+"""Find what a word that matches nothing was meant to be."""
+
+import string
+import unicodedata
+from functools import cache
+
+import numpy as np
+
+from searchlib.index import words
+from searchlib.index.columns import spans
+from searchlib.search.selection import Selection
+from searchlib.text.words import fold, stems, term_hash
+
+_LENGTHS = range(4, 25)  # a shorter word is one letter away from too many others
+_EXAMPLES = 20
+_MOST_CORRECTIONS = 3
+
+
+def can_be_mistyped(word: str) -> bool:
+    return len(word) in _LENGTHS and word.isalpha()
+
+
+def one_edit_away(word: str) -> set[str]:
+    letters = _alphabet(word[0])
+    edits = set()
+    for at in range(len(word) + 1):
+        head, tail = word[:at], word[at:]
+        edits |= {head + tail[1:], head + tail[1:2] + tail[:1] + tail[2:]}
+        edits.update([head + letter + rest for rest in (tail, tail[1:]) for letter in letters])
+    return edits - {word}
+
+
+def corrections(selection: Selection, word: str) -> list[str]:
+    """The terms one typo from the word that the selection holds, commonest first.
+
+    The edits are made before stemming: `configuraton` is four edits from the stem `configur`.
+    """
+    terms = set(stems(" ".join(one_edit_away(word))))
+    rows, _ = selection.top(words.any_term(terms), _EXAMPLES, newest=True)
+    table = selection.view.messages
+    runs, offsets = spans(table.keys_count[rows])
+    keys, counts = np.unique(table.key[table.keys_start[rows][runs] + offsets], return_counts=True)
+    seen = dict(zip(keys.tolist(), counts.tolist(), strict=True))
+    found = sorted((-seen[key], term) for term in terms if (key := term_hash(term)) in seen)
+    return [term for _, term in found[:_MOST_CORRECTIONS]]
+
+
+@cache
+def _alphabet(letter: str) -> str:
+    """The small letters of the script that a letter is in."""
+    script = unicodedata.name(letter, "LATIN").split()[0]
+    if script == "LATIN":
+        return string.ascii_lowercase
+    nearby = map(chr, range(max(ord(letter) - 48, 0), ord(letter) + 48))
+    return "".join(
+        each
+        for each in nearby
+        if each.isalpha() and fold(each) == each and unicodedata.name(each, "").startswith(script)
+    )

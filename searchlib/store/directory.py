@@ -1,0 +1,103 @@
+"""Find channels, members and tags by name. Names and activity come from the scope alone."""
+
+from searchlib.records import ChannelKind
+from searchlib.request import Scope
+from searchlib.results import ChannelMatch, Matches, MemberMatch
+from searchlib.store.database import Database, id_array
+from searchlib.store.visible import channel_names, containing
+from searchlib.text.references import name_channels, storable
+
+
+async def lookup(database: Database, scope: Scope, text: str, limit: int) -> Matches:
+    wanted = _bare(text, "#@").casefold()
+    if not wanted:
+        return Matches((), (), cut=False)
+    found: tuple[list[ChannelMatch], list[MemberMatch]] = (
+        await channels(database, scope, text, limit + 1),
+        await members(database, scope, text, limit + 1),
+    )
+    # Exact names first, then each list in turn, so that neither crowds the other out.
+    turns = sorted(
+        (each.name.casefold() != wanted, place, side)
+        for side in (0, 1)
+        for place, each in enumerate(found[side])
+    )
+    kept = [sum(side == each for *_, side in turns[:limit]) for each in (0, 1)]
+    return Matches(tuple(found[0][: kept[0]]), tuple(found[1][: kept[1]]), len(turns) > limit)
+
+
+async def channels(database: Database, scope: Scope, text: str, limit: int) -> list[ChannelMatch]:
+    rows = await database.read(
+        f"""
+        SELECT id, name, kind, topic, tags, messages, (
+            SELECT sent_at FROM messages
+            WHERE channel_id = c.id AND (confirmed OR %(unconfirmed)s) ORDER BY id DESC LIMIT 1
+        )
+        FROM (
+            SELECT *, (
+                SELECT coalesce(sum({_counted(scope)}), 0) FROM authors WHERE channel_id = c.id
+            ) AS messages
+            FROM channels c
+            WHERE id = ANY(%(scope)s) AND name ILIKE %(pattern)s
+                AND kind <> 'category' AND NOT excluded
+            ORDER BY lower(name) <> lower(%(text)s), thread, messages DESC, id LIMIT %(limit)s
+        ) c
+        """,
+        _params(scope, _bare(text, "#"), limit),
+    )
+    names = await channel_names(database, scope, [row[3] for row in rows])
+    return [
+        ChannelMatch(key, name, ChannelKind(kind), name_channels(topic, names), tuple(tags), *rest)
+        for key, name, kind, topic, tags, *rest in rows
+    ]
+
+
+async def members(database: Database, scope: Scope, text: str, limit: int) -> list[MemberMatch]:
+    seen = f"channel_id = ANY(%(scope)s) AND NOT bot AND {_counted(scope)} > 0"
+    rows = await database.read(
+        f"""
+        SELECT best.id, latest.name, latest.handle, best.messages FROM (
+            SELECT id, sum({_counted(scope)}) AS messages,
+                bool_or(lower(%(text)s) IN (lower(name), lower(handle))) AS exact
+            FROM authors WHERE {seen} GROUP BY id
+            HAVING bool_or(name ILIKE %(pattern)s OR handle ILIKE %(pattern)s)
+            ORDER BY exact DESC, messages DESC, id LIMIT %(limit)s
+        ) best, LATERAL (
+            SELECT name, handle FROM authors WHERE id = best.id AND {seen}
+            ORDER BY seen_at DESC, named_by DESC LIMIT 1
+        ) latest
+        ORDER BY exact DESC, best.messages DESC, best.id
+        """,
+        _params(scope, _bare(text, "@"), limit),
+    )
+    return [MemberMatch(*row) for row in rows]
+
+
+async def tags(database: Database, scope: Scope, text: str) -> list[str]:
+    rows = await database.read(
+        """
+        SELECT tag FROM channels, unnest(tags) tag
+        WHERE id = ANY(%(scope)s) AND tag ILIKE %(pattern)s
+        GROUP BY tag ORDER BY count(*) DESC, tag
+        """,
+        _params(scope, text.strip(), 0),
+    )
+    return [row[0] for row in rows]
+
+
+def _bare(text: str, signs: str) -> str:
+    return storable(text).strip().lstrip(signs)
+
+
+def _counted(scope: Scope) -> str:
+    return "messages" if scope.unconfirmed else "confirmed"
+
+
+def _params(scope: Scope, text: str, limit: int) -> dict[str, object]:
+    return {
+        "scope": id_array(scope.channel_ids),
+        "unconfirmed": scope.unconfirmed,
+        "text": text or None,
+        "pattern": containing(text),
+        "limit": max(limit, 0),
+    }

@@ -1,0 +1,32 @@
+"""The one way in which messages leave the store."""
+
+from searchlib.store import authors, vectors
+from searchlib.store.database import Params, fetch, id_array
+from searchlib.store.feed import Write
+
+IN_SERVER = "channel_id IN (SELECT id FROM channels WHERE server_id = %(server)s)"
+
+
+async def erase(write: Write, where: str, params: Params) -> list[int]:
+    """Erase the messages that match, with all that was derived from them. Returns their ids."""
+    rows = await fetch(
+        write.connection,
+        f"DELETE FROM messages WHERE {where} RETURNING id, channel_id, author_id, confirmed",
+        params,
+    )
+    tally = authors.Tally()
+    for _, channel_id, author_id, confirmed in rows:
+        tally.count(channel_id, author_id, confirmed, -1)
+    await authors.record(write, tally)
+    await vectors.invalidate(write, [(row[1], row[0]) for row in rows])
+    ids = [row[0] for row in rows]
+    write.messages.update(ids)
+    write.withdrawn.update(ids)
+    return ids
+
+
+async def leave_tombstones(write: Write, ids: list[int]) -> None:
+    await write.connection.execute(
+        "INSERT INTO tombstones SELECT unnest(%s::bigint[]) ON CONFLICT DO NOTHING",
+        [id_array(ids)],
+    )

@@ -1,0 +1,186 @@
+"""Vectors, and the queue of messages that wait for one."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+import numpy as np
+
+from searchlib.embeddings.provider import Vectors
+from searchlib.request import SHORT_CHARS
+from searchlib.store.database import Database, column, id_array
+from searchlib.store.feed import Feed, Write
+
+LEASE = timedelta(minutes=5)  # for a frozen worker; a dead one's claims end with its connection
+_HEADER = 2  # a halfvec's width and a spare field, each the size of one value
+
+# Messages that should have a vector.
+EMBEDDABLE = r"""
+    messages m JOIN channels c ON c.id = m.channel_id
+    JOIN servers s ON s.id = c.server_id AND s.embeddings AND m.text ~ '\S'
+"""
+LACKS_VECTOR = "NOT EXISTS (SELECT FROM vectors WHERE message_id = m.id AND model = %(model)s)"
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    message_id: int
+    position: int
+    text: str
+    lead_in: str  # what precedes a short message, or the title above a thread's first
+
+
+@dataclass(frozen=True, slots=True)
+class Chunks:
+    """Stored vectors, in order of message and then of start."""
+
+    message_ids: list[int]
+    starts: list[int]
+    vectors: Vectors
+
+
+async def invalidate(write: Write, places: Sequence[tuple[int, int]]) -> None:
+    """Redo the vectors that read the messages at these (channel id, message id) places."""
+    if not places or write.model is None:
+        return
+    followers = await column(
+        write.connection,
+        f"""
+        SELECT next.id FROM unnest(%s::bigint[], %s::bigint[]) p (channel_id, id)
+        JOIN channels c ON c.id = p.channel_id, LATERAL (
+            SELECT id, text FROM messages
+            WHERE channel_id = p.channel_id AND id > p.id ORDER BY id LIMIT 1
+        ) next
+        WHERE c.thread OR length(next.text) < {SHORT_CHARS}
+        """,
+        [id_array([place[0] for place in places]), id_array([place[1] for place in places])],
+    )
+    ids = {"ids": id_array({*followers, *(place[1] for place in places)})}
+    write.vectors.update(
+        await column(
+            write.connection,
+            """
+            WITH unqueued AS (DELETE FROM embedding_queue WHERE message_id = ANY(%(ids)s))
+            DELETE FROM vectors WHERE message_id = ANY(%(ids)s) RETURNING message_id
+            """,
+            ids,
+        )
+    )
+    await enqueue(write, "m.id = ANY(%(ids)s)", ids)
+
+
+async def enqueue(write: Write, where: str, params: dict[str, object]) -> None:
+    await write.connection.execute(
+        f"""
+        INSERT INTO embedding_queue SELECT m.id, %(position)s FROM {EMBEDDABLE}
+        WHERE {where} ON CONFLICT DO NOTHING
+        """,
+        {**params, "position": write.position, "model": write.model},
+    )
+
+
+async def adopt(feed: Feed, model: str, *, replace: bool) -> None:
+    """Queue all that lacks a vector from `model`. Another model gives way only with `replace`."""
+    async with feed.write() as write:
+        if write.model not in (None, model) and not replace:
+            return
+        if write.model != model:
+            await write.connection.execute("UPDATE store SET model = %s", [model])
+            await write.connection.execute("DELETE FROM embedding_queue")
+            write.model = model
+        await enqueue(write, LACKS_VECTOR, {})
+
+
+async def claim(feed: Feed, model: str, count: int) -> list[Job]:
+    """Take the newest messages that nobody is working on."""
+    rows = await feed.database.rows(
+        f"""
+        WITH free AS MATERIALIZED (
+            SELECT message_id FROM embedding_queue
+            WHERE (SELECT model FROM store) = %(model)s AND (
+                claimed_by IS NULL OR claimed_until < %(now)s
+                OR claimed_by NOT IN (SELECT pid FROM pg_stat_activity)
+            )
+            ORDER BY message_id DESC LIMIT %(count)s FOR UPDATE SKIP LOCKED
+        ), claimed AS (
+            UPDATE embedding_queue
+            SET claimed_by = pg_backend_pid(), claimed_until = %(now)s + %(lease)s
+            WHERE message_id = ANY(ARRAY(SELECT message_id FROM free))
+            RETURNING message_id, position
+        )
+        SELECT m.id, claimed.position, m.text, CASE
+            WHEN before.text IS NULL AND c.thread THEN c.name
+            WHEN length(m.text) < {SHORT_CHARS} THEN coalesce(before.text, '')
+            ELSE '' END
+        FROM claimed JOIN messages m ON m.id = message_id JOIN channels c ON c.id = m.channel_id
+        LEFT JOIN LATERAL (
+            SELECT left(text, 1000) AS text FROM messages
+            WHERE channel_id = m.channel_id AND id < m.id ORDER BY id DESC LIMIT 1
+        ) before ON true
+        ORDER BY m.id DESC
+        """,
+        {"model": model, "count": count, "now": feed.clock(), "lease": LEASE},
+    )
+    return [Job(*row) for row in rows]
+
+
+async def release(feed: Feed, jobs: Sequence[Job]) -> None:
+    async with feed.write() as write:
+        await write.connection.execute(
+            "UPDATE embedding_queue SET claimed_by = NULL WHERE message_id = ANY(%s)",
+            [id_array([job.message_id for job in jobs])],
+        )
+
+
+async def any_queued(database: Database, model: str) -> bool:
+    [(queued,)] = await database.rows(
+        "SELECT model = %s AND EXISTS (SELECT FROM embedding_queue) FROM store", [model]
+    )
+    return bool(queued)
+
+
+async def finish(feed: Feed, model: str, jobs: Sequence[Job], chunks: Chunks) -> int:
+    """Store the vectors whose input is still current, and return for how many messages."""
+    values = np.zeros((len(chunks.starts), _HEADER + chunks.vectors.shape[1]), ">f2")
+    values[:, _HEADER:] = chunks.vectors
+    values.view(">i2")[:, 0] = chunks.vectors.shape[1]
+    async with feed.write() as write:
+        if write.model != model:
+            return 0
+        current = await column(
+            write.connection,
+            """
+            DELETE FROM embedding_queue WHERE (message_id, position) IN
+                (SELECT * FROM unnest(%(ids)s::bigint[], %(positions)s::bigint[]))
+                AND message_id = ANY(%(ids)s)
+            RETURNING message_id
+            """,
+            {
+                "ids": id_array([job.message_id for job in jobs]),
+                "positions": id_array([job.position for job in jobs]),
+            },
+        )
+        write.vectors = set(current).intersection(chunks.message_ids)
+        async with write.connection.cursor().copy(
+            "COPY vectors FROM STDIN (FORMAT BINARY)"
+        ) as copy:
+            copy.set_types(["int8", "text", "int4", "bytea"])
+            for row, (message_id, start) in enumerate(
+                zip(chunks.message_ids, chunks.starts, strict=True)
+            ):
+                if message_id in write.vectors:
+                    await copy.write_row((message_id, model, start, values[row].tobytes()))
+        return len(write.vectors)
+
+
+async def load(database: Database, model: str | None, ids: Collection[int]) -> Chunks:
+    rows = await database.rows(
+        """
+        SELECT message_id, start, vector FROM vectors
+        WHERE message_id = ANY(%s) AND model = %s ORDER BY message_id, start
+        """,
+        [id_array(ids), model],
+    )
+    values = np.frombuffer(b"".join([row[2] for row in rows]), ">f2")
+    vectors = values.reshape(len(rows), -1)[:, _HEADER:] if rows else values.reshape(0, 0)
+    return Chunks([row[0] for row in rows], [row[1] for row in rows], vectors)

@@ -1,0 +1,89 @@
+"""A scope and filters as SQL, and rows as the results that one reader may see."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from searchlib.request import Filters, Scope
+from searchlib.results import Result
+from searchlib.store.database import Database, Row, id_array
+from searchlib.text.passages import cut
+from searchlib.text.references import mentioned_channels, name_channels, storable
+
+ANY_AUTHOR = Filters(bots=True)
+
+# The fields of a Result, for `messages m`. Subqueries are quicker to plan than joins.
+RESULT = """
+    m.id, (SELECT server_id FROM channels WHERE id = m.channel_id), m.channel_id,
+    (SELECT name FROM channels WHERE id = m.channel_id), m.author_id,
+    (SELECT name FROM authors WHERE id = m.author_id AND channel_id = m.channel_id),
+    m.sent_at, m.text, m.reply_to, m.pinned, m.outdated, m.revision
+"""
+TEXT = 7  # the text's place in such a row
+
+
+def visible(scope: Scope, filters: Filters = ANY_AUTHOR) -> tuple[str, dict[str, object]]:
+    """A condition on `messages m`. Filters on channels are for `narrowed` to apply first."""
+    conditions = {
+        "m.channel_id = ANY(%(scope)s::bigint[])": True,
+        "m.confirmed": not scope.unconfirmed,
+        "NOT m.bot": not filters.bots,
+        "m.author_id = ANY(%(authors)s::bigint[])": filters.author_ids is not None,
+        "m.sent_at >= %(after)s": filters.after,
+        "m.sent_at < %(before)s": filters.before,
+        "m.pinned": filters.pinned,
+        "m.has_link": filters.has_link,
+        "m.has_file": filters.has_file,
+    }
+    return " AND ".join(sql for sql, wanted in conditions.items() if wanted), {
+        "scope": id_array(scope.channel_ids),
+        "authors": id_array(filters.author_ids or ()),
+        "after": filters.after,
+        "before": filters.before,
+    }
+
+
+async def narrowed(database: Database, scope: Scope, filters: Filters) -> Scope:
+    """The part of the scope that the filters on channel and tag leave."""
+    conditions = {
+        "(id = ANY(%(ids)s) OR thread AND parent_id = ANY(%(ids)s))": filters.channel_ids,
+        "EXISTS (SELECT FROM unnest(tags) tag WHERE lower(tag) = lower(%(tag)s))": filters.tag,
+    }
+    where = " AND ".join(sql for sql, value in conditions.items() if value is not None)
+    if not where:
+        return scope
+    [(ids,)] = await database.read(
+        f"SELECT ARRAY(SELECT id FROM channels WHERE {where})",
+        {"ids": id_array(filters.channel_ids or ()), "tag": storable(filters.tag or "")},
+    )
+    return replace(scope, channel_ids=scope.channel_ids.intersection(ids))
+
+
+async def channel_names(database: Database, scope: Scope, texts: Iterable[str]) -> dict[int, str]:
+    """The names of those channels mentioned in the texts that are in scope."""
+    mentioned = {each for text in texts if "<#" in text for each in mentioned_channels(text)}
+    if not (ids := mentioned & scope.channel_ids):
+        return {}
+    rows = await database.read("SELECT id, name FROM channels WHERE id = ANY(%s)", [id_array(ids)])
+    return {row[0]: row[1] for row in rows}
+
+
+async def results(
+    database: Database, scope: Scope, rows: Sequence[Row], text_chars: int | None
+) -> list[Result]:
+    """Turn rows of RESULT into results, with their texts cut unless `text_chars` is None."""
+    names = await channel_names(database, scope, [row[TEXT] for row in rows])
+
+    def shown(row: Row) -> Row:
+        text = row[TEXT]
+        if "<#" not in text and (text_chars is None or len(text) <= text_chars):
+            return row
+        text = name_channels(text, names)
+        return *row[:TEXT], text if text_chars is None else cut(text, text_chars), *row[TEXT + 1 :]
+
+    return [Result(*shown(row)) for row in rows]
+
+
+def containing(text: str) -> str:
+    """A LIKE pattern for anything that holds the text."""
+    escaped = storable(text).replace("\\", r"\\").replace("%", r"\%").replace("_", r"\_")
+    return f"%{escaped}%"

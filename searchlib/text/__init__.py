@@ -1,0 +1,1 @@
+"""Words, query syntax and passages: pure functions of text."""

@@ -1,0 +1,91 @@
+"""Find the words that matched, and the part of a long text to show."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from searchlib.text.syntax import Phrasing, parse
+from searchlib.text.words import fold, located_words
+
+_LEAD_IN = 0.2  # the share of a passage that comes before its first match
+_MOST_MATCHES = 2000  # weighed in one text
+
+
+def cut(text: str, chars: int, start: int = 0) -> str:
+    """`chars` characters from `start`, with an ellipsis at each end where the text goes on."""
+    passage = text[start : start + chars]
+    return ("…" if start else "") + passage + ("…" if start + chars < len(text) else "")
+
+
+def matched_spans(text: str, phrasings: Iterable[str]) -> list[tuple[int, int]]:
+    """Where the phrasings' words stand in the text, in order and without overlaps."""
+    spans: list[tuple[int, int]] = []
+    for start, end, _ in _matches(text, [parse(phrasing) for phrasing in phrasings]):
+        if spans and start <= spans[-1][1]:
+            spans[-1] = (spans[-1][0], max(end, spans[-1][1]))
+        else:
+            spans.append((start, end))
+    return spans
+
+
+def passage_start(text: str, phrasings: Sequence[Phrasing], chars: int) -> int | None:
+    """Where the passage with the most different matched words begins; None if none matched."""
+    matches = list(_matches(text, phrasings)) or _fragments(text, phrasings)
+    if not matches:
+        return None
+    lead_in = int(chars * _LEAD_IN)
+    counts: Counter[str] = Counter()
+    best, best_start, best_end, first = 0, 0, 0, 0
+    for _, end, key in matches:
+        counts[key] += 1
+        while counts.total() > 1 and end - matches[first][0] > chars - lead_in:
+            counts -= Counter([matches[first][2]])
+            first += 1
+        if len(counts) > best:
+            best, best_start, best_end = len(counts), matches[first][0], end
+    if best_end <= chars:
+        return 0
+    start = max(best_start - lead_in, 0)
+    gap = re.search(r"\s+", text[start:best_start])
+    return start + gap.end() if gap else start
+
+
+def _matches(text: str, phrasings: Sequence[Phrasing]) -> Iterator[tuple[int, int, str]]:
+    words = [word for phrasing in phrasings for word in phrasing.words]
+    wanted = {key for word in words for key in (word.unspaced and word.joined) or word.keys}
+    wanted = wanted or {term for word in words for term in word.terms}
+    for offset, piece in _likely_pieces(text, wanted):
+        for start, end, word in located_words(piece):
+            hits = wanted.intersection((*word.terms, *word.joined))
+            if hits and word.unspaced and end - start == len(word.parts):
+                run = "".join(word.parts)
+                places = [(at, key) for key in hits for at in _places(run, key)]
+                for at, key in sorted(places):
+                    yield offset + start + at, offset + start + at + len(key), key
+            else:
+                yield from ((offset + start, offset + end, key) for key in hits)
+
+
+def _likely_pieces(text: str, wanted: set[str]) -> Iterator[tuple[int, str]]:
+    """The space-separated pieces worth stemming: those that hold the start of a wanted stem."""
+    if not wanted:
+        return
+    starts = "|".join(r"[\W_]?".join(map(re.escape, key[:-1][:4] or key)) for key in wanted)
+    likely = re.compile(starts)
+    found = 0
+    for piece in re.finditer(r"\S+", text):
+        if likely.search(fold(piece[0])):
+            yield piece.start(), piece[0]
+            found += 1
+            if found == _MOST_MATCHES:
+                return
+
+
+def _places(text: str, part: str) -> Iterator[int]:
+    return (found.start() for found in re.finditer(re.escape(part), text))
+
+
+def _fragments(text: str, phrasings: Sequence[Phrasing]) -> list[tuple[int, int, str]]:
+    typed = {clause.typed for each in phrasings for group in each.groups for clause in group}
+    found = (re.search(re.escape(fragment), text, re.IGNORECASE) for fragment in typed)
+    return sorted((match.start(), match.end(), match[0]) for match in found if match)

@@ -1,0 +1,45 @@
+"""What a message's text points at: channels, other messages and the web."""
+
+import re
+from collections.abc import Mapping
+
+from searchlib.records import MAX_ID
+
+HIDDEN_CHANNEL = "#unknown"  # the same for a channel that is hidden and one that is gone
+
+_CHANNEL = re.compile(r"<#([0-9]{1,19})>")
+_CODE = re.compile(r"```.*?```|``.+?``|`[^`]+`", re.DOTALL)
+_MESSAGE_LINK = re.compile(
+    r"https?://(?:\w+\.)?discord(?:app)?\.com/channels/[0-9]+/[0-9]+/([0-9]{1,19})(?![0-9])"
+)
+
+
+def storable(text: str) -> str:
+    """Drop what Postgres cannot hold: NULs and halves of surrogate pairs."""
+    return text.replace("\0", "").encode(errors="ignore").decode()
+
+
+def has_link(text: str) -> bool:
+    return "http://" in text or "https://" in text
+
+
+def linked_messages(text: str) -> list[int]:
+    """The ids of the messages that the text links to, outside code."""
+    if "/channels/" not in text:
+        return []
+    ids = {int(found) for found in _MESSAGE_LINK.findall(_CODE.sub(" ", text))}
+    return sorted(found for found in ids if found <= MAX_ID)
+
+
+def mentioned_channels(text: str) -> set[int]:
+    return {int(found) for found in _CHANNEL.findall(text)}
+
+
+def name_channels(text: str, names: Mapping[int, str]) -> str:
+    """Show channel mentions as `#name`, given the names that this reader may know."""
+
+    def named(mention: re.Match[str]) -> str:
+        name = names.get(int(mention[1]))
+        return HIDDEN_CHANNEL if name is None else f"#{name}"
+
+    return _CHANNEL.sub(named, text)

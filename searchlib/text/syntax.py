@@ -1,0 +1,93 @@
+"""Web-search syntax: all words, "a phrase", `or` and -word. Nothing is a syntax error."""
+
+import re
+from dataclasses import dataclass, replace
+
+from searchlib.text.references import storable
+from searchlib.text.words import Word, words_in
+
+_QUOTES = str.maketrans("“”„«»＂", '""""""')
+_ITEM = re.compile(
+    r"""`+(?P<code>[^`]+)`+
+      | (?<![^\s(])-"(?P<not_quoted>[^"]*)"
+      | (?<![0-9])"(?P<quoted>[^"]*)"
+      | (?<![^\s(])-(?P<not_plain>[^\W\d_][^\s"`]*)
+      | (?P<plain>[^\s"`]+)""",
+    re.VERBOSE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Clause:
+    """One word, or several that must stand in this order."""
+
+    typed: str
+    words: tuple[Word, ...]
+    quoted: bool = False
+
+    @property
+    def terms(self) -> list[str]:
+        return [term for word in self.words for term in word.terms]
+
+    @property
+    def is_stop(self) -> bool:
+        return not self.quoted and len(self.words) == 1 and self.words[0].is_stop
+
+
+Group = tuple[Clause, ...]  # any one of them will do
+
+
+@dataclass(frozen=True, slots=True)
+class Phrasing:
+    text: str  # without its exclusions: what the semantic leg embeds
+    groups: tuple[Group, ...]  # a strict match has every one
+    excluded: tuple[Clause, ...]
+
+    @property
+    def required(self) -> tuple[Group, ...]:
+        """The groups that bind every leg."""
+        return tuple(group for group in self.groups if any(clause.quoted for clause in group))
+
+    @property
+    def words(self) -> list[Word]:
+        return [word for group in self.groups for clause in group for word in clause.words]
+
+
+def parse(text: str) -> Phrasing:
+    text = storable(text).translate(_QUOTES)
+    groups: list[Group] = []
+    excluded: list[Clause] = []
+    wanted: list[Word] = []
+    alternative = False
+    for item in _ITEM.finditer(text):
+        kind = item.lastgroup or ""
+        typed = item[kind]
+        words = tuple(words_in(typed))
+        if words and kind.startswith("not_"):
+            excluded.append(Clause(typed, words))
+            continue
+        wanted += words
+        if kind == "plain" and typed.lower() == "or" and groups:
+            alternative = True
+            continue
+        for clause in _clauses(kind, typed, words):
+            groups.append((*groups.pop(), clause) if alternative else (clause,))
+            alternative = False
+    kept = _ITEM.sub(lambda item: "" if "not_" in (item.lastgroup or "") else item[0], text)
+    kept = " ".join(kept.split())
+    telling = [tuple(clause for clause in group if not clause.is_stop) for group in groups]
+    if wanted and not any(telling):
+        telling = [(Clause(kept, tuple(wanted)),)]
+    return Phrasing(kept, tuple(dict.fromkeys(filter(None, telling))), tuple(excluded))
+
+
+def _clauses(kind: str, typed: str, words: tuple[Word, ...]) -> list[Clause]:
+    if kind == "plain":
+        return [Clause(typed, (_without_possessive(word, typed),)) for word in words]
+    return [Clause(typed, words, quoted=kind == "quoted")] if words else []
+
+
+def _without_possessive(word: Word, typed: str) -> Word:
+    if len(word.parts) > 1 and word.parts[-1] == "s" and re.search(r"['\u2019][sS]\b", typed):
+        return replace(word, parts=word.parts[:-1], terms=word.terms[:-1], joined=())
+    return word

@@ -1,0 +1,108 @@
+"""Cut text into words, the same way for messages and for phrasings."""
+
+import threading
+import unicodedata
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+
+import regex
+import tantivy
+
+from searchlib.text.stop_words import STOP_WORDS
+
+_LONGEST_PART = 64  # characters; the rest of a longer run is found as a fragment
+_MOST_JOINED = 3  # nobody types a path or a URL without its punctuation
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_LETTER = rf"[[\p{{L}}\p{{M}}]--[{_UNSPACED}\p{{Extended_Pictographic}}\u20e3\ufe0f]]"
+_PART = rf"(?P<part>(?=\p{{L}}){_LETTER}++(?:(?:\+\+|#)(?!\p{{L}}))?|\p{{N}}++)"
+_WORD = regex.compile(
+    rf"<(?P<symbol>#\d{{1,19}})>"
+    rf"|(?P<run>[[{_UNSPACED}]--\p{{P}}]+)"
+    rf"|(?P<symbol>\p{{Extended_Pictographic}}|\p{{Regional_Indicator}}{{2}})"
+    rf"|{_PART}(?:[-_./:@'’]?{_PART})*",
+    regex.V1,
+)
+# Accents, Hebrew and Arabic vowel points, and characters that draw nothing.
+_IGNORED = regex.compile(
+    r"[\u0300-\u036f\u05b0-\u05bd\u064b-\u0652\u00ad\u200b-\u200f\u2060\ufe0e\ufe0f\ufeff]"
+)
+# Letters whose accent Unicode does not treat as one, and typographic punctuation.
+_PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe"})
+_PLAIN |= str.maketrans("\u2018\u2019\u02bc\u2010", "'''-")
+_local = threading.local()
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    """A run of text such as `running`, `eip-4844` or `東京都`."""
+
+    parts: tuple[str, ...]  # as written, folded: `eip`, `4844`
+    terms: tuple[str, ...]  # the parts' stems, which phrases match in order
+    joined: tuple[str, ...]  # `eip4844`, or the pairs `東京` and `京都`
+    unspaced: bool = False
+
+    @property
+    def is_stop(self) -> bool:
+        return all(part in STOP_WORDS for part in self.parts)
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """The terms that carry meaning, and so earn a score."""
+        if self.is_stop:
+            return ()
+        pairs = zip(self.parts, self.terms, strict=True)
+        return (*(term for part, term in pairs if part not in STOP_WORDS), *self.joined)
+
+
+def fold(text: str) -> str:
+    """Remove the differences that never matter: case, accents, width and curly apostrophes."""
+    if text.isascii():
+        return text.lower()
+    bare = _IGNORED.sub("", unicodedata.normalize("NFKD", text.replace("™", " ")).casefold())
+    return unicodedata.normalize("NFC", bare).translate(_PLAIN)
+
+
+def stems(words: str) -> list[str]:
+    """The stem of each of the folded words, which spaces separate."""
+    if not hasattr(_local, "stemmer"):  # an analyser serves one thread at a time
+        builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.whitespace())
+        _local.stemmer = builder.filter(tantivy.Filter.stemmer("english")).build()
+    stemmed: list[str] = _local.stemmer.analyze(words)
+    return stemmed
+
+
+def term_hash(term: str) -> int:
+    return zlib.crc32(term.encode())
+
+
+def words_in(text: str) -> Iterator[Word]:
+    return map(_word, _WORD.finditer(fold(text)))
+
+
+def located_words(text: str) -> Iterator[tuple[int, int, Word]]:
+    """Each word with its place in the text as written."""
+    for match in _WORD.finditer(text):
+        for word in _cached_words(match[0]):
+            yield *match.span(), word
+
+
+@lru_cache(maxsize=4096)
+def _cached_words(text: str) -> tuple[Word, ...]:
+    return tuple(words_in(text))
+
+
+def _word(match: regex.Match[str]) -> Word:
+    if symbol := match["symbol"]:
+        return Word((symbol,), (symbol,), ())
+    if run := match["run"]:
+        return Word(tuple(run), tuple(run), tuple(map("".join, pairwise(run))), unspaced=True)
+    parts = tuple([part[:_LONGEST_PART] for part in match.captures("part")])
+    # Joining digits to digits would make `1.2` the same as `12`.
+    if not 1 < len(parts) <= _MOST_JOINED or any((a + b).isdigit() for a, b in pairwise(parts)):
+        return Word(parts, tuple(stems(" ".join(parts))), ())
+    *terms, whole = stems(f"{' '.join(parts)} {''.join(parts)}")
+    return Word(parts, tuple(terms), () if whole in terms else (whole,))
