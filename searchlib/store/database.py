@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import psycopg
+from psycopg.abc import AdaptContext
 from psycopg.adapt import Dumper
 from psycopg.pq import Format
 from psycopg_pool import AsyncConnectionPool
@@ -50,7 +51,11 @@ class IdArray(bytes):
 
 class _IdArrayDumper(Dumper):
     format = Format.BINARY
-    oid = psycopg.postgres.types["int8"].array_oid
+
+    def __init__(self, cls: type, context: AdaptContext | None = None) -> None:
+        super().__init__(cls, context)
+        # Set on the class, this would also replace the dumper that COPY uses for lists.
+        self.oid = psycopg.postgres.types["int8"].array_oid
 
     def dump(self, obj: IdArray) -> bytes:
         return obj
