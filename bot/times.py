@@ -31,7 +31,9 @@ _MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
     *("july", "august", "september", "october", "november", "december"),
 )
-_RANGE = re.compile(r"(?:from |between )?(.+?)(?: ?\.\.+ ?| (?:to|until|and|-) | ?[\u2013\u2014] ?)(.+)")
+_RANGE = re.compile(
+    r"(?:from |between )?(.+?)(?: ?\.\.+ ?| (?:to|until|and|-) | ?[\u2013\u2014] ?)(.+)"
+)
 _DAY_AND_TIME = re.compile(r"(.+?)(?: at)? (\d{1,2}(?::\d\d){1,2} ?(?:[ap]m)?|\d{1,2} ?[ap]m|noon)")
 
 
@@ -63,6 +65,20 @@ def parse_period(text: str, now: datetime, zone: tzinfo) -> Period:
 def parse_moment(text: str, now: datetime, zone: tzinfo) -> datetime:
     """The instant at which the named day, month or length of time up to now begins."""
     return _span(_tidy(text), now.astimezone(zone)).start.astimezone(UTC)
+
+
+def parse_bounds(
+    after: str | None, before: str | None, now: datetime, zone: tzinfo
+) -> tuple[datetime | None, datetime | None]:
+    """Read a search's two date filters, either of which may be absent."""
+    start = parse_moment(after, now, zone) if after else None
+    end = parse_moment(before, now, zone) if before else None
+    if start and end and start >= end:
+        raise UserError(
+            f"No time is both after “{after}” and before “{before}”. "
+            "Make `before` later: it leaves out the day that it names."
+        )
+    return start, end
 
 
 def parse_time_of_day(text: str) -> time:

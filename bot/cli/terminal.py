@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC, tzinfo
 
 from rich.console import Console
 from rich.padding import Padding
@@ -37,13 +38,14 @@ def show_message(
     label: str = "",
     phrasings: Sequence[str] = (),
     context: Sequence[Result] = (),
+    zone: tzinfo = UTC,
 ) -> None:
     """Print who said what and where, under what led up to it, with the matched words in bold."""
     heading = Text.assemble(
         (f"{label:<{INDENT - 1}} ", "bold"),
         (_one_line(message.author), "bold cyan"),
         f" in #{_one_line(message.channel)}",
-        (f", {message.sent_at:%Y-%m-%d %H:%M %Z}", "dim"),
+        (f", {message.sent_at.astimezone(zone):%Y-%m-%d %H:%M %Z}", "dim"),
         (" (pinned)" * message.pinned, "green"),
         (" (marked outdated)" * message.outdated, "yellow"),
     )
@@ -60,9 +62,9 @@ def show_message(
     console.print(Text(" " * INDENT + message.link, "blue"), soft_wrap=True)
 
 
-def show_answer(answer: Answer, phrasings: Sequence[str]) -> None:
+def show_answer(answer: Answer, phrasings: Sequence[str], zone: tzinfo = UTC) -> None:
     for place, hit in enumerate(answer.hits, 1):
-        show_message(hit.message, f"{place}.", phrasings, hit.context)
+        show_message(hit.message, f"{place}.", phrasings, hit.context, zone)
         say()
     if answer.served_mode and not answer.hits:
         say("Nothing matched.")
@@ -75,7 +77,7 @@ def show_answer(answer: Answer, phrasings: Sequence[str]) -> None:
 @contextmanager
 def progress(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
     """Show a bar on standard error, if that is a terminal, and yield the way to advance it."""
-    from rich.progress import Progress  # noqa: PLC0415 - searches start sooner without it
+    from rich.progress import Progress  # searches start sooner without it
 
     console = Console(stderr=True)
     with Progress(
@@ -87,3 +89,7 @@ def progress(description: str, total: int | None = None) -> Iterator[Callable[[i
 
 def _one_line(text: str) -> str:
     return printable(text).replace("\n", " ")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -1,0 +1,52 @@
+"""The `embed` and `reindex` commands."""
+
+import asyncio
+import time
+
+from bot.app import open_app
+from bot.cli.terminal import count, progress, say
+from bot.environment import load_settings
+from bot.errors import UserError
+from bot.settings import Settings
+
+
+def embed() -> None:
+    """Embed every message that lacks a vector, newest first. Safe to interrupt and repeat."""
+    settings = load_settings()
+    if not settings.embeddings_enabled:
+        raise UserError("Embeddings are switched off. Set EMBEDDINGS_ENABLED=true to use them.")
+    asyncio.run(_embed(settings))
+
+
+def reindex() -> None:
+    """Rebuild the search index from Postgres. Searches keep working meanwhile."""
+    asyncio.run(_reindex(load_settings()))
+
+
+async def _embed(settings: Settings) -> None:
+    async with open_app(settings) as library:
+        if library.embedder is None:
+            provider = settings.embeddings_provider
+            raise UserError(
+                f"The {provider} embedding provider has no key. "
+                f"Set {provider.upper()}_API_KEY, or EMBEDDINGS_PROVIDER=local."
+            )
+        started = time.perf_counter()
+        with progress("Embedding", (await library.status()).waiting) as advance:
+            embedded = await library.embed(advance)
+        seconds = time.perf_counter() - started
+        status = await library.status()
+    say(
+        f"Embedded {count(embedded, 'message')} in {seconds:.1f} s. "
+        f"{status.embedded:,} of {status.messages:,} can be found by meaning."
+    )
+
+
+async def _reindex(settings: Settings) -> None:
+    async with open_app(settings) as library:
+        started = time.perf_counter()
+        with progress("Indexing"):
+            await library.reindex()
+        seconds = time.perf_counter() - started
+        status = await library.status()
+    say(f"Indexed {count(status.messages, 'message')} in {seconds:.1f} s.")

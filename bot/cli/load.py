@@ -1,0 +1,59 @@
+"""The `import` command."""
+
+import asyncio
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.app import open_app
+from bot.cli.terminal import count, progress, say, warn
+from bot.environment import load_settings
+from bot.mirror.exports.loader import Loader
+from bot.mirror.exports.reader import Export
+from bot.settings import Settings
+from searchlib import system_clock
+
+
+def import_exports(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(metavar="PATH...", readable=False, help="Files, or folders of them."),
+    ],
+) -> None:
+    """Load DiscordChatExporter JSON files. Safe to repeat or interrupt, in any order of files."""
+    settings = load_settings()
+    problems: list[str] = []
+
+    def report(problem: str) -> None:
+        problems.append(problem)
+        warn(problem)
+
+    loader = Loader(report)
+    if exports := loader.survey(paths, system_clock()):
+        asyncio.run(_load(settings, loader, exports))
+    if problems:
+        raise typer.Exit(1)
+
+
+async def _load(settings: Settings, loader: Loader, exports: list[Export]) -> None:
+    async with open_app(settings, embeddings=False) as library:
+        started = time.perf_counter()
+        for channel_id in settings.excluded_channels:
+            await library.rules.exclude(channel_id)
+        with progress("Importing", sum(export.size for export in exports)) as advance:
+            report = await loader.load(library, exports, advance)
+        seconds = time.perf_counter() - started
+    say(
+        f"Read {count(report.messages, 'message')} from {count(len(exports), 'file')} "
+        f"in {seconds:.1f} s: {report.changed:,} new or changed."
+    )
+    if report.changed < report.messages:
+        say(
+            f"Already stored, deleted, excluded or opted out: {report.messages - report.changed:,}."
+        )
+    if report.skipped:
+        say(f"Left out as system notices or empty: {report.skipped:,}.")
+    if report.changed and settings.embeddings_enabled:
+        say("They can be found by words now. Run `backscroll embed` to find them by meaning too.")

@@ -1,0 +1,131 @@
+"""The `search` command."""
+
+import asyncio
+import io
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, TextIO
+
+import typer
+from typer import Option
+
+from bot.app import open_app
+from bot.cli.search_json import answer_json
+from bot.cli.search_request import Request
+from bot.cli.terminal import show_answer, warn
+from bot.environment import load_settings
+from bot.errors import UserError
+from bot.settings import Settings
+from searchlib import Query, SearchError
+from searchlib.request import MAX_HITS
+
+MAX_LINE_CHARS = 1_000_000
+
+
+def search(
+    query: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="QUERY...", help="One to five phrasings, each in quotes."),
+    ] = None,
+    mode: Annotated[str | None, Option(help="hybrid (the default), keyword or semantic.")] = None,
+    limit: Annotated[int, Option(help=f"How many hits, up to {MAX_HITS}.")] = 10,
+    channel: Annotated[
+        list[str] | None, Option(help="A channel's name or id, with its threads. Repeatable.")
+    ] = None,
+    author: Annotated[list[str] | None, Option(help="A member's name or id. Repeatable.")] = None,
+    after: Annotated[
+        str | None, Option(help="From the start of this: 2026-12-01, yesterday, 24h.")
+    ] = None,
+    before: Annotated[str | None, Option(help="Up to the start of this.")] = None,
+    tag: Annotated[str | None, Option(help="Only forum posts with this tag.")] = None,
+    pinned: Annotated[bool, Option("--pinned", help="Only pinned messages.")] = False,
+    has_link: Annotated[bool, Option("--has-link", help="Only messages with a link.")] = False,
+    has_file: Annotated[bool, Option("--has-file", help="Only messages with a file.")] = False,
+    bots: Annotated[bool, Option("--bots", help="Include bots' messages.")] = False,
+    newest: Annotated[bool, Option("--newest", help="List strict matches newest first.")] = False,
+    recent: Annotated[bool, Option("--recent", help="Rank recent messages higher.")] = False,
+    strict: Annotated[bool, Option("--strict", help="No top-up with partial matches.")] = False,
+    context: Annotated[
+        int | None, Option(help="Earlier messages to show with every hit, up to 10.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    batch: Annotated[
+        Path | None,
+        Option(readable=False, help="Answer a file of JSON lines, or - for standard input."),
+    ] = None,
+) -> None:
+    """Search everything that is stored.
+
+    A phrasing takes "a phrase", or, and -word. Put -- before one that starts with a dash.
+    """
+    request = Request.of({**locals(), "query": query or []})
+    if bool(query) == bool(batch):
+        raise UserError('Give either a query, as in `backscroll search "some words"`, or --batch.')
+    if limit > MAX_HITS:
+        warn(f"A search gives at most {MAX_HITS} hits.")
+    settings = load_settings()
+    if batch:
+        with _open_batch(batch) as file:
+            succeeded = asyncio.run(_search_batch(settings, request, _lines(file)))
+    else:
+        succeeded = asyncio.run(_search_once(settings, request, as_json))
+    if not succeeded:
+        raise typer.Exit(1)
+
+
+async def _search_once(settings: Settings, request: Request, as_json: bool) -> bool:
+    async with open_app(settings) as library:
+        scope = await library.reader.everything()
+        query = await request.resolve(library.reader, scope, library.clock(), settings.zone)
+        await library.sync()
+        if not as_json and "mode" not in request.model_fields_set:
+            query = replace(query, mode=(await library.search(scope, Query(()))).modes[0])
+        answer = await library.search(scope, query)
+    if as_json:
+        typer.echo(answer_json(answer))
+    else:
+        show_answer(answer, query.phrasings, settings.zone)
+    if not scope.channel_ids:
+        warn(f"Nothing is stored in {settings.data_dir} yet. Run `backscroll import PATH` first.")
+    return as_json or answer.served_mode is not None
+
+
+async def _search_batch(settings: Settings, defaults: Request, lines: Iterable[str | None]) -> bool:
+    succeeded = True
+    async with open_app(settings) as library:
+        await library.sync()
+        for number, line in enumerate(lines, 1):
+            if line is not None and not line.strip():
+                continue
+            try:
+                if line is None:
+                    raise UserError(f"The line is over the limit of {MAX_LINE_CHARS:,} characters.")
+                request = defaults.with_line(line)
+                scope = await library.reader.everything()
+                query = await request.resolve(library.reader, scope, library.clock(), settings.zone)
+                typer.echo(answer_json(await library.search(scope, query)))
+            except (UserError, SearchError) as error:
+                succeeded = False
+                typer.echo(json.dumps({"error": str(error), "line": number}))
+                warn(f"Line {number}: {error}")
+    return succeeded
+
+
+@contextmanager
+def _open_batch(path: Path) -> Iterator[TextIO]:
+    raw = sys.stdin.fileno() if str(path) == "-" else path
+    with open(raw, "rb", closefd=raw is path) as file:
+        yield io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), errors="surrogateescape")
+
+
+def _lines(file: TextIO) -> Iterator[str | None]:
+    """Each line as it arrives, or None for one that is too long to hold."""
+    while line := file.readline(MAX_LINE_CHARS):
+        whole = len(line) < MAX_LINE_CHARS or line.endswith("\n")
+        yield line if whole else None
+        while not whole and line and not line.endswith("\n"):
+            line = file.readline(MAX_LINE_CHARS)

@@ -1,0 +1,50 @@
+"""The `status` command."""
+
+import asyncio
+import json
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from bot.app import open_app
+from bot.cli.terminal import say
+from bot.environment import load_settings
+from bot.settings import Settings
+from searchlib import Status
+
+
+def status(
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Show how much is stored and how much of it is embedded."""
+    settings = load_settings()
+    found = asyncio.run(_status(settings))
+    database = "external" if settings.database_url else "embedded"
+    if as_json:
+        places = {"data_dir": str(settings.data_dir), "database": database}
+        typer.echo(json.dumps(asdict(found) | places))
+        return
+    rows = {
+        "Messages": f"{found.messages:,}",
+        "Channels and threads": f"{found.channels:,}",
+        "Embedded": f"{found.embedded:,}",
+        "Waiting to be embedded": f"{found.waiting:,}",
+        "Embedding model": found.model or "none; search is by words only",
+        "Postgres": database,
+        "Data folder": str(settings.data_dir),
+    }
+    for name, value in rows.items():
+        say(f"{name:<24}{value}")
+    if not found.messages:
+        say("\nNothing is stored yet. Run `backscroll run` or `backscroll import PATH`.")
+    elif found.unconfirmed:
+        say(
+            f"\nImported and not yet confirmed by Discord: {found.unconfirmed:,}. "
+            "Until then, only the command line finds them."
+        )
+
+
+async def _status(settings: Settings) -> Status:
+    async with open_app(settings) as library:
+        return await library.status()

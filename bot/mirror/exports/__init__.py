@@ -1,0 +1,1 @@
+"""Loading DiscordChatExporter's JSON files into the store."""
