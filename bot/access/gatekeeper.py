@@ -14,7 +14,7 @@ from bot.access.live import LiveServers
 from bot.access.reports import Report, report
 from bot.access.server import Member, Server
 from bot.access.snapshot import member_from, server_from
-from searchlib import Library, Scope
+from searchlib import ChannelKind, Library, Scope
 
 Origin = discord.Interaction | discord.Message  # what the bot is replying to
 
@@ -81,6 +81,12 @@ class Gatekeeper:
         scopes.check_sender(server, server.bot, channel_id)
         return scopes.audience_scope(server, channel_id)
 
+    def check_answerable(self, server_id: int, channel_id: int) -> None:
+        """Refuse a channel where the bot could not answer a message."""
+        server = server_from(self.servers.guild(server_id))
+        if scopes.destination(server, channel_id).kind is not ChannelKind.FORUM:
+            scopes.check_sender(server, server.bot, channel_id)
+
     async def explain_audience(
         self,
         interaction: discord.Interaction,
@@ -91,15 +97,20 @@ class Gatekeeper:
         return report(scopes.AudienceSources(request.server, channel_id), request.now, sources)
 
     async def explain_member(
-        self, interaction: discord.Interaction, member: discord.Member
+        self,
+        interaction: discord.Interaction,
+        member: discord.Member,
+        sources: Collection[int] | None = None,
     ) -> Report:
         request = await self._request(interaction, member.id)
-        return _explain(request, member_from(member))
+        return _explain(request, member_from(member), sources)
 
-    async def explain_role(self, interaction: discord.Interaction, role_id: int) -> Report:
+    async def explain_role(
+        self, interaction: discord.Interaction, role_id: int, sources: Collection[int] | None = None
+    ) -> Report:
         """For someone who holds this role and no other."""
         request = await self._request(interaction)
-        return _explain(request, Member(NEWCOMER_ID, frozenset({role_id})))
+        return _explain(request, Member(NEWCOMER_ID, frozenset({role_id})), sources)
 
     async def explain_bot(self, interaction: discord.Interaction) -> Report:
         """What the bot can store, which does not depend on where the question is asked."""
@@ -144,8 +155,9 @@ def _with_thread(server: Server, thread: discord.Thread) -> Server:
     return replace(server, threads=more)
 
 
-def _explain(request: _Request, member: Member) -> Report:
-    return report(scopes.MemberSources(request.server, member, request.place_id), request.now)
+def _explain(request: _Request, member: Member, only: Collection[int] | None) -> Report:
+    sources = scopes.MemberSources(request.server, member, request.place_id)
+    return report(sources, request.now, only)
 
 
 async def _fetch_member(guild: discord.Guild, member_id: int) -> discord.Member:

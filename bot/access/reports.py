@@ -29,8 +29,10 @@ def report(sources: Sources, viewer: Member, only: Collection[int] | None = None
             if standing.reads(channel)
         )
     )
+    if only is not None:
+        visible = visible.intersection(only)
     scope = Scope(sources.scope().channel_ids & visible)
-    listed = sorted(visible.intersection(server.channels if only is None else only))
+    listed = sorted(visible.intersection(server.channels) if only is None else visible)
     return Report(
         scope,
         usable=tuple(each for each in listed if each in scope.channel_ids),

@@ -30,7 +30,9 @@ class Reply:
         await interaction.response.send_message(
             shorten(text, MESSAGE_CHARS), ephemeral=not public, **_QUIET
         )
-        return cls(interaction, public)
+        reply = cls(interaction, public)
+        interaction.extras["unfinished"] = reply  # the error handler replaces its placeholder
+        return reply
 
     async def progress(self, text: str) -> None:
         await self.interaction.edit_original_response(
@@ -44,6 +46,7 @@ class Reply:
                 content=first, allowed_mentions=NOBODY, view=extras.get("view")
             )
         ]
+        self.interaction.extras.pop("unfinished", None)
         for part, extras in rest:
             sent.append(
                 await self.interaction.followup.send(

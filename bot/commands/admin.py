@@ -1,0 +1,185 @@
+"""`/admin`: what the bot stores of a server, and who may draw on it."""
+
+from typing import Literal
+
+import discord
+from discord import app_commands
+from discord.app_commands import AppCommandChannel
+from discord.ext import commands
+
+from bot.access.gatekeeper import Gatekeeper
+from bot.access.mentions import MentionChannels
+from bot.assistant.loop import Assistant
+from bot.commands.admin_check import require_admin
+from bot.commands.admin_render import Overview, access_text, status_text
+from bot.commands.confirmation import Confirmation
+from bot.commands.replies import send_private
+from bot.errors import UserError
+from bot.mirror.mirror import Mirror
+from searchlib import Library
+
+Switch = Literal["on", "off"]
+Place = AppCommandChannel | app_commands.AppCommandThread
+
+
+@app_commands.guild_only()
+@app_commands.default_permissions(manage_guild=True)
+class AdminCommands(
+    commands.GroupCog, group_name="admin", group_description="See and set what the bot reads"
+):
+    def __init__(
+        self, library: Library, gatekeeper: Gatekeeper, mirror: Mirror, assistant: Assistant
+    ) -> None:
+        self._library = library
+        self._gatekeeper = gatekeeper
+        self._mirror = mirror
+        self._assistant = assistant
+        self._mentions = MentionChannels(library.database)
+
+    @app_commands.command(description="Show what a member, a role or a channel can draw on")
+    @app_commands.describe(
+        member="What this member's private answers can draw on",
+        role="The same for someone who has only this role",
+        channel="What public answers there can draw on (default: here)",
+        source="Check only this channel or thread",
+    )
+    async def access(
+        self,
+        interaction: discord.Interaction,
+        member: discord.Member | None = None,
+        role: discord.Role | None = None,
+        channel: Place | None = None,
+        source: Place | None = None,
+    ) -> None:
+        await _begin(interaction, channel, source)
+        if sum(each is not None for each in (member, role, channel)) > 1:
+            raise UserError("That names more than one reader. Give a member, a role or a channel.")
+        only = {source.id} if source else None
+        if member:
+            subject = member.mention
+            report = await self._gatekeeper.explain_member(interaction, member, only)
+        elif role:
+            subject = f"someone with {'no role' if role.is_default() else f'only {role.mention}'}"
+            report = await self._gatekeeper.explain_role(interaction, role.id, only)
+        else:
+            channel_id = channel.id if channel else interaction.channel_id or 0
+            subject = f"a public answer in <#{channel_id}>"
+            report = await self._gatekeeper.explain_audience(interaction, channel_id, only)
+        await send_private(interaction, access_text(subject, report))
+
+    @app_commands.command(description="Show progress, the model's budget and unread channels")
+    async def status(self, interaction: discord.Interaction) -> None:
+        guild = await _begin(interaction)
+        report = await self._gatekeeper.explain_bot(interaction)
+        visible = report.scope.channel_ids
+        history = await self._mirror.progress(guild)
+        overview = Overview(
+            report=report,
+            store=await self._library.status(report.scope),
+            history=[each for each in history if each.channel_id in visible],
+            embeddings_on=await self._library.rules.embeddings_on(guild.id),
+            model=self._assistant.model_name if self._assistant.available else None,
+            budget=await self._assistant.budget.describe(guild.id),
+            relays=await self._mirror.relays(guild.id),
+            mention_channels=await self._mentions.among(visible),
+        )
+        await send_private(interaction, status_text(overview))
+
+    @app_commands.command(description="Erase a channel or category and stop storing it")
+    @app_commands.describe(channel="A channel, with its threads, or a category, with all in it")
+    async def exclude(self, interaction: discord.Interaction, channel: AppCommandChannel) -> None:
+        await _begin(interaction, channel)
+        if channel.id in await self._library.rules.exclusions():
+            raise UserError(f"{channel.mention} is already excluded. `/admin include` undoes that.")
+
+        async def erase(press: discord.Interaction) -> str:
+            require_admin(press)
+            await self._library.rules.exclude(channel.id)
+            return f"{channel.mention} is excluded, and what I had stored of it is erased."
+
+        is_category = channel.type is discord.ChannelType.category
+        await send_private(
+            interaction,
+            f"Erase my copy of {channel.mention} and "
+            f"{'every channel in it' if is_category else 'its threads'}? Nothing is deleted in "
+            "Discord, but lines that cite it are removed from my own posts for good.",
+            Confirmation("Erase and exclude", erase),
+        )
+
+    @app_commands.command(description="Store an excluded channel or category again")
+    @app_commands.describe(channel="The channel or category that was excluded")
+    async def include(self, interaction: discord.Interaction, channel: AppCommandChannel) -> None:
+        guild = await _begin(interaction, channel)
+        exclusions = await self._library.rules.exclusions()
+        if self._mirror.settings.excluded_channels & {channel.id, channel.category_id}:
+            raise UserError(
+                f"{channel.mention} is excluded by the EXCLUDED_CHANNELS setting. "
+                "Ask the bot's operator to take it off that list."
+            )
+        if channel.category_id in exclusions:
+            raise UserError(
+                f"{channel.mention} is in <#{channel.category_id}>, which is excluded. "
+                "Include that category, or move the channel out of it."
+            )
+        if channel.id not in exclusions:
+            raise UserError(
+                f"{channel.mention} is not excluded. `/admin status` shows what I do not read."
+            )
+        await self._library.rules.include(channel.id)
+        await self._mirror.reread(guild.id, channel.id)
+        await send_private(
+            interaction, f"{channel.mention} is included again, and I am loading its history."
+        )
+
+    @app_commands.command(description="Switch search by meaning on or off for this server")
+    @app_commands.describe(state="While off, no message goes to the embedding model")
+    async def embeddings(self, interaction: discord.Interaction, state: Switch) -> None:
+        guild = await _begin(interaction)
+        if state == "on" and self._library.embedder is None:
+            raise UserError(
+                "The bot's operator has embeddings off, so they cannot be on here. "
+                "Ask them to check EMBEDDINGS_ENABLED and the provider's key."
+            )
+        await self._library.rules.set_embeddings(guild.id, state == "on")
+        effect = {
+            "on": "Messages that lack one are being embedded; `/admin status` shows progress.",
+            "off": "Search goes by words alone, and nothing is sent to the embedding model.",
+        }
+        await send_private(interaction, f"Embeddings are {state} for this server. {effect[state]}")
+
+    @app_commands.command(description="Count a bot's messages as people's, as for a chat bridge")
+    @app_commands.describe(bot="The bot that relays people", state="Off ignores it like any bot")
+    async def relay(
+        self, interaction: discord.Interaction, bot: discord.User, state: Switch
+    ) -> None:
+        guild = await _begin(interaction)
+        if not bot.bot or bot.id == guild.me.id:
+            raise UserError(f"{bot.mention} cannot be a relay. Choose a bot other than me.")
+        await self._mirror.set_relay(guild.id, bot.id, state == "on")
+        counted_as = "a person's" if state == "on" else "a bot's, which searches leave out"
+        await send_private(interaction, f"Messages from {bot.mention} now count as {counted_as}.")
+
+    @app_commands.command(description="Let members ask in public by mentioning the bot")
+    @app_commands.describe(channel="A channel, with its threads", state="Off until you turn it on")
+    async def mentions(
+        self, interaction: discord.Interaction, channel: AppCommandChannel, state: Switch
+    ) -> None:
+        guild = await _begin(interaction, channel)
+        if channel.type is discord.ChannelType.category:
+            raise UserError(f"{channel.mention} is a category. Choose one of its channels.")
+        if state == "on":
+            self._gatekeeper.check_answerable(guild.id, channel.id)
+        await self._mentions.set(channel.id, state == "on")
+        await send_private(interaction, f"Asking by mention is {state} in {channel.mention}.")
+
+
+async def _begin(interaction: discord.Interaction, *named: Place | None) -> discord.Guild:
+    """Check the admin and the channels that they name, and acknowledge."""
+    require_admin(interaction)
+    if interaction.guild is None:
+        raise UserError("This works only inside a server. Try it in one of its channels.")
+    # Discord's own verdict, which is right even for a channel that is hidden from the bot.
+    if any(place and not place.permissions.view_channel for place in named):
+        raise UserError("You cannot see that channel. Ask an admin who can.")
+    await interaction.response.defer(ephemeral=True)
+    return interaction.guild

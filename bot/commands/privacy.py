@@ -1,0 +1,132 @@
+"""`/privacy`: what is stored about a member, and the way out and back in."""
+
+from typing import Any
+
+import discord
+from discord import app_commands
+from discord.ext import commands
+
+from bot.assistant.turns import Turns
+from bot.commands.admin_render import count
+from bot.commands.confirmation import TIMEOUT_S, Confirmation
+from bot.commands.markup import escape_name
+from bot.commands.replies import send_private
+from bot.errors import UserError
+from bot.mirror.mirror import Mirror
+from bot.schedules.scheduler import Scheduler
+from searchlib import Library
+
+MAX_NAMES = 10
+
+_STORED = """
+SELECT count(*), min(m.sent_at), max(m.sent_at),
+    ARRAY(
+        SELECT DISTINCT unnest(ARRAY[a.name, a.handle]) FROM authors a
+        JOIN channels c ON c.id = a.channel_id
+        WHERE a.id = %(member)s AND c.server_id = %(server)s ORDER BY 1
+    ),
+    (SELECT count(*) FROM turns WHERE server_id = %(server)s AND asker_id = %(member)s)
+FROM messages m JOIN channels c ON c.id = m.channel_id
+WHERE m.author_id = %(member)s AND c.server_id = %(server)s
+"""
+_WARNING = (
+    "Erase everything that I have stored from you in this server, and store no more of your "
+    "messages? Your digest stops, and lines that cite you are removed from my posts for good. "
+    "Your messages stay in Discord, and so does what others wrote about you."
+)
+
+
+class PrivacyCommands(commands.Cog):
+    def __init__(
+        self, library: Library, mirror: Mirror, scheduler: Scheduler, model_name: str | None
+    ) -> None:
+        self._library = library
+        self._mirror = mirror
+        self._scheduler = scheduler
+        self._model_name = model_name
+
+    @app_commands.command(description="See what is stored about you, erase it, or opt back in")
+    @app_commands.guild_only()
+    async def privacy(self, interaction: discord.Interaction) -> None:
+        server_id, member_id = _who(interaction)
+        await interaction.response.defer(ephemeral=True)
+        opted_out = await self._library.rules.opted_out(server_id, member_id)
+        lines = ["**What I store about you in this server**"]
+        lines += await self._holdings(server_id, member_id)
+        if opted_out:
+            lines.append("You have opted out, so I store none of your messages.")
+        elif self._model_name:
+            lines.append(
+                "Your messages are used only for people who can read them in Discord. When they "
+                f"help with a question or a summary, they go to {escape_name(self._model_name)}."
+            )
+        else:
+            lines.append("Your messages are shown only to people who can read them in Discord.")
+        choices = _Choices(self, opted_out)
+        await send_private(interaction, "\n".join(lines), choices)
+
+    async def erase(self, interaction: discord.Interaction) -> str:
+        server_id, member_id = _who(interaction)
+        erased = await self._library.rules.opt_out(server_id, member_id)
+        await Turns(self._library).forget(server_id, member_id)
+        await self._scheduler.forget_member(server_id, member_id)
+        return (
+            f"I erased {count(erased, 'message')} of yours, with your questions and your digest, "
+            "and will store no more of your messages. `/privacy` lets you opt back in."
+        )
+
+    async def opt_in(self, interaction: discord.Interaction) -> str:
+        server_id, member_id = _who(interaction)
+        if await self._library.rules.opted_out(server_id, member_id):
+            await self._library.rules.opt_in(server_id, member_id)
+            await self._mirror.reread(server_id)
+        return "You are back in. Your earlier messages return as I read the history again."
+
+    async def _holdings(self, server_id: int, member_id: int) -> list[str]:
+        [(messages, first, last, names, questions)] = await self._library.database.rows(
+            _STORED, {"server": server_id, "member": member_id}
+        )
+        lines = []
+        if messages:
+            period = " to ".join(f"<t:{int(each.timestamp())}:D>" for each in (first, last))
+            lines.append(f"- {count(messages, 'message')}, from {period}, and their embeddings")
+        if shown := [escape_name(name) for name in names if name][:MAX_NAMES]:
+            lines.append(f"- Your id and names: {', '.join(shown)}")
+        if questions:
+            lines.append(f"- {count(questions, 'question')} with my answers, kept for 24 hours")
+        if await self._scheduler.store.digest(server_id, member_id):
+            lines.append("- Your digest's time, channels and topics")
+        return lines or ["- No messages, questions or digest"]
+
+
+class _Choices(discord.ui.View):
+    """Each button leads to a confirmation, so that a slip of the finger changes nothing."""
+
+    def __init__(self, privacy: PrivacyCommands, opted_out: bool) -> None:
+        super().__init__(timeout=TIMEOUT_S)
+        self._privacy = privacy
+        if opted_out:
+            self.erase.label = "Erase what is left"
+        else:
+            self.remove_item(self.opt_in)
+
+    @discord.ui.button(label="Opt back in", style=discord.ButtonStyle.primary)
+    async def opt_in(self, interaction: discord.Interaction, _: discord.ui.Button[Any]) -> None:
+        self.stop()
+        await interaction.response.edit_message(
+            content="Store your messages again, the earlier ones included?",
+            view=Confirmation("Store my messages", self._privacy.opt_in, destructive=False),
+        )
+
+    @discord.ui.button(label="Erase me and stop storing me", style=discord.ButtonStyle.danger)
+    async def erase(self, interaction: discord.Interaction, _: discord.ui.Button[Any]) -> None:
+        self.stop()
+        await interaction.response.edit_message(
+            content=_WARNING, view=Confirmation("Erase me", self._privacy.erase)
+        )
+
+
+def _who(interaction: discord.Interaction) -> tuple[int, int]:
+    if interaction.guild_id is None:
+        raise UserError("This works only inside a server. Try it in one of its channels.")
+    return interaction.guild_id, interaction.user.id
