@@ -1,0 +1,1 @@
+"""Questions and summaries: the model, its tools and checked citations. No discord.py here."""

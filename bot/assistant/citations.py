@@ -1,0 +1,100 @@
+"""From a model's text to lines whose every citation and URL has been checked."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from bot.assistant.lines import Cited, Line, fill_marks, mark, plain, source_ids
+from bot.assistant.urls import keep_urls, urls_in
+from searchlib import Reader, Scope
+from tools.sources import Sources
+
+MAX_CHARS = 16_000  # of a model's text; what a member will read is a small part of this
+
+_FENCE = "```"
+CODE = re.compile(r"(```.*?```|`[^`\n]+`)", re.DOTALL)
+_HANDLE = re.compile(r"m[0-9]{1,6}", re.IGNORECASE)
+_HANDLES = rf"\^?{_HANDLE.pattern}(?:(?:[,;–-] ?| | and ){_HANDLE.pattern}){{0,50}}"
+# Round brackets count only around a real handle in lower case, since "(M1)" may be a processor.
+_CITATION = re.compile(rf" ?(?:[\[【]{{1,2}}(?i:{_HANDLES})[\]】]{{1,2}}|\({_HANDLES}\))")
+_UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def cite(text: str, sources: Sources) -> tuple[Line, ...]:
+    """Turn handles into marks, and remove whatever the sources do not bear out.
+
+    A line that cites only invented handles is dropped. A URL stays only if it stands in a cited
+    message, and then its line cites that message.
+    """
+    text = plain(_UNSEEN.sub("", text[:MAX_CHARS])).strip()
+    lines = [line for block in _blocks(text) if (line := _marked(block, sources))]
+
+    cited = set(source_ids(lines))
+    origins: dict[str, list[int]] = {}
+    for message in sources:
+        if message.id in cited:
+            for url in urls_in(message.text):
+                origins.setdefault(url, []).append(message.id)
+    return tuple(_with_known_urls(line, origins) for line in lines)
+
+
+def with_handles(lines: Iterable[Line], sources: Sources) -> str:
+    """Write lines for a model again, citing by this request's handles."""
+
+    def citation(ids: tuple[int, ...]) -> str:
+        handles = "".join(f"[{handle}]" for handle in map(sources.handle_of, ids) if handle)
+        return handles and f" {handles}"
+
+    return "\n".join(fill_marks(line.text, citation) for line in lines)
+
+
+async def verify(reader: Reader, scope: Scope, lines: Sequence[Line]) -> Cited:
+    """Read every source again, and drop the lines that cite one which is gone or out of scope."""
+    found = {message.id: message for message in await reader.messages(scope, source_ids(lines))}
+    kept = tuple(line for line in lines if all(each in found for each in line.source_ids))
+    return Cited(kept, {message_id: found[message_id] for message_id in source_ids(kept)})
+
+
+def _blocks(text: str) -> Iterator[str]:
+    """Split at line ends, keeping a code block with the line before it and a citation after it."""
+    block: list[str] = []
+    fenced = False
+    for line in text.split("\n"):
+        start = line.strip()
+        attached = fenced or not start or start.startswith(_FENCE) or _is_citation(start)
+        if block and not attached:
+            yield "\n".join(block)
+            block = []
+        block.append(line)
+        fenced ^= line.count(_FENCE) % 2 == 1
+    if text:
+        yield "\n".join([*block, _FENCE] if fenced else block)
+
+
+def _is_citation(line: str) -> bool:
+    return not _CITATION.sub("", line).strip(" .,")
+
+
+def _marked(block: str, sources: Sources) -> Line | None:
+    invented = False
+
+    def marks(citation: re.Match[str]) -> str:
+        nonlocal invented
+        found = [sources.get(handle) for handle in _HANDLE.findall(citation[0])]
+        if any(found):
+            return "".join(mark(message.id) for message in found if message)
+        if citation[0].endswith(")"):
+            return citation[0]
+        invented = True
+        return ""
+
+    pieces = CODE.split(block)
+    pieces[::2] = [_CITATION.sub(marks, prose) for prose in pieces[::2]]
+    line = Line("".join(pieces).replace("⟧,⟦", "⟧⟦"))
+    return None if invented and not line.source_ids else line
+
+
+def _with_known_urls(line: Line, origins: dict[str, list[int]]) -> Line:
+    text, kept = keep_urls(line.text, origins)
+    uncited = [origins[url][0] for url in kept if not set(origins[url]) & set(line.source_ids)]
+    body = text.rstrip()
+    return Line(body + "".join(map(mark, dict.fromkeys(uncited))) + text[len(body) :])

@@ -1,0 +1,165 @@
+"""The tool loop: bounded in rounds, tokens and time, and ending in a request for the answer."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, replace
+from time import monotonic
+
+import structlog
+
+from bot.assistant.budget import Budget, Payer
+from bot.assistant.models.chat import Call, ChatModel, Failure, NoAnswerError, Prompt, Round
+from bot.assistant.models.requests import CHARS_PER_TOKEN, Requests
+from bot.assistant.prompts import ANSWER_NOW
+from bot.assistant.settings import AssistantSettings
+from searchlib import Library
+from tools.definition import Declaration, Output
+from tools.toolbox import Toolbox
+
+MAX_ROUNDS = 6
+MAX_CALLS = 8  # in one round
+MAX_TOKENS = 300_000  # over all rounds, before the last request
+RESEARCH_SECONDS = 90
+_ANSWER_SHARE = 0.2  # of the context, kept free for the model's thinking and answer
+_LEAST_ROOM = 1000  # characters; a smaller result is not worth a round
+
+Progress = Callable[[str], Awaitable[None]]
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True, slots=True)
+class Completion:
+    text: str
+    cut: bool  # the model ran into its output limit
+
+
+class Assistant:
+    def __init__(
+        self, models: Sequence[ChatModel], budget: Budget, settings: AssistantSettings
+    ) -> None:
+        self._models = models
+        self._requests = Requests(budget, settings.chat_timeout_seconds)
+        self.budget = budget
+        self.zone = settings.zone
+        self.available = bool(models)
+        self.model_name = models[0].name if models else None
+        self.context_chars = round(
+            settings.chat_context_tokens * (1 - _ANSWER_SHARE) * CHARS_PER_TOKEN
+        )
+
+    async def run(
+        self,
+        system: str,
+        text: str,
+        payer: Payer,
+        toolbox: Toolbox | None = None,
+        progress: Progress | None = None,
+    ) -> Completion:
+        """Get an answer from the first model that gives one, or raise NoAnswerError."""
+        prompt = Prompt(system, text, toolbox.declarations if toolbox else ())
+        failure = NoAnswerError(Failure.NO_MODEL)
+        for model in self._models:
+            try:
+                # Each model starts afresh: one model's signatures mean nothing to another.
+                return await self._converse(model, prompt, payer, toolbox, progress)
+            except NoAnswerError as error:
+                log.warning("no answer from the model", model=model.name, reason=str(error))
+                if error.failure in (Failure.BUDGET, Failure.BLOCKED):
+                    raise
+                failure = error
+        raise failure
+
+    async def _converse(
+        self,
+        model: ChatModel,
+        prompt: Prompt,
+        payer: Payer,
+        toolbox: Toolbox | None,
+        progress: Progress | None,
+    ) -> Completion:
+        deadline = monotonic() + RESEARCH_SECONDS
+        tokens = 0
+        while (
+            toolbox
+            and len(prompt.rounds) < MAX_ROUNDS
+            and tokens < MAX_TOKENS
+            and monotonic() < deadline
+            and self.context_chars - prompt.chars >= _LEAST_ROOM
+        ):
+            reply = await self._requests.send(model, prompt, payer)
+            if not reply.calls:
+                return Completion(reply.text, reply.cut)
+            tokens += reply.tokens or prompt.chars // CHARS_PER_TOKEN
+            first = reply.calls[0]
+            if progress and (activity := toolbox.activity(first.name, first.arguments)):
+                await progress(activity)
+            # Half of what is left, so that one long list leaves room to follow it up.
+            room = max((self.context_chars - prompt.chars) // 2, _LEAST_ROOM)
+            outputs = await _run_calls(toolbox, reply.calls, room)
+            prompt = replace(prompt, rounds=(*prompt.rounds, Round(reply, outputs)))
+
+        system = f"{prompt.system}\n\n{ANSWER_NOW}" if toolbox else prompt.system
+        reply = await self._requests.send(
+            model, replace(prompt, system=system, may_call=False), payer
+        )
+        return Completion(reply.text, reply.cut)
+
+    async def check(self) -> list[tuple[str, str | None]]:
+        """Try one small round trip with a tool on each model. Return its name and any problem."""
+        return [(model.name, await self._problem(model)) for model in self._models]
+
+    async def _problem(self, model: ChatModel) -> str | None:
+        word = {"type": "object", "properties": {"word": {"type": "string"}}}
+        prompt = Prompt(
+            "This is a test of the connection.",
+            "Call echo with the word ready, then repeat what it returns.",
+            (Declaration("echo", "Return the word.", word),),
+        )
+        try:
+            reply = await self._requests.send(model, prompt, Payer(None))
+            if not reply.calls:
+                return "the model called no tool, so it cannot search"
+            done = Round(reply, tuple(Output("ready") for _ in reply.calls))
+            await self._requests.send(
+                model, replace(prompt, rounds=(done,), may_call=False), Payer(None)
+            )
+        except NoAnswerError as error:
+            return str(error)
+        return None
+
+
+async def _run_calls(toolbox: Toolbox, calls: Sequence[Call], room: int) -> tuple[Output, ...]:
+    """Providers insist on a result for every call, so the surplus ones get an error."""
+    run = calls[:MAX_CALLS]
+    outputs = await asyncio.gather(
+        *(toolbox.call(call.name, call.arguments, room // len(run)) for call in run)
+    )
+    surplus = Output(f"Not run: at most {MAX_CALLS} calls at once.", error=True)
+    return (*outputs, *[surplus] * (len(calls) - len(run)))
+
+
+@asynccontextmanager
+async def open_assistant(settings: AssistantSettings, library: Library) -> AsyncIterator[Assistant]:
+    async with AsyncExitStack() as stack:
+        models = [_model(settings, name) for name in settings.chat_models]
+        for model in models:
+            stack.push_async_callback(model.close)
+        yield Assistant(models, Budget(library, settings), settings)
+
+
+def _model(settings: AssistantSettings, name: str) -> ChatModel:
+    # Each SDK takes about a second to import, so only the one in use is.
+    if settings.chat_provider == "gemini" and settings.gemini_api_key:
+        from bot.assistant.models.gemini import GeminiModel
+
+        key = settings.gemini_api_key.get_secret_value()
+        return GeminiModel(name, key, settings.gemini_base_url, settings.gemini_api_version)
+
+    from bot.assistant.models.openai import OpenAIModel
+
+    secret = settings.openai_api_key
+    return OpenAIModel(
+        name, secret.get_secret_value() if secret else None, settings.openai_base_url
+    )

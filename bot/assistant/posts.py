@@ -1,0 +1,115 @@
+"""The record of the bot's public posts, so that a line can leave with the message that it cites."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from uuid import UUID
+
+from searchlib import Library
+
+RETRY_AFTER = timedelta(minutes=5)
+_BATCH = 20
+
+
+@dataclass(frozen=True, slots=True)
+class PostLine:
+    text: str  # exactly as sent; a post is its lines, joined by newlines
+    source_ids: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Stale:
+    """A post that still shows a line whose source has been erased."""
+
+    id: int
+    channel_id: int
+    lines: tuple[str, ...]  # what may stay
+    handled: tuple[int, ...]  # the numbers of the lines that must go
+
+
+class Posts:
+    def __init__(self, library: Library) -> None:
+        self._database = library.database
+        self._clock = library.clock
+
+    async def record(
+        self,
+        server_id: int,
+        channel_id: int,
+        post_id: int,
+        lines: Sequence[PostLine],
+        turn_id: UUID | None = None,
+    ) -> None:
+        """Remember a message that the bot has sent. Recording it twice changes nothing."""
+        cited = [(number, each) for number, line in enumerate(lines) for each in line.source_ids]
+        async with self._database.transaction() as connection:
+            inserted = await connection.execute(
+                "INSERT INTO posts (id, server_id, channel_id, turn_id) "
+                "SELECT %s, id, %s, %s FROM servers WHERE id = %s ON CONFLICT DO NOTHING",
+                (post_id, channel_id, turn_id, server_id),
+            )
+            if not inserted.rowcount:
+                return
+            await connection.execute(
+                "INSERT INTO post_lines SELECT %s, number - 1, text "
+                "FROM unnest(%s::text[]) WITH ORDINALITY AS line (text, number)",
+                (post_id, [line.text for line in lines]),
+            )
+            # A source that was erased since the last check is recorded as erased.
+            await connection.execute(
+                "INSERT INTO post_sources SELECT %s, number, "
+                "(SELECT id FROM messages WHERE id = cited.id FOR KEY SHARE) "
+                "FROM unnest(%s::integer[], %s::bigint[]) AS cited (number, id)",
+                (post_id, [number for number, _ in cited], [each for _, each in cited]),
+            )
+
+    async def claim_stale(self) -> list[Stale]:
+        """Erase our copy of the stale lines, and take their posts for a while, to edit them.
+
+        A post comes up again until `corrected` or `forget` is called for it.
+        """
+        now = self._clock()
+        async with self._database.transaction() as connection:
+            await connection.execute(
+                "DELETE FROM post_lines WHERE (post_id, number) IN "
+                "(SELECT post_id, number FROM post_sources WHERE message_id IS NULL)"
+            )
+            cursor = await connection.execute(
+                """
+                UPDATE posts SET retry_at = %(retry)s
+                WHERE id IN (
+                    SELECT id FROM posts
+                    WHERE id IN (SELECT post_id FROM post_sources WHERE message_id IS NULL)
+                        AND coalesce(retry_at <= %(now)s, true)
+                    LIMIT %(batch)s FOR UPDATE SKIP LOCKED
+                )
+                RETURNING id, channel_id,
+                    ARRAY(SELECT text FROM post_lines WHERE post_id = id ORDER BY number),
+                    ARRAY(SELECT number FROM post_sources WHERE post_id = id
+                          EXCEPT SELECT number FROM post_lines WHERE post_id = id)
+                """,
+                {"now": now, "retry": now + RETRY_AFTER, "batch": _BATCH},
+            )
+            rows = await cursor.fetchall()
+        return [Stale(row[0], row[1], tuple(row[2]), tuple(row[3])) for row in rows]
+
+    async def corrected(self, post: Stale) -> None:
+        await self._database.execute(
+            "WITH done AS (DELETE FROM post_sources WHERE post_id = %(id)s "
+            "AND number = ANY(%(numbers)s::integer[])) "
+            "UPDATE posts SET retry_at = NULL WHERE id = %(id)s",
+            {"id": post.id, "numbers": list(post.handled)},
+        )
+
+    async def forget(self, post_ids: Sequence[int]) -> None:
+        await self._database.execute(
+            "DELETE FROM posts WHERE id = ANY(%s::bigint[])", (list(post_ids),)
+        )
+
+    async def turn_of(self, post_id: int) -> UUID | None:
+        rows = await self._database.rows("SELECT turn_id FROM posts WHERE id = %s", (post_id,))
+        return rows[0][0] if rows else None
+
+    async def of_turn(self, turn_id: UUID) -> list[int]:
+        rows = await self._database.rows("SELECT id FROM posts WHERE turn_id = %s", (turn_id,))
+        return [row[0] for row in rows]

@@ -1,0 +1,61 @@
+"""URLs in a model's text. One that it made up could carry what it has read to another host."""
+
+import re
+from collections.abc import Callable, Container
+
+REMOVED = "‹link removed›"
+
+_URL = re.compile(
+    r"""(?:
+        [a-z][a-z0-9+.-]{0,20}:// | :// | (?:https?|mailto):(?=[^\s*_]) | \bwww\.
+        | \b(?:[a-z0-9-]{1,63}\.){1,8}(?:com|net|org|io|gg|gift|new|me|co|app|dev|xyz)[/?](?=\w)
+    )[^\s<>`"⟦]*""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_MASKED = re.compile(r"\[([^\[\]\n]{0,200})\]\(<?([^\s()<>]{1,500})>?\)")
+_MASKED_OTHERWISE = re.compile(r"\](?=\([^)]{0,2000}:)")
+_CLOSERS = {")": "(", "]": "["}
+
+
+def urls_in(text: str) -> list[str]:
+    """Return the whole URLs of a message: not one that was cut short."""
+    return [url for match in _URL.findall(text) if not (url := _trimmed(match)).endswith("…")]
+
+
+def keep_urls(text: str, allowed: Container[str]) -> tuple[str, list[str]]:
+    """Remove all but the allowed URLs, and show those bare. Also return the ones kept."""
+    kept = []
+
+    def unmasked(link: re.Match[str]) -> str:
+        label, target = link.groups()
+        if not _URL.match(target):
+            return link[0]  # code, such as handlers[0](event)
+        return target if label == target else f"{label}: {target}"
+
+    def checked(url: str) -> str:
+        if url not in allowed:
+            return REMOVED
+        kept.append(url)
+        return url
+
+    # Discord reads escapes in a link's target, so one that looks like no URL here may be one there.
+    text = _MASKED_OTHERWISE.sub("] ", _MASKED.sub(unmasked, text))
+    return replace_urls(text, checked), kept
+
+
+def replace_urls(text: str, replacement: Callable[[str], str]) -> str:
+    def replaced(match: re.Match[str]) -> str:
+        url = _trimmed(match[0])
+        return replacement(url) + match[0][len(url) :]
+
+    return _URL.sub(replaced, text)
+
+
+def _trimmed(url: str) -> str:
+    """Leave out the punctuation and Markdown that end the sentence around it."""
+    while True:
+        url = url.rstrip(".,;:!?'*_~|”’")
+        opener = _CLOSERS.get(url[-1:])
+        if not opener or url.count(opener) >= url.count(url[-1]):
+            return url
+        url = url[:-1]

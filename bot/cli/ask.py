@@ -1,0 +1,68 @@
+"""The `ask` command."""
+
+import asyncio
+from datetime import UTC, tzinfo
+from typing import Annotated
+
+import typer
+
+from bot.app import open_app
+from bot.assistant.answerer import Answerer
+from bot.assistant.lines import Cited, Kind, fill_marks
+from bot.assistant.loop import open_assistant
+from bot.assistant.models.chat import Failure
+from bot.assistant.question import Question, Response
+from bot.cli.terminal import say, warn
+from bot.environment import load_settings
+from bot.errors import UserError
+from bot.settings import Settings
+from tools.transcript import one_line
+
+_STYLES = {Kind.HEADING: "bold", Kind.NOTE: "dim"}
+
+
+def ask(
+    question: Annotated[list[str], typer.Argument(metavar="QUESTION", help="In your own words.")],
+) -> None:
+    """Answer a question from everything that is stored, with links to the messages."""
+    settings = load_settings()
+    response = asyncio.run(_answer(settings, Question(" ".join(question), asker="the operator")))
+    show_response(response, settings.zone)
+    if response.failure is Failure.NO_MODEL:
+        warn("For written answers, set GEMINI_API_KEY or CHAT_PROVIDER=openai.")
+
+
+async def _answer(settings: Settings, question: Question) -> Response:
+    async def progress(activity: str) -> None:
+        warn(f"{activity}…")
+
+    async with open_app(settings) as library, open_assistant(settings, library) as assistant:
+        if not (await library.reader.everything()).channel_ids:
+            raise UserError(
+                f"Nothing is stored in {settings.data_dir} yet. Run `backscroll import PATH` first."
+            )
+        await library.sync()
+        return await Answerer(library, assistant).answer(
+            question, library.reader.everything, progress=progress
+        )
+
+
+def show_response(response: Response, zone: tzinfo = UTC) -> None:
+    show_cited(response.cited, zone)
+
+
+def show_cited(cited: Cited, zone: tzinfo = UTC) -> None:
+    """Print the lines with numbered citations, then each source with its link."""
+    numbers = {message_id: number for number, message_id in enumerate(cited.sources, 1)}
+    for line in cited.lines:
+        text = fill_marks(line.text, lambda ids: " " + "".join(f"[{numbers[id_]}]" for id_ in ids))
+        if line.kind is Kind.HEADING:
+            say()
+        say(f"  {text}" if line.kind is Kind.QUOTE else text, _STYLES.get(line.kind, ""))
+    if cited.sources:
+        say()
+    for number, message in enumerate(cited.sources.values(), 1):
+        where = one_line(f"{message.author} in #{message.channel}")
+        when = f"{message.sent_at.astimezone(zone):%Y-%m-%d %H:%M}"
+        flag = " (marked outdated)" * message.outdated
+        say(f"[{number}] {where}, {when}{flag}  {message.link}", "dim")

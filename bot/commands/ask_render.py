@@ -1,0 +1,91 @@
+"""Cited lines as Discord messages."""
+
+import re
+from dataclasses import dataclass
+from datetime import tzinfo
+
+from bot.assistant.citations import CODE
+from bot.assistant.lines import Cited, Kind, Line, fill_marks
+from bot.assistant.posts import PostLine
+from bot.assistant.urls import replace_urls
+from bot.commands.markup import disarm, escape, escape_name
+from bot.commands.splitting import MESSAGE_CHARS, split
+from searchlib import Result
+
+RETRACTED = "-# Lines whose source was deleted have been removed."
+_ROOM = MESSAGE_CHARS - len(RETRACTED) - 1  # so that any post can take that note later
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One Discord message."""
+
+    lines: tuple[PostLine, ...]
+
+    @property
+    def content(self) -> str:
+        return "\n".join(line.text for line in self.lines)
+
+
+def parts(cited: Cited, zone: tzinfo) -> list[Part]:
+    """Divide between lines. The pieces of a line that is too long each keep all its sources."""
+    packed: list[list[PostLine]] = []
+    room = 0
+    for line in cited.lines:
+        text = _markup(line, cited, zone)
+        for piece in [text] if len(text) <= _ROOM else split(text, _ROOM):
+            if len(piece) > room:
+                if not piece.strip():
+                    continue
+                packed.append(_take_heading(packed, len(piece)))
+                room = _ROOM - sum(len(each.text) + 1 for each in packed[-1])
+            packed[-1].append(PostLine(piece, line.source_ids))
+            room -= len(piece) + 1
+    return [Part(tuple(lines)) for lines in packed]
+
+
+def _take_heading(packed: list[list[PostLine]], next_chars: int) -> list[PostLine]:
+    """Move a heading that would end one message to the start of the next."""
+    if packed and len(packed[-1]) > 1:
+        last = packed[-1][-1].text
+        if re.fullmatch(r"(\*\*.+\*\*|#+ .+)\s*", last) and len(last) + next_chars < _ROOM:
+            return [packed[-1].pop()]
+    return []
+
+
+def _markup(line: Line, cited: Cited, zone: tzinfo) -> str:
+    def citation(ids: tuple[int, ...]) -> str:
+        links = (_link(cited.sources[each], zone, line.kind) for each in ids)
+        return f" ({', '.join(links)})"
+
+    match line.kind:
+        case Kind.PROSE:
+            text = _prose(line.text)
+        case Kind.TEXT:
+            text = escape(line.text) if line.source_ids else escape_name(line.text)
+        case Kind.HEADING:
+            text = f"**{escape_name(line.text)}**"
+        case Kind.QUOTE:
+            text = "> " + "\n> ".join(escape(line.text).splitlines())
+        case Kind.NOTE:
+            text = f"-# {escape_name(line.text)}"
+    return fill_marks(text, citation)
+
+
+def _prose(markdown: str) -> str:
+    """Keep a model's formatting. URLs outside code get the brackets that stop a preview."""
+    pieces = CODE.split(disarm(markdown))
+    pieces[::2] = [replace_urls(prose, _quiet) for prose in pieces[::2]]
+    return re.sub(r"<(<https?://[^\s<>]+>)>", r"\1", "".join(pieces))
+
+
+def _quiet(url: str) -> str:
+    return f"<{url}>" if url.lower().startswith(("http://", "https://")) else url
+
+
+def _link(message: Result, zone: tzinfo, kind: Kind) -> str:
+    sent = message.sent_at.astimezone(zone)
+    label = f"{sent:%H:%M}" if kind is Kind.QUOTE else f"{sent.day} {sent:%b %Y}"
+    if message.outdated and kind is not Kind.QUOTE:
+        label += ", marked outdated"
+    return f"[{label}](<{message.link}>)"

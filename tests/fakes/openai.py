@@ -1,0 +1,106 @@
+"""An OpenAI-compatible chat completions endpoint, as strict as OpenAI's own."""
+
+import itertools
+import json
+import re
+
+from aiohttp import web
+
+from tests.fakes.chat import KEY, Blocked, Calls, Cut, Empty, Request, ScriptedModel, require
+
+FIELDS = {"model", "messages", "tools", "tool_choice", "store"}  # those that every server knows
+
+
+class FakeOpenAI(ScriptedModel):
+    route = "/v1/chat/completions"
+
+    def __init__(self):
+        super().__init__()
+        self._numbers = itertools.count()
+        self._issued = []
+
+    @property
+    def settings(self):
+        return {
+            "chat_provider": "openai",
+            "chat_model": "local-model",
+            "openai_api_key": KEY,
+            "openai_base_url": f"{self.url}/v1",
+        }
+
+    def authorised(self, http):
+        return http.headers.get("Authorization") == f"Bearer {KEY}"
+
+    def parse(self, http, body):
+        require(set(body) <= FIELDS, f"unknown fields: {set(body) - FIELDS}")
+        require(not body.get("store"), "store must be false")
+        require(body.get("tools") != [], "an empty list of tools")
+        require("tools" in body or "tool_choice" not in body, "tool_choice with no tools")
+        tools = [tool["function"] for tool in body.get("tools", [])]
+        for tool in tools:
+            require(re.fullmatch(r"[\w-]{1,64}", tool["name"]), "a bad tool name")
+            require(tool["parameters"]["type"] == "object", "a root that is no object")
+
+        system, user, *rest = body["messages"]
+        require((system["role"], user["role"]) == ("system", "user"), "turns out of order")
+        results, awaited = [], []
+        for message in rest:
+            if message["role"] == "assistant":
+                require(not awaited, "a call with no result")
+                require(message["tool_calls"] in self._issued, "calls that were changed")
+                awaited = [call["id"] for call in message["tool_calls"]]
+            else:
+                require(message["role"] == "tool", "turns out of order")
+                require(message["tool_call_id"] in awaited, "a result with no call")
+                awaited.remove(message["tool_call_id"])
+                results.append(message["content"])
+        require(not awaited, "a call with no result")
+        return Request(
+            body["model"],
+            system["content"],
+            user["content"],
+            [tool["name"] for tool in tools],
+            results,
+            last=not tools or body["tool_choice"] == "none",
+            raw=body,
+        )
+
+    def reply(self, step, request):
+        message, reason = {"role": "assistant", "content": None}, "stop"
+        match step:
+            case Blocked():
+                reason = "content_filter"
+            case Calls():
+                message["tool_calls"] = [self._call(*call) for call in step.calls]
+                self._issued.append(message["tool_calls"])
+                reason = "tool_calls"
+            case Cut(text):
+                message["content"], reason = text, "length"
+            case Empty():
+                pass
+            case str(text):
+                message["content"] = f"<think>A thought, not for members.</think>{text}"
+        return {
+            "id": "completion",
+            "object": "chat.completion",
+            "created": 0,
+            "model": request.model,
+            "choices": [{"index": 0, "message": message, "finish_reason": reason}],
+            "usage": {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": self.tokens},
+        }
+
+    def _call(self, name, arguments):
+        text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        number = next(self._numbers)
+        return {
+            "id": f"call-{number}",
+            "type": "function",
+            "function": {"name": name, "arguments": text},
+            "extra_content": {"signature": f"signature-{number}"},
+        }
+
+    def error(self, step):
+        code = "insufficient_quota" if step.daily else None
+        headers = {} if step.retry_after is None else {"Retry-After": str(step.retry_after)}
+        error = {"message": "The provider's own words.", "type": "error", "code": code}
+        return web.json_response({"error": error}, status=step.status, headers=headers)

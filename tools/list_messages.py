@@ -1,0 +1,63 @@
+"""The tool that reads a period."""
+
+from pydantic import Field
+
+from tools.definition import Binding, ToolError
+from tools.narrowing import Name, Narrowed, member_ids
+from tools.transcript import fitting, transcript
+
+
+class ListMessages(Narrowed):
+    """Read the messages of a period, whatever they say: the newest ones, unless oldest_first is
+    set. Use it for what happened, who was active, or what someone last said.
+    """
+
+    tool_name = "list_messages"
+
+    mentioning: Name | None = Field(None, description="Only those that mention this member")
+    oldest_first: bool = Field(False, description="Begin at the start of the period")
+    limit: int | None = Field(
+        None, description="1 to {profile.listed.most}; {profile.listed.default} if left out"
+    )
+    past: Name | None = Field(None, description="To go on with a cut list: the handle it named")
+
+    @property
+    def activity(self) -> str:
+        return "Reading through messages"
+
+    async def run(self, binding: Binding, room: int) -> str:
+        reader, sources = binding.library.reader, binding.sources
+        limit = binding.profile.listed.apply(self.limit)
+        start = sources.get(self.past) if self.past else None
+        if self.past and start is None:
+            raise ToolError("`past` takes the handle that a cut list named.")
+        listing = await reader.recent(
+            binding.scope,
+            await self.filters(binding),
+            limit=limit + 1,  # the list starts with `start` itself
+            max_limit=limit + 1,
+            oldest_first=self.oldest_first,
+            mentioning=await self._mentioned(binding),
+            start=start,
+            text_chars=binding.profile.text_chars,
+        )
+        rows = (*listing.messages, listing.next) if listing.next else listing.messages
+        found = [message for message in rows if not start or message.id != start.id]
+        kept = fitting(found[:limit], room)
+
+        lines = [transcript(kept, sources, binding.zone) if found else "No messages."]
+        if len(kept) < len(found) or listing.next:
+            which = "oldest" if self.oldest_first else "newest"
+            more = f"; repeat with past={sources.handle(kept[-1])} for more" if kept else ""
+            lines.append(f"Cut to the {which} {len(kept)}{more}.")
+        if loaded := await reader.loaded_back_to(binding.scope):
+            lines.append(f"History is loaded back to {loaded.astimezone(binding.zone):%Y-%m-%d}.")
+        return "\n".join(lines)
+
+    async def _mentioned(self, binding: Binding) -> int | None:
+        if not self.mentioning:
+            return None
+        first, *others = await member_ids(binding, self.mentioning)
+        if others:
+            raise ToolError("Several members have that name. Give an id.")
+        return first

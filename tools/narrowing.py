@@ -1,0 +1,80 @@
+"""The arguments that narrow a search or a list, and the filters that they become."""
+
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from searchlib import Filters
+from searchlib.request import clamp
+from tools.definition import Binding, Tool, ToolError
+from tools.names import Named, channels_named, members_named
+from tools.sources import Shown
+from tools.transcript import one_line
+
+_SUGGESTIONS = 5
+_YEARS = (1970, 9000)  # a time near either end of the calendar overflows when its zone changes
+
+
+def _moment(value: object) -> datetime:
+    try:
+        moment = datetime.fromisoformat(str(value).strip())
+    except ValueError:
+        raise ValueError("write it as 2026-12-01 or 2026-12-01T14:00") from None
+    year = clamp(moment.year, *_YEARS)
+    return moment if year == moment.year else moment.replace(year=year, month=1, day=1)
+
+
+Moment = Annotated[datetime, BeforeValidator(_moment)]
+Name = Annotated[str, Field(max_length=200)]
+
+
+class Narrowed(Tool):
+    channel: Name | None = Field(None, description="A channel's or thread's name or id")
+    author: Name | None = Field(None, description="A member's name or id")
+    after: Moment | None = Field(
+        None, description="From this time on, in the server's zone: 2026-12-01 or 2026-12-01T14:00"
+    )
+    before: Moment | None = Field(None, description="Up to but not including this time")
+    bots: bool = Field(False, description="Include messages from bots")
+
+    async def filters(self, binding: Binding) -> Filters:
+        after, before = (
+            time and (time if time.tzinfo else time.replace(tzinfo=binding.zone))
+            for time in (self.after, self.before)
+        )
+        if after and before and after >= before:
+            raise ToolError("`before` must be later than `after`; for one day, give the next day.")
+        if binding.period:
+            start, end = binding.period
+            after, before = max(after or start, start), min(before or end, end)
+        return Filters(
+            channel_ids=await _channel_ids(binding, self.channel) if self.channel else None,
+            author_ids=await member_ids(binding, self.author) if self.author else None,
+            after=after,
+            before=before,
+            bots=self.bots,
+        )
+
+
+async def _channel_ids(binding: Binding, text: str) -> frozenset[int]:
+    named = await channels_named(binding.library.reader, binding.scope, text)
+    binding.sources.note(Shown(channels=_revealed(named)))
+    return _chosen(named, "channel")
+
+
+async def member_ids(binding: Binding, text: str) -> frozenset[int]:
+    named = await members_named(binding.library.reader, binding.scope, text)
+    binding.sources.note(Shown(members=_revealed(named)))
+    return _chosen(named, "member")
+
+
+def _revealed(named: Named) -> frozenset[int]:
+    return named.ids | {found for found, _ in named.similar[:_SUGGESTIONS]}
+
+
+def _chosen(named: Named, noun: str) -> frozenset[int]:
+    if named.ids:
+        return named.ids
+    similar = ", ".join(one_line(name) for _, name in named.similar[:_SUGGESTIONS])
+    raise ToolError(f"No such {noun}." + (f" Similar names: {similar}" if similar else ""))

@@ -1,0 +1,86 @@
+"""The tool that finds the best-matching messages."""
+
+from dataclasses import replace
+
+from pydantic import Field, field_validator
+
+from searchlib import Answer, Library, Mode, Query, Scope
+from tools.definition import Binding, ToolError
+from tools.narrowing import Name, Narrowed
+from tools.transcript import fitting, transcript
+
+_BEST = 5
+
+
+class SearchMessages(Narrowed):
+    """Find messages by their words and meaning. Results are grouped by channel and day, and the
+    best are named last. A hit is often only the question: read its context for the reply.
+    """
+
+    tool_name = "search_messages"
+
+    phrasings: list[str] = Field(
+        description="Ways to word it as members would have, at most {profile.phrasings}. "
+        'Each is a few words; "a phrase", `or` and -word work'
+    )
+    limit: int | None = Field(
+        None, description="1 to {profile.hits.most}; {profile.hits.default} if left out"
+    )
+    prefer_recent: bool = Field(False, description="Rank later messages higher")
+    tag: Name | None = Field(None, description="Only forum posts with this tag")
+    pinned: bool = Field(False, description="Only pinned messages")
+    has_link: bool = Field(False, description="Only messages with a link")
+    has_file: bool = Field(False, description="Only messages with a file")
+
+    @field_validator("phrasings", mode="before")
+    @classmethod
+    def _one_or_many(cls, phrasings: object) -> object:
+        return [phrasings] if isinstance(phrasings, str) else phrasings
+
+    @property
+    def activity(self) -> str:
+        return f"Searching for “{next(iter(self.phrasings), '')}”"
+
+    async def run(self, binding: Binding, room: int) -> str:
+        profile = binding.profile
+        phrasings = tuple(phrasing for phrasing in self.phrasings if phrasing.strip())
+        if not phrasings:
+            raise ToolError("Give at least one phrasing. To read a period, use list_messages.")
+        query = Query(
+            phrasings[: profile.phrasings],
+            filters=replace(
+                await self.filters(binding),
+                tag=self.tag,
+                pinned=self.pinned,
+                has_link=self.has_link,
+                has_file=self.has_file,
+            ),
+            limit=profile.hits.apply(self.limit),
+            max_limit=profile.hits.most,
+            top_up=profile.top_up,
+            prefer_recent=self.prefer_recent,
+            context=0,
+            text_chars=profile.text_chars,
+        )
+        answer = await search_best_mode(binding.library, binding.scope, query)
+        if answer.served_mode is None:
+            raise ToolError(answer.notice or "The search could not run.")
+
+        found = [hit.message for hit in answer.hits]
+        kept = fitting(found, room)
+        lines = [transcript(kept, binding.sources, binding.zone) if found else "Nothing matched."]
+        if len(kept) > 1:
+            lines.append("Best: " + " ".join(map(binding.sources.handle, kept[:_BEST])))
+        if len(kept) < len(found) or len(found) == query.size:
+            lines.append(f"Cut to the best {len(kept)}.")
+        if len(phrasings) > profile.phrasings:
+            lines.append(f"Phrasings after the first {profile.phrasings} were not used.")
+        if answer.notice:
+            lines.append(answer.notice)
+        return "\n".join(lines)
+
+
+async def search_best_mode(library: Library, scope: Scope, query: Query) -> Answer:
+    """Search in the first mode on offer, so that nobody hears of a mode they did not choose."""
+    probe = await library.search(scope, Query(()))
+    return await library.search(scope, replace(query, mode=next(iter(probe.modes), Mode.KEYWORD)))

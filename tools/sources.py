@@ -1,0 +1,59 @@
+"""What a model has been shown in one request, and the handles that it cites."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+from searchlib import Result
+
+
+@dataclass(frozen=True, slots=True)
+class Shown:
+    """The ids of everything that a model has read or been told exists."""
+
+    messages: frozenset[int] = frozenset()
+    channels: frozenset[int] = frozenset()
+    members: frozenset[int] = frozenset()  # those named apart from any message of theirs
+
+    def __or__(self, other: Self) -> "Shown":
+        return Shown(
+            self.messages | other.messages,
+            self.channels | other.channels,
+            self.members | other.members,
+        )
+
+
+class Sources:
+    """Short handles for messages. A model never sees an id that it could turn into a link."""
+
+    def __init__(self) -> None:
+        self._handles: dict[int, str] = {}
+        self._messages: dict[str, Result] = {}
+        self.named = Shown()  # what was shown apart from any message
+
+    def handle(self, message: Result) -> str:
+        """Return the message's handle, and from now on count the message as shown."""
+        handle = self._handles.setdefault(message.id, f"m{len(self._handles) + 1}")
+        known = self._messages.get(handle)
+        if known is None or len(message.text) > len(known.text):
+            self._messages[handle] = message
+        return handle
+
+    def handle_of(self, message_id: int | None) -> str | None:
+        """Return the handle of a message only if it has been shown."""
+        return None if message_id is None else self._handles.get(message_id)
+
+    def get(self, handle: str) -> Result | None:
+        return self._messages.get(handle.strip("[] ").lower())
+
+    def note(self, shown: Shown) -> None:
+        """Count something as shown that has no handle."""
+        self.named |= shown
+
+    def __iter__(self) -> Iterator[Result]:
+        return iter(self._messages.values())
+
+    @property
+    def shown(self) -> Shown:
+        channels = frozenset(message.channel_id for message in self)
+        return self.named | Shown(frozenset(self._handles), channels)

@@ -1,0 +1,65 @@
+"""The tools of one request. Whatever a model sends, it gets back text that it can read."""
+
+import sys
+from datetime import datetime, tzinfo
+
+from pydantic import ValidationError
+
+from searchlib import InvalidRequestError, Library, Scope, SearchError
+from tools.definition import Binding, Output, Tool, ToolError
+from tools.get_message_context import GetMessageContext
+from tools.list_messages import ListMessages
+from tools.lookup import Lookup
+from tools.profiles import Profile
+from tools.search_messages import SearchMessages
+from tools.sources import Sources
+
+_PROBLEMS = 3
+_NAME_CHARS = 40
+
+
+class Toolbox:
+    def __init__(
+        self,
+        library: Library,
+        scope: Scope,
+        profile: Profile,
+        sources: Sources,
+        zone: tzinfo,
+        period: tuple[datetime, datetime] | None = None,
+    ) -> None:
+        self._binding = Binding(library, scope, profile, sources, zone, period)
+        tools: list[type[Tool]] = [SearchMessages, GetMessageContext, ListMessages]
+        if profile.lookup:
+            tools.append(Lookup)
+        self._tools = {tool.tool_name: tool for tool in tools}
+        self.declarations = tuple(tool.declaration(profile) for tool in tools)
+
+    def activity(self, name: str, arguments: object) -> str | None:
+        """Say what a call will do, if it is well formed. It may quote the model."""
+        try:
+            return self._parse(name, arguments).activity
+        except ToolError:
+            return None
+
+    async def call(self, name: str, arguments: object, room: int = sys.maxsize) -> Output:
+        try:
+            return Output(await self._parse(name, arguments).run(self._binding, room))
+        except (ToolError, InvalidRequestError) as error:
+            return Output(str(error), error=True)
+        except SearchError:
+            return Output("The history could not be read. That does not mean no match.", error=True)
+
+    def _parse(self, name: str, arguments: object) -> Tool:
+        if name not in self._tools:
+            raise ToolError(f"No such tool. There are: {', '.join(self._tools)}.")
+        if not isinstance(arguments, dict):
+            raise ToolError("The arguments must be one JSON object.")
+        try:
+            return self._tools[name].model_validate(arguments)
+        except ValidationError as error:
+            problems = [
+                f"{'.'.join(map(str, problem['loc']))[:_NAME_CHARS]}: {problem['msg']}"
+                for problem in error.errors()[:_PROBLEMS]
+            ]
+            raise ToolError("; ".join(problems)) from None

@@ -1,0 +1,66 @@
+"""Messages as compact text for a model.
+
+    #general 2026-12-01
+    m1 14:03 ada: is the build fixed?
+    m2 bo >m1: yes
+
+The channel, the day and the time are written only where they change.
+"""
+
+from collections.abc import Iterable, Sequence
+from datetime import tzinfo
+
+from searchlib import Result
+from tools.sources import Sources
+
+LINE_OVERHEAD = 45  # a handle, a time, a day, flags and punctuation, generously
+
+
+def transcript(messages: Iterable[Result], sources: Sources, zone: tzinfo) -> str:
+    """Write the messages oldest first within each channel, channels in order of appearance."""
+    channels: dict[int, dict[int, Result]] = {}
+    for message in messages:
+        channels.setdefault(message.channel_id, {}).setdefault(message.id, message)
+
+    lines = []
+    for by_id in channels.values():
+        day = minute = ""
+        for _, message in sorted(by_id.items()):
+            sent = message.sent_at.astimezone(zone)
+            if (new_day := f"{sent:%Y-%m-%d}") != day:
+                lines.append(new_day if day else f"#{one_line(message.channel)} {new_day}")
+                day, minute = new_day, ""
+            head = [sources.handle(message)]
+            if (new_minute := f"{sent:%H:%M}") != minute:
+                head.append(minute := new_minute)
+            head.append(one_line(message.author))
+            if parent := sources.handle_of(message.reply_to):
+                head.append(f">{parent}")
+            if message.pinned:
+                head.append("(pinned)")
+            if message.outdated:
+                head.append("(outdated)")
+            lines.append(f"{' '.join(head)}: {indented(message.text)}")
+    return "\n".join(lines)
+
+
+def fitting(messages: Sequence[Result], room: int) -> Sequence[Result]:
+    """Return the longest start of the list whose transcript fits in `room` characters."""
+    channels = set()
+    for count, message in enumerate(messages):
+        room -= len(indented(message.text)) + len(message.author) + LINE_OVERHEAD
+        if message.channel_id not in channels:
+            channels.add(message.channel_id)
+            room -= len(message.channel)
+        if room < 0:
+            return messages[:count]
+    return messages
+
+
+def indented(text: str) -> str:
+    """Indent every line but the first, so that no text can pass for another message's line."""
+    return "\n ".join(text.splitlines())
+
+
+def one_line(name: str) -> str:
+    return " ".join(name.split())
