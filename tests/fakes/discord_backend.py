@@ -87,6 +87,14 @@ class CorrectedBackend(Backend):
                 if self.bot_sees(channel_id) == (channel_id in self._obfuscated):
                     self.announce_channel_update(channel_id)
 
+    def ready(self):
+        return {
+            "v": 10,
+            "user": serializers.user_payload(self.bot_user),
+            "guilds": [{"id": str(each), "unavailable": True} for each in self.guilds],
+            "application": {"id": str(self.application_id), "flags": 0},
+        }
+
     def guild_as_seen(self, guild_id):
         guild = self.guilds[guild_id]
         return {

@@ -3,41 +3,22 @@
 import asyncio
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
-import simcord
-from simcord.builders import ChannelHandle
-from simcord.enums import ChannelType
-
 import searchlib
 from bot.assistant.loop import open_assistant
 from bot.client import create_client
 from tests.fakes.discord_backend import CorrectedBackend
+from tests.fakes.discord_world import PATIENCE, World
 
-PATIENCE = 30  # seconds
 
-
-class Simulation(simcord.Env):
+class Simulation(World):
     """A simcord `Env` whose actors return once the mirror and the index have caught up."""
 
     def __init__(self, backend, client, make_client, work):
-        super().__init__(client, settle_timeout=PATIENCE)
-        self.backend = backend
+        super().__init__(backend, client)
         self.library = client.library
         self._make_client = make_client
         self._all_work = work
         self._worker = None
-
-    def create_thread(self, parent, name, owner, *, private=False, **fields):
-        """Open a thread or a forum post, which simcord's actors cannot."""
-        kind = ChannelType.PRIVATE_THREAD if private else ChannelType.PUBLIC_THREAD
-        thread = self.backend.create_thread(
-            parent.id, name, owner.id, type=kind, broadcast=False, **fields
-        )
-        self.backend.announce_thread_create(thread)
-        return ChannelHandle(self, parent.guild, thread)
-
-    def close_dms(self, user):
-        path = f"/channels/{self.backend.get_dm_channel(user.id).id}/messages"
-        self.inject_error("POST", path, status=403, code=50007, times=None)
 
     @asynccontextmanager
     async def offline(self):
@@ -49,6 +30,19 @@ class Simulation(simcord.Env):
         self.backend.advance_clock(1)
         await self.restart_bot(await self._make_client())
         await self._start_work()
+
+    @asynccontextmanager
+    async def disconnected(self):
+        """Lose the gateway's session: the same bot misses the block's events, and identifies."""
+        backend, subscribers = self.backend, self.backend.subscribers[:]
+        backend.subscribers.clear()
+        self.bot.dispatch("disconnect")
+        yield
+        backend.subscribers[:] = subscribers
+        backend.emit("READY", backend.ready())
+        for guild_id in backend.guilds:
+            backend.emit("GUILD_CREATE", {"id": guild_id})
+        await self.settle()
 
     async def restart(self):
         async with self.offline():
