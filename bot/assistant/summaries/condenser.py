@@ -1,0 +1,164 @@
+"""Feed a period of any size to the model in stages, until what stands for it fits one request."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
+
+from bot.assistant.budget import Payer
+from bot.assistant.lines import Line
+from bot.assistant.loop import Assistant, Progress
+from bot.assistant.models.chat import Failure, NoAnswerError
+from bot.assistant.models.requests import CHARS_PER_TOKEN
+from bot.assistant.summaries.material import (
+    Block,
+    Notes,
+    channel_days,
+    notes_on,
+    pack,
+    pieces,
+    size,
+    within,
+    write,
+)
+from bot.assistant.summaries.notes import read_notes
+from bot.assistant.summaries.prompts import MERGE
+from bot.assistant.summaries.reading import TEXT_CHARS
+from bot.assistant.summaries.stages import Stage, StageStore, ask_for_notes
+from searchlib import Library, Result, Scope
+from tools.sources import Sources
+from tools.transcript import fitting
+
+REQUEST_CHARS = 60_000  # models overlook the middle of much longer inputs
+UNSTAGED_CHARS = 20_000  # a period this short is read in one go
+STAGE_WORTHY_CHARS = 3_000  # notes on a smaller channel-day would be no shorter than it is
+MAX_MERGED_NOTES = 40
+PARALLEL_REQUESTS = 6
+
+_T = TypeVar("_T")
+_R = TypeVar("_R")
+
+
+class Condenser:
+    """The work of one summary. Afterwards `declined` holds what the model would not read."""
+
+    def __init__(
+        self,
+        library: Library,
+        assistant: Assistant,
+        scope: Scope,
+        messages: Sequence[Result],
+        payer: Payer,
+        progress: Progress,
+    ) -> None:
+        self._reader = library.reader
+        self._store = StageStore(library)
+        self._assistant = assistant
+        self._zone = assistant.zone
+        self._unconfirmed = scope.unconfirmed
+        self._messages = messages
+        self._by_id = {message.id: message for message in messages}
+        self._payer = payer
+        self._progress = progress
+        # The rest of a small model's context is for its instructions and follow-up reading.
+        self._room = min(REQUEST_CHARS, assistant.context_chars // 2)
+        self.declined: list[Result] = []
+
+    async def material(self, sources: Sources) -> str:
+        """Text that stands for every message and fits one request. Raises NoAnswerError."""
+        blocks: Sequence[Block] = [self._messages]
+        if not _fits(self._messages, min(UNSTAGED_CHARS, self._room)):
+            blocks = await self._staged()
+            while len(groups := await asyncio.to_thread(pack, blocks, self._room, self._zone)) > 1:
+                await self._progress("Joining the notes…")
+                blocks = await _each(groups, self._merge)
+        if not blocks:
+            raise NoAnswerError(Failure.BLOCKED if self.declined else Failure.EMPTY)
+        return write(blocks, self._by_id, sources, self._zone)
+
+    async def _staged(self) -> list[Block]:
+        plan: list[Stage | Sequence[Result]] = []
+        for day in await asyncio.to_thread(channel_days, self._messages, self._zone):
+            if _fits(day, min(STAGE_WORTHY_CHARS, self._room)):
+                plan.append(day)
+            else:
+                neutral = await self._for_any_reader(day)
+                plan += (Stage(piece, self._assistant) for piece in pieces(neutral, self._room))
+        stages = [each for each in plan if isinstance(each, Stage)]
+        notes = await self._store.find(stages)
+        missing = [stage for stage in stages if stage.fingerprint not in notes]
+        await self._check_budget(
+            sum(stage.chars for stage in missing)
+            + sum(len(m.text) for each in plan if not isinstance(each, Stage) for m in each)
+        )
+        unread = sum(len(stage.messages) for stage in missing)
+
+        async def read(stage: Stage) -> None:
+            nonlocal unread
+            total = len(self._messages)
+            await self._progress(f"Read {total - unread:,} of {total:,} messages…")
+            notes[stage.fingerprint] = await self._take_notes(stage)
+            unread -= len(stage.messages)
+
+        await _each(missing, read)
+        blocks: list[Block] = []
+        for each in plan:
+            if not isinstance(each, Stage):
+                blocks.append(each)
+            elif lines := notes[each.fingerprint]:
+                blocks.append(notes_on(each.messages, within(lines, self._room // 2), self._zone))
+        return blocks
+
+    async def _for_any_reader(self, day: Sequence[Result]) -> list[Result]:
+        """Read again with the channel alone in scope, so that no other channel is named."""
+        alone = Scope(frozenset({day[0].channel_id}), self._unconfirmed)
+        return await self._reader.messages(alone, (message.id for message in day), TEXT_CHARS)
+
+    async def _check_budget(self, chars: int) -> None:
+        """Spend nothing on a summary that the budget cannot finish."""
+        budget = self._assistant.budget
+        await budget.settle(await budget.reserve(self._payer, chars // CHARS_PER_TOKEN), 0)
+
+    async def _take_notes(self, stage: Stage) -> Sequence[Line]:
+        try:
+            notes = await stage.take_notes(self._payer)
+        except NoAnswerError as error:
+            # One offensive message must not cost the reader every other channel and day.
+            if error.failure not in (Failure.BLOCKED, Failure.EMPTY):
+                raise
+            self.declined += stage.messages
+            return ()
+        await self._store.keep(stage, notes)
+        return notes
+
+    async def _merge(self, blocks: Sequence[Block]) -> Block:
+        """Shrink to a quarter of a request, so that every round leaves fewer requests."""
+        room = self._room // 4
+        if len(blocks) == 1 and size(blocks[0], self._zone) <= room:
+            return blocks[0]
+        sources = Sources()
+        text = write(blocks, self._by_id, sources, self._zone)
+        request = f"{ask_for_notes(self._room, MAX_MERGED_NOTES)}\n\n{text}"
+        completion = await self._assistant.run(MERGE, request, self._payer)
+        if not (notes := read_notes(completion.text, sources)):
+            raise NoAnswerError(Failure.EMPTY, "no cited note")
+        return Notes("Notes on several channels or days", within(notes, room))
+
+
+def _fits(messages: Sequence[Result], room: int) -> bool:
+    return len(fitting(messages, room)) == len(messages)
+
+
+async def _each(items: Sequence[_T], work: Callable[[_T], Awaitable[_R]]) -> list[_R]:
+    """Work on a few items at a time. The first failure stops the others, and is raised."""
+    slots = asyncio.Semaphore(PARALLEL_REQUESTS)
+
+    async def in_turn(item: _T) -> _R:
+        async with slots:
+            return await work(item)
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(in_turn(item)) for item in items]
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None
+    return [task.result() for task in tasks]

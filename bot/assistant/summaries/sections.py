@@ -1,0 +1,128 @@
+"""The parts of a summary that code writes, with or without a model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+from bot.assistant.lines import Kind, Line, plain, quote
+from bot.assistant.summaries.brief import Brief
+from bot.assistant.summaries.conversations import Conversation, most_discussed
+from bot.assistant.summaries.reading import Reading
+from bot.times import Period
+from searchlib import Result
+from searchlib.text.passages import cut
+from tools.transcript import one_line
+
+QUOTE_CHARS = 160
+MAX_QUOTES = 8  # of replies, and of mentions
+MAX_CONVERSATIONS = 8
+MAX_OWN_CONVERSATIONS = 4
+MAX_NAMED = 3
+
+
+def opening(brief: Brief, reading: Reading, zone: ZoneInfo) -> list[Line]:
+    """The title, and exactly what is covered."""
+    messages = reading.messages
+    amount = _count(len(messages), "message") if messages else "No messages"
+    if (channels := len({message.channel_id for message in messages})) > 1:
+        amount += f" in {channels:,} channels and threads"
+    notes = [f"{amount}, {_period(brief.period, zone)} ({zone.key})."]
+    if reading.cut:
+        notes.append(
+            "That is the most that one summary covers, so it leaves out everything before "
+            f"{_moment(messages[0].sent_at, zone)}. Ask for that part separately."
+        )
+    if reading.loaded_back_to:
+        notes.append(
+            "Older history is still loading, so messages from before "
+            f"{_moment(reading.loaded_back_to, zone)} may be missing."
+        )
+    return [_heading(brief.title), *map(_note, notes)]
+
+
+def for_the_member(brief: Brief, reading: Reading) -> list[Line]:
+    lines = []
+    for heading, messages in (
+        ("Replies to you", reading.replies),
+        ("Mentions of you", reading.mentions),
+    ):
+        more = f" (the latest {MAX_QUOTES} of {len(messages):,})" * (len(messages) > MAX_QUOTES)
+        lines += [_heading(heading + more), *map(_quote, reversed(messages[:MAX_QUOTES]))]
+    for topic, hits in zip(brief.topics, reading.topic_hits, strict=False):
+        lines += [_heading(f"About “{topic}”"), *map(_quote, hits)]
+    return lines
+
+
+def declined(messages: Sequence[Result], zone: ZoneInfo) -> list[Line]:
+    if not messages:
+        return []
+    places = sorted({f"#{m.channel} on {_day(m.sent_at, zone)}" for m in messages})
+    more = f" and {len(places) - MAX_NAMED} more" * (len(places) > MAX_NAMED)
+    return [
+        _note(
+            f"Left out, because the model would not summarise them: "
+            f"{_count(len(messages), 'message')} in {', '.join(places[:MAX_NAMED])}{more}."
+        )
+    ]
+
+
+def cut_short(happened: bool) -> list[Line]:
+    return [_note("The model reached its length limit, so some points are missing.")] * happened
+
+
+def fallback(reading: Reading, reason: str) -> list[Line]:
+    """The most-discussed conversations, labelled as what they are."""
+    if not (ranked := most_discussed(reading.messages)):
+        return []
+    own = [each for each in ranked if each.messages[0].channel_id in reading.own_channel_ids]
+    own = own[:MAX_OWN_CONVERSATIONS]
+    chosen = [*own, *(each for each in ranked[:MAX_CONVERSATIONS] if each not in own)]
+    several = len({message.channel_id for message in reading.messages}) > 1
+    return [
+        _note(f"This is not a written summary, because {reason}."),
+        _heading("Most-discussed conversations"),
+        *(_conversation(each, several) for each in chosen[:MAX_CONVERSATIONS]),
+    ]
+
+
+def _conversation(conversation: Conversation, several_channels: bool) -> Line:
+    opener = conversation.opener
+    size = _count(len(conversation.messages), "message")
+    if conversation.people > 1:
+        size += f" from {conversation.people} people"
+    place = f" in #{opener.channel}" * several_channels
+    return _quote(opener, f"{size}{place} · ")
+
+
+def _quote(message: Result, lead: str = "") -> Line:
+    quoted = quote(replace(message, text=cut(message.text, QUOTE_CHARS)))
+    return Line(one_line(f"• {plain(lead)}{quoted.text}"), Kind.TEXT)
+
+
+def _heading(text: str) -> Line:
+    return Line(plain(text), Kind.HEADING)
+
+
+def _note(text: str) -> Line:
+    return Line(plain(text), Kind.NOTE)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _period(period: Period, zone: ZoneInfo) -> str:
+    if any(end.astimezone(zone).time() != time() for end in (period.start, period.end)):
+        return f"{_moment(period.start, zone)} to {_moment(period.end, zone)}"
+    first, last = _day(period.start, zone), _day(period.end - timedelta(seconds=1), zone)
+    return first if first == last else f"{first} to {last}"
+
+
+def _day(moment: datetime, zone: ZoneInfo) -> str:
+    local = moment.astimezone(zone)
+    return f"{local.day} {local:%b %Y}"
+
+
+def _moment(moment: datetime, zone: ZoneInfo) -> str:
+    return f"{_day(moment, zone)} {moment.astimezone(zone):%H:%M}"

@@ -1,0 +1,172 @@
+"""A summary from start to finish, for slash commands, schedules and the command line alike."""
+
+import asyncio
+from dataclasses import replace
+from time import monotonic
+
+from bot.assistant.answerer import Scopes
+from bot.assistant.budget import Payer
+from bot.assistant.citations import verify
+from bot.assistant.lines import Line
+from bot.assistant.loop import Assistant, Progress
+from bot.assistant.models.chat import Failure, NoAnswerError
+from bot.assistant.summaries import sections
+from bot.assistant.summaries.brief import Brief, Summary
+from bot.assistant.summaries.condenser import Condenser
+from bot.assistant.summaries.notes import arrange, read_notes, without_empty_sections
+from bot.assistant.summaries.prompts import FINAL
+from bot.assistant.summaries.reading import Reading, last_visit, read
+from bot.errors import UserError
+from bot.times import Period, parse_period
+from searchlib import Library, Scope
+from tools.profiles import SUMMARY
+from tools.sources import Sources
+from tools.toolbox import Toolbox
+from tools.transcript import one_line
+
+DEFAULT_PERIOD = "24h"
+MODEL_SECONDS = 600  # Discord accepts the reply to a command for 900
+MODEL_ATTEMPTS = 2  # the second is for a reader whose access narrowed during the first
+PROGRESS_SECONDS = 2  # each report is an edit of a Discord message
+MAX_LINES = 20
+MAX_CHANNELS_NAMED = 20
+TOO_SLOW = "the model ran out of time; asking again carries on from where it stopped"
+
+
+class Summariser:
+    def __init__(self, library: Library, assistant: Assistant) -> None:
+        self.library = library
+        self.assistant = assistant
+
+    def period(self, typed: str) -> Period:
+        """A period as someone typed it, up to now at the latest."""
+        now = self.library.clock()
+        period = parse_period(typed, now, self.assistant.zone)
+        if period.start >= now:
+            raise UserError(f"“{typed}” has not begun yet. Try 24h, yesterday or last week.")
+        return Period(period.start, min(period.end, now))
+
+    async def absence(self, scope: Scope, member_id: int, since: str | None) -> Period:
+        """From `since` as typed, or else from the member's last visit, up to now."""
+        now = self.library.clock()
+        if since:
+            return Period(self.period(since).start, now)
+        reader, zone = self.library.reader, self.assistant.zone
+        return Period(await last_visit(reader, scope, member_id, now, zone), now)
+
+    async def title(self, scope: Scope, channel_ids: frozenset[int] | None) -> str:
+        """Name the channel, if there is just one."""
+        if channel_ids and len(channel_ids) == 1:
+            only = replace(scope, channel_ids=scope.channel_ids & channel_ids)
+            for channel in await self.library.reader.channels(only):
+                name = f"“{channel.name}”" if channel.kind.is_thread else f"#{channel.name}"
+                return f"Summary of {name}"
+        return "Summary"
+
+    async def summarise(
+        self, brief: Brief, scopes: Scopes, payer: Payer, progress: Progress | None = None
+    ) -> Summary:
+        """Summarise under the reader's scope, which is checked again when the text is ready."""
+        deadline = asyncio.get_running_loop().time() + MODEL_SECONDS
+        scope = await scopes()
+        for _ in range(MODEL_ATTEMPTS):
+            reading = await read(self.library, scope, brief)
+            body = await self._body(brief, reading, scope, payer, _paced(progress), deadline)
+            before, scope = scope, await scopes()
+            # A model's line may repeat what it does not cite, so dropping lines would not do.
+            if before.channel_ids <= scope.channel_ids:
+                break
+        else:
+            reading = await read(self.library, scope, brief)
+            body = await _fallback(reading, "permissions kept changing while it was written")
+        lines = [
+            *sections.opening(brief, reading, brief.zone or self.assistant.zone),
+            *sections.for_the_member(brief, reading),
+            *body,
+        ]
+        cited = await verify(self.library.reader, scope, lines)
+        cited = replace(cited, lines=without_empty_sections(cited.lines))
+        return Summary(cited, reading.channel_ids)
+
+    async def _body(
+        self,
+        brief: Brief,
+        reading: Reading,
+        scope: Scope,
+        payer: Payer,
+        progress: Progress,
+        deadline: float,
+    ) -> list[Line]:
+        if not reading.messages:
+            return []
+        if not self.assistant.available:
+            return await _fallback(reading, Failure.NO_MODEL.value)
+        try:
+            async with asyncio.timeout_at(deadline):
+                return await self._written(brief, reading, scope, payer, progress)
+        except NoAnswerError as error:
+            return await _fallback(reading, error.failure.value)
+        except TimeoutError:
+            return await _fallback(reading, TOO_SLOW)
+
+    async def _written(
+        self, brief: Brief, reading: Reading, scope: Scope, payer: Payer, progress: Progress
+    ) -> list[Line]:
+        zone = self.assistant.zone
+        sources = Sources()
+        condenser = Condenser(
+            self.library, self.assistant, scope, reading.messages, payer, progress
+        )
+        material = await condenser.material(sources)
+        await progress("Writing the summary…")
+        toolbox = Toolbox(
+            self.library,
+            replace(scope, channel_ids=reading.channel_ids),
+            SUMMARY,
+            sources,
+            zone,
+            (brief.period.start, brief.period.end),
+        )
+        request = f"{self._instructions(brief, reading)}\n\n{material}"
+        completion = await self.assistant.run(FINAL, request, payer, toolbox)
+        if not (notes := read_notes(completion.text, sources)):
+            raise NoAnswerError(Failure.EMPTY, "no cited line")
+        own = {each.id for each in sources if each.channel_id in reading.own_channel_ids}
+        return [
+            *arrange(notes, first=lambda note: not own.isdisjoint(note.source_ids)),
+            *sections.declined(condenser.declined, zone),
+            *sections.cut_short(completion.cut),
+        ]
+
+    def _instructions(self, brief: Brief, reading: Reading) -> str:
+        zone = self.assistant.zone
+        start, end = (each.astimezone(zone) for each in (brief.period.start, brief.period.end))
+        told = [
+            f"The period is {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} ({zone.key}).",
+            f"Write at most {MAX_LINES} lines, and far fewer if little happened.",
+        ]
+        own = {m.channel for m in reading.messages if m.channel_id in reading.own_channel_ids}
+        if own:
+            names = ", ".join(f"#{one_line(name)}" for name in sorted(own)[:MAX_CHANNELS_NAMED])
+            told.append(f"The reader writes in these channels, which matter most: {names}")
+        if brief.topics:
+            topics = "; ".join(map(one_line, brief.topics))
+            told.append(f"Lead with anything on the subjects that the reader follows: {topics}")
+        return "\n".join(told)
+
+
+async def _fallback(reading: Reading, reason: str) -> list[Line]:
+    return await asyncio.to_thread(sections.fallback, reading, reason)
+
+
+def _paced(progress: Progress | None) -> Progress:
+    """Pass on one report every few seconds, and drop the others."""
+    due = 0.0
+
+    async def report(text: str) -> None:
+        nonlocal due
+        if progress and monotonic() >= due:
+            due = monotonic() + PROGRESS_SECONDS
+            await progress(text)
+
+    return report

@@ -1,0 +1,65 @@
+"""The `summary` command."""
+
+import asyncio
+from typing import Annotated
+
+import typer
+
+from bot.app import open_app
+from bot.assistant.budget import Payer
+from bot.assistant.loop import open_assistant
+from bot.assistant.summaries.brief import Brief
+from bot.assistant.summaries.summariser import DEFAULT_PERIOD, Summariser
+from bot.cli.ask import show_cited
+from bot.cli.terminal import warn
+from bot.environment import load_settings
+from bot.errors import UserError
+from bot.names import find_channel
+from bot.settings import Settings
+from searchlib import Filters
+
+
+def summary(
+    channel: Annotated[
+        list[str] | None,
+        typer.Option(help="A channel or thread, by name or id; repeat it for more. Default: all."),
+    ] = None,
+    period: Annotated[
+        str, typer.Option(help="Such as 24h, 7d, yesterday, 2026-12-01 or 2026-12-01..2026-12-07.")
+    ] = DEFAULT_PERIOD,
+) -> None:
+    """Summarise a period of what is stored, with links to the messages."""
+    settings = load_settings()
+    asyncio.run(_summarise(settings, channel or [], period))
+
+
+async def _summarise(settings: Settings, channels: list[str], typed: str) -> None:
+    async def progress(text: str) -> None:
+        warn(text)
+
+    # Only a model's follow-up searches use vectors and the index.
+    written = bool(settings.chat_models)
+    async with (
+        open_app(settings, embeddings=written) as library,
+        open_assistant(settings, library) as assistant,
+    ):
+        summariser, reader = Summariser(library, assistant), library.reader
+        period = summariser.period(typed)
+        scope = await reader.everything()
+        if not scope.channel_ids:
+            raise UserError(
+                f"Nothing is stored in {settings.data_dir} yet. Run `backscroll import PATH` first."
+            )
+        ids = frozenset([await find_channel(reader, scope, name) for name in channels]) or None
+        if written:
+            await library.sync()
+        brief = Brief(await summariser.title(scope, ids), period, ids)
+        result = await summariser.summarise(brief, reader.everything, Payer(None), progress)
+        show_cited(result.cited, settings.zone)
+        if result.quiet:
+            latest = await reader.recent(scope, Filters(ids), limit=1)
+            for message in latest.messages:
+                day = message.sent_at.astimezone(settings.zone).date()
+                warn(f"The latest message is of {day}. Try --period {day}.")
+        elif not written:
+            warn("For a written summary, set GEMINI_API_KEY or CHAT_PROVIDER=openai.")

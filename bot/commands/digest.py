@@ -1,0 +1,139 @@
+"""/digest: a member's own summary, by direct message."""
+
+import re
+
+import discord
+from discord import app_commands
+from discord.ext import commands
+
+from bot.access.gatekeeper import Gatekeeper
+from bot.assistant.summaries.brief import Brief
+from bot.assistant.summaries.summariser import DEFAULT_PERIOD
+from bot.commands.admin_render import _channels as channel_list
+from bot.commands.markup import escape_name
+from bot.commands.replies import Reply, post
+from bot.commands.schedule_options import (
+    DESCRIPTIONS,
+    WEEKDAYS,
+    Repeat,
+    complete_zone,
+    timetable_from,
+    when,
+)
+from bot.commands.summary import READING, progress_in, show_summary
+from bot.commands.summary_channels import find_channels
+from bot.errors import UserError
+from bot.schedules.recipients import UnreachableError, is_unreachable
+from bot.schedules.schedule import Schedule
+from bot.schedules.scheduler import Scheduler
+from searchlib.text.references import storable
+
+MAX_TOPICS = 10
+MAX_TOPIC_CHARS = 80
+PREVIEW = "Your digest is off, so this is a sample. Use /digest on to get one by direct message."
+
+
+@app_commands.guild_only()
+class DigestCommands(
+    commands.GroupCog, group_name="digest", group_description="Your own summary by direct message"
+):
+    def __init__(self, scheduler: Scheduler, gatekeeper: Gatekeeper) -> None:
+        self._scheduler = scheduler
+        self._summariser = scheduler.summariser
+        self._gatekeeper = gatekeeper
+
+    @app_commands.command(description="Get a digest by direct message, or replace its settings")
+    @app_commands.describe(
+        channels="Only these, such as #general #help (default: all that you can read)",
+        topics="Subjects to put first, with commas between them",
+        **DESCRIPTIONS,
+    )
+    @app_commands.choices(weekday=WEEKDAYS)
+    @app_commands.autocomplete(timezone=complete_zone)
+    async def on(
+        self,
+        interaction: discord.Interaction,
+        time: str | None = None,
+        timezone: str | None = None,
+        channels: str | None = None,
+        topics: str | None = None,
+        repeat: Repeat | None = None,
+        weekday: int | None = None,
+    ) -> None:
+        library = self._summariser.library
+        timetable = timetable_from(self._summariser.assistant.zone, repeat, time, weekday, timezone)
+        subjects = _topics(topics or "")
+        reply = await Reply.begin(interaction)
+        server_id, member_id = interaction.guild_id or 0, interaction.user.id
+        scope = await self._gatekeeper.dm_scope(server_id, member_id)
+        digest = Schedule(
+            server_id,
+            timetable,
+            timetable.after(library.clock()),
+            member_id=member_id,
+            source_ids=await find_channels(library.reader, scope, channels),
+            topics=subjects,
+        )
+        if await self._scheduler.store.digest(server_id, member_id) is None:
+            await self._greet(digest)
+        await self._scheduler.store.set_digest(digest)
+        await reply.finish(_describe(digest))
+
+    @app_commands.command(description="Stop your digest")
+    async def off(self, interaction: discord.Interaction) -> None:
+        reply = await Reply.begin(interaction)
+        had = await self._scheduler.forget_member(interaction.guild_id or 0, interaction.user.id)
+        await reply.finish("Your digest is off." if had else "Your digest is off already.")
+
+    @app_commands.command(description="Get your digest now; the next one starts from here")
+    async def now(self, interaction: discord.Interaction) -> None:
+        reply = await Reply.begin(interaction, READING)
+        server_id, member_id = interaction.guild_id or 0, interaction.user.id
+        digest = await self._scheduler.store.digest(server_id, member_id)
+        if digest is None:
+            brief = Brief("Your digest", self._summariser.period(DEFAULT_PERIOD), None, member_id)
+            await show_summary(reply, self._summariser, self._gatekeeper, brief, PREVIEW)
+            return
+        await self._summariser.assistant.budget.admit(server_id, member_id)
+        if await self._scheduler.send_now(digest, progress_in(reply)):
+            await reply.finish("I have sent your digest by direct message.")
+        else:
+            await reply.finish("There is nothing new for your digest.")
+
+    @commands.Cog.listener()
+    async def on_raw_member_remove(self, event: discord.RawMemberRemoveEvent) -> None:
+        await self._scheduler.forget_member(event.guild_id, event.user.id)
+
+    async def _greet(self, digest: Schedule) -> None:
+        """Find out now, while the member is here to be told, whether their DMs are open."""
+        recipient = self._scheduler.recipient(digest)
+        try:
+            await post(
+                await recipient.channel(), f"{escape_name(recipient.title())} will come here."
+            )
+        except discord.HTTPException as error:
+            if is_unreachable(error):
+                raise UnreachableError from error
+            raise
+
+
+def _topics(text: str) -> tuple[str, ...]:
+    typed = (" ".join(each.split()) for each in re.split(r"[,;，、]", storable(text)))
+    topics = tuple(dict.fromkeys(filter(None, typed)))
+    if len(topics) > MAX_TOPICS or any(len(each) > MAX_TOPIC_CHARS for each in topics):
+        raise UserError(
+            f"A digest takes up to {MAX_TOPICS} topics of up to {MAX_TOPIC_CHARS} characters. "
+            "Put commas between them."
+        )
+    return topics
+
+
+def _describe(digest: Schedule) -> str:
+    channels = channel_list(sorted(digest.source_ids or ())) or "all that you can read"
+    lines = [
+        f"Your digest is on, {digest.timetable}. The next is due {when(digest.due_at)}.",
+        f"Channels: {channels}.",
+    ]
+    if digest.topics:
+        lines.append(f"Topics: {escape_name(', '.join(digest.topics))}.")
+    return "\n".join([*lines, "-# Nothing is sent for a period without messages."])

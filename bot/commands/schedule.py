@@ -1,0 +1,185 @@
+"""/schedule: summaries that the bot posts by itself."""
+
+from contextlib import suppress
+
+import discord
+from discord import app_commands
+from discord.ext import commands
+
+from bot.access.errors import CannotPostError
+from bot.access.gatekeeper import Gatekeeper
+from bot.access.reports import Report
+from bot.commands.admin import Place
+from bot.commands.admin_check import require_admin
+from bot.commands.admin_render import _channels as channel_list
+from bot.commands.admin_render import _reasons as reasons
+from bot.commands.replies import Reply
+from bot.commands.schedule_options import (
+    DESCRIPTIONS,
+    WEEKDAYS,
+    Repeat,
+    complete_zone,
+    timetable_from,
+    when,
+)
+from bot.commands.summary import READING, progress_in
+from bot.commands.summary_channels import find_channels
+from bot.errors import UserError
+from bot.schedules.schedule import Schedule
+from bot.schedules.scheduler import Scheduler
+
+_CHOICE_CHARS = 100
+
+
+@app_commands.guild_only()
+@app_commands.default_permissions(manage_guild=True)
+class ScheduleCommands(
+    commands.GroupCog, group_name="schedule", group_description="Post summaries on a timetable"
+):
+    def __init__(self, scheduler: Scheduler, gatekeeper: Gatekeeper) -> None:
+        self._scheduler = scheduler
+        self._store = scheduler.store
+        self._library = scheduler.summariser.library
+        self._assistant = scheduler.summariser.assistant
+        self._gatekeeper = gatekeeper
+
+    @app_commands.command(description="Post a summary in a channel daily, weekly or by cron")
+    @app_commands.describe(
+        destination="Where to post it",
+        sources="Channels such as #general #help (default: all that its readers can read)",
+        cron="Instead of repeat, time and weekday: a cron line, such as 0 9 * * 1-5",
+        **DESCRIPTIONS,
+    )
+    @app_commands.choices(weekday=WEEKDAYS)
+    @app_commands.autocomplete(timezone=complete_zone)
+    async def add(
+        self,
+        interaction: discord.Interaction,
+        destination: Place,
+        sources: str | None = None,
+        repeat: Repeat | None = None,
+        time: str | None = None,
+        weekday: int | None = None,
+        cron: str | None = None,
+        timezone: str | None = None,
+    ) -> None:
+        require_admin(interaction)
+        timetable = timetable_from(self._assistant.zone, repeat, time, weekday, timezone, cron)
+        if destination.type is discord.ChannelType.category:
+            raise UserError(f"{destination.mention} is a category. Choose one of its channels.")
+        reply = await Reply.begin(interaction)
+        scope = await self._gatekeeper.private_scope(interaction)
+        schedule = Schedule(
+            destination.guild_id,
+            timetable,
+            timetable.after(self._library.clock()),
+            channel_id=destination.id,
+            source_ids=await find_channels(self._library.reader, scope, sources),
+        )
+        if not await self._visible(interaction, schedule):
+            raise UserError("You cannot read that channel. Ask an admin who can.")
+        await self._scheduler.recipient(schedule).scope()
+        report = await self._report(interaction, schedule)
+        if not report.usable:
+            refusal = f"I added nothing, because no source may be posted in {destination.mention}."
+            await reply.finish("\n".join([refusal, *reasons(report.blocked)]))
+            return
+        await reply.finish(_describe(await self._store.add(schedule), report, added=True))
+
+    @app_commands.command(name="list", description="Show the schedules and what each leaves out")
+    async def list_(self, interaction: discord.Interaction) -> None:
+        require_admin(interaction)
+        reply = await Reply.begin(interaction)
+        texts = []
+        for schedule in await self._schedules(interaction):
+            try:
+                texts.append(_describe(schedule, await self._report(interaction, schedule)))
+            except CannotPostError as error:
+                texts.append(f"{_headline(schedule)}\nIt is waiting: {error}")
+        await reply.finish("\n\n".join(texts) or "There are no schedules. Try `/schedule add`.")
+
+    @app_commands.command(description="Stop a schedule")
+    @app_commands.describe(schedule="Its number in /schedule list")
+    async def remove(self, interaction: discord.Interaction, schedule: int) -> None:
+        require_admin(interaction)
+        reply = await Reply.begin(interaction)
+        found = await self._numbered(interaction, schedule)
+        await self._store.remove(found.id)
+        await reply.finish(f"Removed {_headline(found)} Its earlier posts stay.")
+
+    @app_commands.command(description="Post a schedule's summary now; the next starts from here")
+    @app_commands.describe(schedule="Its number in /schedule list")
+    async def run(self, interaction: discord.Interaction, schedule: int) -> None:
+        require_admin(interaction)
+        reply = await Reply.begin(interaction, READING)
+        found = await self._numbered(interaction, schedule)
+        await self._assistant.budget.admit(found.server_id, interaction.user.id)
+        if await self._scheduler.send_now(found, progress_in(reply)):
+            outcome = f"Posted in <#{found.channel_id}>. The next summary starts from here."
+        else:
+            outcome = "Nothing has been written since the last summary, so I posted nothing."
+        await reply.finish("\n".join([outcome, *_left_out(await self._report(interaction, found))]))
+
+    @remove.autocomplete("schedule")
+    @run.autocomplete("schedule")
+    async def _complete(
+        self, interaction: discord.Interaction, typed: str
+    ) -> list[app_commands.Choice[int]]:
+        choices = []
+        with suppress(UserError):
+            require_admin(interaction)
+            for schedule in await self._schedules(interaction):
+                name = f"{schedule.id}: {_place(interaction, schedule)}{schedule.timetable}"
+                choices.append(app_commands.Choice(name=name[:_CHOICE_CHARS], value=schedule.id))
+        return [each for each in choices if str(typed).lower() in each.name.lower()]
+
+    async def _numbered(self, interaction: discord.Interaction, number: int) -> Schedule:
+        for schedule in await self._store.of_server(interaction.guild_id or 0):
+            if schedule.id == number and await self._visible(interaction, schedule):
+                return schedule
+        raise UserError(f"There is no schedule {number}. See /schedule list for the numbers.")
+
+    async def _schedules(self, interaction: discord.Interaction) -> list[Schedule]:
+        schedules = await self._store.of_server(interaction.guild_id or 0)
+        return [each for each in schedules if await self._visible(interaction, each)]
+
+    async def _visible(self, interaction: discord.Interaction, schedule: Schedule) -> bool:
+        """Whether the admin can read its destination. Where I cannot tell, it posts nothing."""
+        channel_id = schedule.channel_id or 0
+        try:
+            report = await self._gatekeeper.explain_audience(interaction, channel_id, {channel_id})
+        except CannotPostError:
+            return True
+        return bool(report.usable or report.blocked)
+
+    async def _report(self, interaction: discord.Interaction, schedule: Schedule) -> Report:
+        channel_id = schedule.channel_id or 0
+        return await self._gatekeeper.explain_audience(interaction, channel_id, schedule.source_ids)
+
+
+def _place(interaction: discord.Interaction, schedule: Schedule) -> str:
+    guild = interaction.guild
+    channel = guild.get_channel_or_thread(schedule.channel_id or 0) if guild else None
+    readable = guild and channel and channel.permissions_for(guild.me).view_channel
+    return f"#{channel.name}, " if channel and readable else ""
+
+
+def _headline(schedule: Schedule) -> str:
+    return f"**Schedule {schedule.id}**, in <#{schedule.channel_id}> {schedule.timetable}."
+
+
+def _describe(schedule: Schedule, report: Report, *, added: bool = False) -> str:
+    sources = "all that its readers can read"
+    if schedule.source_ids is not None:
+        sources = channel_list(report.usable) or "none at present"
+    lines = [
+        "Added " * added + _headline(schedule),
+        f"Due {when(schedule.due_at)}. Sources: {sources}.",
+    ]
+    if schedule.problem:
+        lines.append(f"The last attempt failed, and I will try again: {schedule.problem}")
+    return "\n".join([*lines, *_left_out(report)])
+
+
+def _left_out(report: Report) -> list[str]:
+    return ["Left out:", *reasons(report.blocked)] if report.blocked else []

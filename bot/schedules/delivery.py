@@ -1,0 +1,130 @@
+"""Writing and sending one period's summary, from wherever an earlier attempt stopped."""
+
+import asyncio
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+import discord
+import structlog
+
+from bot.assistant.budget import Payer
+from bot.assistant.loop import Progress
+from bot.assistant.posts import PostLine, Posts
+from bot.assistant.summaries.brief import Brief
+from bot.assistant.summaries.summariser import Summariser
+from bot.commands.ask_render import parts
+from bot.commands.replies import post
+from bot.schedules.claim import LEASE, Claim, Draft
+from bot.schedules.recipients import Recipient
+from searchlib import Scope
+
+SEND_SECONDS = 120  # far inside the lease, so that no send is still under way at a takeover
+CLOCK_SKEW = timedelta(minutes=5)  # allowed between this machine and Discord
+
+log = structlog.get_logger()
+
+
+class Delivery:
+    def __init__(
+        self, client: discord.Client, summariser: Summariser, claim: Claim, recipient: Recipient
+    ) -> None:
+        self._client = client
+        self._summariser = summariser
+        self._reader = summariser.library.reader
+        self._posts = Posts(summariser.library)
+        self._claim = claim
+        self._recipient = recipient
+
+    async def run(
+        self, now: datetime, *, on_request: bool = False, progress: Progress | None = None
+    ) -> bool:
+        """Send what is owed up to `now`, and say whether there was anything."""
+        claim = self._claim
+        await self._recipient.scope()  # a recipient who is out of reach costs no tokens
+        if (draft := await claim.draft()) and await self._find_sent(draft):
+            await claim.mark_sent()
+            await self._send_rest()
+            return True
+        if draft and not draft.next_part and (on_request or claim.schedule.due_at <= now):
+            await claim.reopen_period(draft)  # one post for all the periods that were missed
+            draft = None
+        if draft is None and not await self._write(now, on_request, progress):
+            return False
+        return await self._send_rest()
+
+    async def _write(self, now: datetime, on_request: bool, progress: Progress | None) -> bool:
+        schedule = self._claim.schedule
+        period = schedule.period(now, on_request=on_request)
+        if period.start >= period.end:
+            return False
+        brief = Brief(
+            self._recipient.title(),
+            period,
+            schedule.source_ids,
+            schedule.member_id,
+            schedule.topics,
+            schedule.timetable.zone,
+        )
+        # A digest on request is a member's request like any other, and leaves the reserve alone.
+        payer = Payer(schedule.server_id, scheduled=self._recipient.public or not on_request)
+        summary = await self._summariser.summarise(brief, self._recipient.scope, payer, progress)
+        cited = replace(summary.cited, lines=summary.cited.lines + self._recipient.closing)
+        written = [] if summary.quiet else parts(cited, schedule.timetable.zone)
+        await self._claim.close_period(period, summary.channel_ids, [p.lines for p in written])
+        return not summary.quiet
+
+    async def _send_rest(self) -> bool:
+        while draft := await self._claim.draft():
+            scope = await self._recipient.scope()
+            if draft.channel_ids <= scope.channel_ids:
+                await self._send(draft, scope)
+                await self._claim.mark_sent()
+            elif draft.next_part:
+                log.warning("Withheld the rest of a summary", schedule=self._claim.schedule.id)
+                await self._claim.abandon_draft()
+            else:
+                await self._claim.reopen_period(draft)  # due again, under the narrower scope
+                return False
+        return True
+
+    async def _send(self, draft: Draft, scope: Scope) -> None:
+        cited = (message_id for line in draft.lines for message_id in line.source_ids)
+        present = {message.id for message in await self._reader.messages(scope, cited)}
+        lines = [line for line in draft.lines if present.issuperset(line.source_ids)]
+        if not (content := "\n".join(line.text for line in lines).strip()):
+            return
+        channel = await self._recipient.channel()
+        signature = _signature(content)
+        await self._claim.mark_sending(signature)
+        nonce = _signature(f"{self._claim.schedule.id} at {draft.start} is {signature}")
+        async with asyncio.timeout(SEND_SECONDS):
+            [message] = await post(channel, content, nonce=nonce)
+        await self._record(message, lines)
+
+    async def _find_sent(self, draft: Draft) -> bool:
+        """Read the destination for a part that Discord may have taken just before a failure."""
+        if draft.sending_at is None:
+            return False
+        channel = await self._recipient.channel()
+        async for message in channel.history(
+            limit=None, after=draft.sending_at - CLOCK_SKEW, before=draft.sending_at + LEASE
+        ):
+            if message.author == self._client.user and (
+                _signature(message.content) == draft.signature
+            ):
+                await self._record(message, draft.lines)
+                return True
+        return False
+
+    async def _record(self, message: discord.Message, lines: Sequence[PostLine]) -> None:
+        if self._recipient.public:
+            server_id = self._claim.schedule.server_id
+            await self._posts.record(server_id, message.channel.id, message.id, lines)
+
+
+def _signature(content: str) -> str:
+    """Of letters and digits alone, since Discord trims spaces and drops some unseen characters."""
+    return hashlib.sha256(re.sub(r"\W", "", content).encode()).hexdigest()[:20]

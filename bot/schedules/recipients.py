@@ -1,0 +1,101 @@
+"""Who gets a schedule's summaries: a channel's audience, or one member."""
+
+from typing import Protocol
+
+import discord
+
+from bot.access.errors import CannotPostError, NotMemberError
+from bot.access.gatekeeper import Gatekeeper
+from bot.access.permissions import Standing
+from bot.assistant.lines import Kind, Line
+from bot.errors import UserError
+from bot.schedules.schedule import Schedule
+from searchlib import Scope
+
+_DMS_CLOSED = (50007, 50278)  # Discord's codes for closed or blocked, and for no shared server
+
+
+class UnreachableError(UserError):
+    def __init__(self) -> None:
+        super().__init__(
+            "Your digest is off, because I cannot send you direct messages. Allow them in this "
+            "server's Privacy Settings, then use /digest on."
+        )
+
+
+class Recipient(Protocol):
+    public: bool
+    closing: tuple[Line, ...]
+
+    def title(self) -> str: ...
+
+    async def scope(self) -> Scope: ...
+
+    async def channel(self) -> discord.abc.Messageable: ...
+
+
+class ChannelAudience:
+    public = True
+    closing: tuple[Line, ...] = ()
+
+    def __init__(
+        self, client: discord.Client, gatekeeper: Gatekeeper, schedule: Schedule, channel_id: int
+    ) -> None:
+        self._client = client
+        self._gatekeeper = gatekeeper
+        self._schedule = schedule
+        self._id = channel_id
+
+    def title(self) -> str:
+        return f"{self._schedule.timetable.rhythm} summary".strip().capitalize()
+
+    async def scope(self) -> Scope:
+        server_id = self._schedule.server_id
+        scope = await self._gatekeeper.audience_scope(server_id, self._id)
+        server = await self._gatekeeper.servers.server(server_id)
+        channel = server.channel_of(self._id)
+        # Without the permission a channel looks empty, and a crash would lead to a second post.
+        if not (channel and Standing(server, server.bot).reads(channel)):
+            raise CannotPostError(
+                f"I need Read Message History in <#{self._id}> to see what I have already "
+                "posted. An admin can grant it."
+            )
+        return scope
+
+    async def channel(self) -> discord.abc.Messageable:
+        return self._client.get_partial_messageable(self._id, guild_id=self._schedule.server_id)
+
+
+class DigestReader:
+    public = False
+    closing: tuple[Line, ...] = (Line("To stop these, use /digest off in the server.", Kind.NOTE),)
+
+    def __init__(
+        self, client: discord.Client, gatekeeper: Gatekeeper, server_id: int, member_id: int
+    ) -> None:
+        self._client = client
+        self._gatekeeper = gatekeeper
+        self._server_id = server_id
+        self._id = member_id
+
+    def title(self) -> str:
+        return f"Your digest of {self._gatekeeper.servers.guild(self._server_id).name}"
+
+    async def scope(self) -> Scope:
+        return await self._gatekeeper.dm_scope(self._server_id, self._id)
+
+    async def channel(self) -> discord.abc.Messageable:
+        return await self._client.create_dm(discord.Object(self._id))
+
+
+def recipient_of(schedule: Schedule, client: discord.Client, gatekeeper: Gatekeeper) -> Recipient:
+    if schedule.channel_id is not None:
+        return ChannelAudience(client, gatekeeper, schedule, schedule.channel_id)
+    assert schedule.member_id is not None, "the table allows no schedule without either"
+    return DigestReader(client, gatekeeper, schedule.server_id, schedule.member_id)
+
+
+def is_unreachable(error: BaseException) -> bool:
+    """Whether a member has left or closed their DMs, which ends their digest."""
+    closed = isinstance(error, discord.HTTPException) and error.code in _DMS_CLOSED
+    return closed or isinstance(error, NotMemberError)
