@@ -2,13 +2,18 @@
 
 import sys
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-import searchlib
+from pydantic import SecretStr
+
 from bot.errors import UserError
 from bot.settings import Settings
+from searchlib import Embedder, Library, StoreError, open_library
+from searchlib.embeddings.gemini import GeminiEmbedder
+from searchlib.embeddings.local import DEFAULT_MODEL, LocalEmbedder
+from searchlib.embeddings.openai import OpenAIEmbedder
 
 if TYPE_CHECKING:
     from bot.postgres.server import EmbeddedPostgres
@@ -35,23 +40,51 @@ def open_postgres(settings: Settings) -> Iterator[Postgres]:
         yield Postgres(server.url, server)
 
 
-def create_embedder(settings: Settings, threads: int | None = None) -> searchlib.Embedder | None:
+def create_embedder(settings: Settings, threads: int | None = None) -> Embedder | None:
     """Return None when embeddings are off or the provider lacks its key."""
     if not settings.embeddings_enabled:
         return None
-    from searchlib.embeddings.local import DEFAULT_MODEL, LocalEmbedder
+    model, width = settings.embeddings_model, settings.embeddings_width
+    if settings.embeddings_provider == "local":
+        return LocalEmbedder(settings.cache_dir / "models", model or DEFAULT_MODEL, threads)
+    if settings.embeddings_provider == "gemini":
+        key = _reveal(settings.gemini_api_key)
+        endpoint = (settings.gemini_base_url, settings.gemini_api_version)
+        return GeminiEmbedder(key, model, width, *endpoint) if key else None
+    key, url = _reveal(settings.openai_api_key), settings.openai_base_url
+    return OpenAIEmbedder(key, model, width, url) if key or url else None
 
-    model = settings.embeddings_model or DEFAULT_MODEL
-    return LocalEmbedder(settings.cache_dir / "models", model, threads)
+
+def _reveal(secret: SecretStr | None) -> str | None:
+    return secret.get_secret_value() if secret else None
+
+
+@asynccontextmanager
+async def open_library_on(
+    postgres: Postgres, settings: Settings, *, embeddings: bool = True, threads: int | None = None
+) -> AsyncIterator[Library]:
+    embedder = create_embedder(settings, threads) if embeddings else None
+    async with AsyncExitStack() as stack:
+        if embedder:
+            stack.push_async_callback(embedder.close)
+        opening = open_library(postgres.url, settings.data_dir / "index", embedder)
+        try:
+            library = await stack.enter_async_context(opening)
+        except StoreError as error:
+            if postgres.embedded:
+                raise
+            remedy = "Check DATABASE_URL and that server, or unset it to use the embedded one."
+            raise StoreError(f"{str(error).rstrip('.')}. {remedy}") from error
+        yield library
 
 
 @asynccontextmanager
 async def open_app(
     settings: Settings, *, embeddings: bool = True, threads: int | None = None
-) -> "AsyncIterator[searchlib.Library]":
+) -> AsyncIterator[Library]:
     """Yield the library, on a running and migrated database."""
-    embedder = create_embedder(settings, threads) if embeddings else None
     with open_postgres(settings) as postgres:
-        index_dir = settings.data_dir / "index"
-        async with searchlib.open_library(postgres.url, index_dir, embedder) as library:
+        async with open_library_on(
+            postgres, settings, embeddings=embeddings, threads=threads
+        ) as library:
             yield library

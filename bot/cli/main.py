@@ -1,6 +1,5 @@
 """The entry point: which commands there are, and what a failure looks like."""
 
-import errno
 import os
 import pkgutil
 import sys
@@ -8,7 +7,7 @@ import sys
 import typer
 
 from bot.cli.terminal import warn
-from bot.errors import UserError
+from bot.errors import UserError, describe
 from bot.logs import configure_logs
 from searchlib import SearchError
 
@@ -26,10 +25,6 @@ COMMANDS = {
     "reindex": "bot.cli.index:reindex",
     "backup": "bot.cli.backup:backup",
     "restore": "bot.cli.backup:restore",
-}
-_REMEDIES = {
-    errno.ENOSPC: "Free some disk space and run the command again.",
-    errno.EACCES: "Check who owns it, or choose another place.",
 }
 
 
@@ -52,15 +47,12 @@ def run_command(arguments: list[str]) -> int:
     app = create_app(*COMMANDS.keys() & arguments[:1])
     try:
         return int(app(arguments or ["--help"], "backscroll", standalone_mode=False) or 0)
-    except (UserError, SearchError) as error:
-        warn(str(error))
+    except (UserError, SearchError, OSError) as error:
+        warn(describe(error))
     except typer.TyperException as error:
         command = " ".join(["backscroll", *COMMANDS.keys() & arguments[:1]])
         warn(f"{error.format_message().rstrip('.')}. See `{command} --help`.")
         return error.exit_code
-    except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        warn(f"{place}{error.strerror or error}. {_REMEDIES.get(error.errno or 0, '')}".strip())
     return 1
 
 

@@ -83,7 +83,8 @@ class EmbeddedPostgres:
         """Return once the server accepts connections, starting it if it is down."""
         with exclusive(self.folder / "start.lock"):
             self._start_keeper()
-            self._link_host()
+            if self.host.is_symlink():  # Systems sweep old files from their temporary folder.
+                os.utime(self.host, follow_symlinks=False)
             deadline = time.monotonic() + START_SECONDS
             launched = False
             while pq.PGconn.ping(self.url.encode()) != pq.Ping.OK:
@@ -96,12 +97,6 @@ class EmbeddedPostgres:
                 if time.monotonic() > deadline:
                     raise self._failure(f"start in {START_SECONDS} seconds")
                 time.sleep(POLL_SECONDS)
-
-    def _link_host(self) -> None:
-        # Checked every time, because systems sweep their temporary folder.
-        if self.host != self.folder / CLUSTER and not self.host.is_symlink():
-            self.host.parent.mkdir(mode=0o700, exist_ok=True)
-            self.host.symlink_to(self.folder / CLUSTER)
 
     def _start_keeper(self) -> None:
         with (self.folder / KEEPER_LOCK).open("ab") as lock:
@@ -166,6 +161,7 @@ def embedded_postgres(
         if not _USABLE_AS_HOST.fullmatch(str(host)):
             short = tempfile.TemporaryDirectory(prefix="backscroll-", dir="/tmp")
             host = Path(stack.enter_context(short)) / CLUSTER
+            host.symlink_to(folder / CLUSTER)
         users = stack.enter_context((folder / USERS_LOCK).open("ab"))
         fcntl.flock(users, fcntl.LOCK_SH)
         server = EmbeddedPostgres(folder, programs, host, {**_SETTINGS, **(overrides or {})})

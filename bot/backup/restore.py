@@ -1,0 +1,125 @@
+"""Replace the database's contents with a backup's, in one transaction."""
+
+import asyncio
+import tempfile
+import zipfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+
+from bot.backup.archive import BLOCK_BYTES, Progress, open_backup, tables, write_backup
+from bot.backup.erasures import Erasures
+from bot.errors import UserError
+from searchlib import Clock, Database
+from searchlib.store.database import Connection, column, fetch
+from searchlib.store.feed import Feed
+from searchlib.store.migrate import migrate, revisions
+
+_STAGING = "backscroll_restore"
+_SKIP_WHAT_WAS_SENT = """
+WITH moved AS (
+    UPDATE schedules s SET due_at = sent.due_at, covered_to = sent.covered_to FROM sent
+    WHERE (s.id, s.server_id) = (sent.id, sent.server_id)
+        AND sent.covered_to >= coalesce(s.covered_to, '-infinity')
+    RETURNING s.id
+)
+DELETE FROM drafts WHERE schedule_id IN (TABLE moved)
+"""
+_NUMBERED_COLUMNS = """
+SELECT attrelid::regclass::text, attname FROM pg_attribute
+WHERE attrelid = ANY(%s::regclass[]) AND attidentity <> ''
+"""
+
+
+async def restore_backup(
+    database: Database, clock: Clock, path: Path, progress: Progress, *, overwrite: bool
+) -> None:
+    """Other processes see the old contents or the new. On any failure the old ones stay."""
+    feed = Feed(database, clock)
+    newest = revisions()[-1]
+    async with _upgraded(database, path, progress) as archive, feed.write() as write:
+        connection = write.connection
+        if not overwrite and await column(connection, "SELECT 1 FROM channels LIMIT 1"):
+            raise UserError(
+                "The database already holds data. Add --force to replace it; its opt-outs, "
+                "exclusions and deletions will be kept."
+            )
+        erasures = await Erasures.read(connection)
+        await connection.execute("CREATE TEMPORARY TABLE sent ON COMMIT DROP AS TABLE schedules")
+        await _load(connection, archive, newest, progress)
+        await connection.execute(_SKIP_WHAT_WAS_SENT)
+        # A new identity makes every index rebuild. Positions go on from the higher of the two.
+        [(write.position, write.model)] = await fetch(
+            connection,
+            "UPDATE store SET identity = gen_random_uuid(), "
+            "position = greatest(position + 1, %s) RETURNING position, model",
+            [write.position],
+        )
+        await erasures.apply(feed, write)
+        # Only a rescan finds what was edited or deleted in Discord since the backup.
+        await connection.execute(
+            "UPDATE history_cursors SET rescan_id = NULL, rescanned_at = 'epoch'"
+        )
+    await database.execute(f"ANALYZE {', '.join(tables(newest))}")
+
+
+async def _load(
+    connection: Connection, archive: zipfile.ZipFile, revision: str, progress: Progress
+) -> None:
+    names = tables(revision)
+    await connection.execute(f"TRUNCATE {', '.join(names)}")
+    for name in names:
+        async with connection.cursor().copy(f"COPY {name} FROM STDIN (FORMAT binary)") as copy:
+            with archive.open(name) as member:
+                while block := member.read(BLOCK_BYTES):
+                    await copy.write(block)
+                    progress(len(block))
+    for table, key in await fetch(connection, _NUMBERED_COLUMNS, [names]):
+        sequence = f"pg_get_serial_sequence('{table}', '{key}')"
+        await connection.execute(
+            f"SELECT setval({sequence}, greatest(max({key}), nextval({sequence}))) FROM {table}"
+        )
+
+
+@asynccontextmanager
+async def _upgraded(
+    database: Database, path: Path, progress: Progress
+) -> AsyncIterator[zipfile.ZipFile]:
+    """Open the backup, first taking an older one through the migrations in a schema of its own."""
+    with open_backup(path) as (manifest, archive):
+        if manifest.revision == revisions()[-1]:
+            yield archive
+            return
+        with tempfile.NamedTemporaryFile() as placeholder:
+            newer = Path(placeholder.name)
+            async with _staging(database) as staging:
+                await asyncio.to_thread(migrate, staging.url, manifest.revision)
+                async with staging.transaction() as connection:
+                    await _load(connection, archive, manifest.revision, progress)
+                await asyncio.to_thread(migrate, staging.url)
+                await asyncio.to_thread(write_backup, staging.url, newer, progress)
+            with open_backup(newer) as (_, upgraded):
+                yield upgraded
+
+
+@asynccontextmanager
+async def _staging(database: Database) -> AsyncIterator[Database]:
+    [(schemas,)] = await database.rows("SELECT array_to_string(current_schemas(false), ',')")
+    options = conninfo_to_dict(database.url).get("options", "")
+    staging = Database(
+        make_conninfo(database.url, options=f"{options} -c search_path={_STAGING},{schemas}")
+    )
+    drop = f"DROP SCHEMA IF EXISTS {_STAGING} CASCADE"
+    # Without a version table of its own, the schema would see the real one and seem up to date.
+    await database.execute(
+        f"{drop}; CREATE SCHEMA {_STAGING}; "
+        f"CREATE TABLE {_STAGING}.alembic_version (LIKE alembic_version)"
+    )
+    await staging.open()
+    try:
+        yield staging
+    finally:
+        await staging.close()
+        await database.execute(drop)

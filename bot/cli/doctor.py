@@ -1,0 +1,30 @@
+"""`backscroll doctor`."""
+
+import asyncio
+
+import typer
+
+from bot.cli.terminal import say
+from bot.doctor.finding import Verdict
+
+_STYLES = {Verdict.OK: "", Verdict.NOTE: "yellow", Verdict.FAIL: "bold red"}
+
+
+def doctor() -> None:
+    """Check the settings, the database, Discord and the models, and say what to fix."""
+    from bot.portal import ADVICE
+
+    verdicts = asyncio.run(_report())
+    say(f"\n{ADVICE.rstrip()}", "dim")
+    if Verdict.FAIL in verdicts:
+        raise typer.Exit(1)
+
+
+async def _report() -> set[Verdict]:
+    from bot.doctor.examination import examine
+
+    verdicts = set()
+    async for finding in examine():
+        say(f"{finding.verdict:<5} {finding.subject:<12} {finding.text}", _STYLES[finding.verdict])
+        verdicts.add(finding.verdict)
+    return verdicts

@@ -1,0 +1,90 @@
+"""The Discord client, and the one place where the bot's features are put together."""
+
+import sys
+from typing import Any
+
+import discord
+import structlog
+from discord.ext import commands
+
+from bot.access.gatekeeper import Gatekeeper
+from bot.assistant.answerer import Answerer
+from bot.assistant.loop import Assistant
+from bot.assistant.summaries.summariser import Summariser
+from bot.commands.admin import AdminCommands
+from bot.commands.ask import AskCommands
+from bot.commands.ask_retraction import Retraction
+from bot.commands.help import HelpCommands
+from bot.commands.privacy import PrivacyCommands
+from bot.commands.tree import Tree
+from bot.mirror.mirror import Mirror
+from bot.portal import INTENTS
+from bot.schedules.scheduler import Scheduler
+from bot.settings import Settings
+from bot.supervision import supervise
+from searchlib import Library
+
+log = structlog.get_logger()
+
+
+class Client(commands.Bot):
+    tree: Tree
+
+    def __init__(self, settings: Settings, library: Library, assistant: Assistant) -> None:
+        super().__init__(
+            command_prefix=(),
+            help_command=None,
+            tree_cls=Tree,
+            intents=INTENTS,
+            allowed_mentions=discord.AllowedMentions.none(),
+            max_messages=None,  # Postgres holds the messages.
+        )
+        self.library = library
+        self.mirror = Mirror(self, library, settings, settings.data_dir / "unwritten")
+        self.access = Gatekeeper(self, library)
+        self.retraction = Retraction(self, library)
+        summariser = Summariser(library, assistant)
+        self.scheduler = Scheduler(self, library, summariser, self.access, self.mirror)
+
+    async def work(self) -> None:
+        """Do all the background work, until cancelled."""
+        await supervise(
+            {
+                "library": self.library.run,
+                "mirror": self.mirror.run,
+                "access": self.access.run,
+                "retraction": self.retraction.run,
+                "schedules": self.scheduler.run,
+            }
+        )
+
+    async def setup_hook(self) -> None:
+        log.info("Registered the commands", commands=len(await self.tree.sync()))
+
+    async def on_ready(self) -> None:
+        log.info("Connected to Discord", bot=str(self.user), servers=len(self.guilds))
+
+    async def on_guild_join(self, guild: discord.Guild) -> None:
+        log.info("Joined a server", server=guild.id)
+
+    async def on_message(self, message: discord.Message, /) -> None:
+        """There are no prefix commands to look for."""
+
+    async def on_error(self, event_method: str, /, *args: Any, **kwargs: Any) -> None:
+        log.error("An event was dropped", handler=event_method, exc_info=sys.exception())
+
+
+async def create_client(settings: Settings, library: Library, assistant: Assistant) -> Client:
+    """Build the client with every command. It neither connects nor starts any work."""
+    client = Client(settings, library, assistant)
+    mirror, access, scheduler = client.mirror, client.access, client.scheduler
+    model_name = assistant.model_name if assistant.available else None
+    for cog in (
+        mirror,
+        AskCommands(client, Answerer(library, assistant), access),
+        PrivacyCommands(library, mirror, scheduler, model_name),
+        HelpCommands(client.tree),
+        AdminCommands(library, access, mirror, assistant),
+    ):
+        await client.add_cog(cog)
+    return client

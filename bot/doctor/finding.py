@@ -1,0 +1,17 @@
+"""The result of one check."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Verdict(StrEnum):
+    OK = "ok"
+    NOTE = "note"  # It works, but perhaps not as the operator expects.
+    FAIL = "FAIL"
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: Verdict
+    subject: str
+    text: str  # For a note or a failure, it ends with the remedy.

@@ -1,0 +1,121 @@
+"""The running bot's life: connect, serve, start over after a restore, stop when asked."""
+
+import asyncio
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+
+import structlog
+
+from bot.app import Postgres, open_library_on
+from bot.assistant.loop import open_assistant
+from bot.client import Client, create_client
+from bot.errors import UserError
+from bot.portal import explained
+from bot.settings import Settings
+from bot.supervision import first_of, supervise
+from searchlib import Database, StoreError
+
+# Discord resets the token of a bot that starts 1,000 sessions in a day.
+UNPACED_SESSIONS_LEFT = 500
+DRAIN_SECONDS = 7.0  # Docker kills a container 10 seconds after asking it to stop.
+WATCH_SECONDS = 1.0
+
+log = structlog.get_logger()
+
+
+async def serve(
+    settings: Settings, token: str, postgres: Postgres, logged_in: Callable[[int], None]
+) -> None:
+    """Run the bot until SIGTERM or Ctrl-C. `logged_in` is given the application's id."""
+    await first_of(_signalled(), _serve(settings, token, postgres, logged_in))
+    log.info("Stopped")
+
+
+async def _signalled() -> None:
+    asked = asyncio.Event()
+    if sys.platform != "win32":
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, asked.set)
+    await asked.wait()
+    log.info("Stopping")
+
+
+async def _serve(
+    settings: Settings, token: str, postgres: Postgres, logged_in: Callable[[int], None]
+) -> None:
+    async with (
+        open_library_on(postgres, settings, threads=1) as library,
+        open_assistant(settings, library) as assistant,
+    ):
+        if not assistant.available:
+            log.info("No chat model is set, so /ask shows the best-matching conversations")
+        while True:
+            async with await create_client(settings, library, assistant) as client:
+                with explained():
+                    await client.login(token)
+                    assert client.application_id is not None
+                    logged_in(client.application_id)
+                    await _pace(client)
+                    await _stay_connected(client, postgres)
+
+
+def session_pause(remaining: int, reset_seconds: float) -> float:
+    """Spread the sessions that are left over the rest of the day, once half have been used."""
+    return 0 if remaining > UNPACED_SESSIONS_LEFT else reset_seconds / max(remaining - 10, 1)
+
+
+async def _pace(client: Client) -> None:
+    _, _, limit = await client.http.get_bot_gateway()
+    if pause := session_pause(limit["remaining"], limit["reset_after"] / 1000):
+        log.warning(
+            "The bot has started very often today, so it waits before connecting",
+            seconds=round(pause),
+            starts_left=limit["remaining"],
+        )
+        await asyncio.sleep(pause)
+
+
+async def _stay_connected(client: Client, postgres: Postgres) -> None:
+    """Return when the database has been restored: what the client remembers no longer fits it."""
+    connection = asyncio.create_task(_connect(client))
+    jobs = [connection, asyncio.create_task(client.work())]
+    jobs.append(asyncio.create_task(supervise({"postgres": lambda: _keep_up(postgres)})))
+    try:
+        await first_of(asyncio.shield(connection), _restored(client.library.database))
+    finally:
+        # In this order, so that commands can still reply and the last events are still stored.
+        await client.tree.drain(DRAIN_SECONDS)
+        await client.close()
+        for job in jobs:
+            job.cancel()
+        await asyncio.gather(*jobs, return_exceptions=True)
+
+
+async def _connect(client: Client) -> None:
+    try:
+        await client.connect()
+    except AttributeError:
+        # discord.py tries to resume even when its very first connection has failed.
+        if client.ws is not None:
+            raise
+        raise UserError(
+            "Discord's gateway cannot be reached. Check this machine's network."
+        ) from None
+
+
+async def _keep_up(postgres: Postgres) -> None:
+    while True:
+        await asyncio.sleep(WATCH_SECONDS)
+        if postgres.embedded:
+            await asyncio.to_thread(postgres.embedded.ensure_running)
+
+
+async def _restored(database: Database) -> None:
+    identities: set[object] = set()
+    while len(identities) < 2:
+        with suppress(StoreError):
+            identities.update(await database.rows("SELECT identity FROM store"))
+        await asyncio.sleep(WATCH_SECONDS)
+    log.info("The database was restored, so the bot reconnects")
