@@ -15,7 +15,9 @@ from bot.commands.admin import AdminCommands
 from bot.commands.ask import AskCommands
 from bot.commands.ask_retraction import Retraction
 from bot.commands.help import HelpCommands
+from bot.commands.outdated import OutdatedCommands
 from bot.commands.privacy import PrivacyCommands
+from bot.commands.search import SearchCommands
 from bot.commands.tree import Tree
 from bot.mirror.mirror import Mirror
 from bot.portal import INTENTS
@@ -83,6 +85,8 @@ async def create_client(settings: Settings, library: Library, assistant: Assista
         mirror,
         AskCommands(client, Answerer(library, assistant), access),
         PrivacyCommands(library, mirror, scheduler, model_name),
+        SearchCommands(library, access, settings.zone),
+        OutdatedCommands(client, library, access),
         HelpCommands(client.tree),
         AdminCommands(library, access, mirror, assistant),
     ):

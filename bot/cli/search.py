@@ -6,7 +6,6 @@ import json
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, TextIO
 
@@ -20,8 +19,9 @@ from bot.cli.terminal import show_answer, warn
 from bot.environment import load_settings
 from bot.errors import UserError
 from bot.settings import Settings
-from searchlib import Query, SearchError
+from searchlib import SearchError
 from searchlib.request import MAX_HITS
+from tools.search_messages import search_best_mode
 
 MAX_LINE_CHARS = 1_000_000
 
@@ -82,9 +82,10 @@ async def _search_once(settings: Settings, request: Request, as_json: bool) -> b
         scope = await library.reader.everything()
         query = await request.resolve(library.reader, scope, library.clock(), settings.zone)
         await library.sync()
-        if not as_json and "mode" not in request.model_fields_set:
-            query = replace(query, mode=(await library.search(scope, Query(()))).modes[0])
-        answer = await library.search(scope, query)
+        if as_json or "mode" in request.model_fields_set:
+            answer = await library.search(scope, query)
+        else:
+            answer = await search_best_mode(library, scope, query)
     if as_json:
         typer.echo(answer_json(answer))
     else:

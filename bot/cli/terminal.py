@@ -1,12 +1,12 @@
 """What the command line prints. Text from chat stays text: it is never markup or an escape code."""
 
 import re
+import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, tzinfo
 
 from rich.console import Console
-from rich.padding import Padding
 from rich.text import Text
 
 import searchlib
@@ -25,7 +25,11 @@ def printable(text: str) -> str:
 
 def say(text: str = "", style: str = "") -> None:
     """Print a result on standard output."""
-    Console().print(Text(printable(text), style), soft_wrap=True)
+    console = Console()
+    lines = printable(text).split("\n")
+    if console.is_terminal:
+        lines = [_wrapped(line, console.width) for line in lines]
+    console.print(Text("\n".join(lines), style), soft_wrap=True)
 
 
 def warn(text: str) -> None:
@@ -57,8 +61,11 @@ def show_message(
     console = Console()
     console.print(heading, soft_wrap=True)
     for text in (*earlier, body):
-        # The indent keeps a message's own lines from passing for a heading.
-        console.print(Padding(text, (0, 0, 0, INDENT), expand=False))
+        lines = text.wrap(console, console.width - INDENT) if console.is_terminal else text.split()
+        for line in lines:
+            line.rstrip()
+            # The indent keeps a message's own lines from passing for a heading.
+            console.print(Text(" " * INDENT) + line, soft_wrap=True)
     console.print(Text(" " * INDENT + message.link, "blue"), soft_wrap=True)
 
 
@@ -85,6 +92,14 @@ def progress(description: str, total: int | None = None) -> Iterator[Callable[[i
     ) as bar:
         task = bar.add_task(description, total=total)
         yield lambda steps: bar.advance(task, steps)
+
+
+def _wrapped(line: str, width: int) -> str:
+    """Break between words only, so that a link stays whole and can be clicked."""
+    indent = " " * (len(line) - len(line.lstrip(" ")))
+    return textwrap.fill(
+        line, width, subsequent_indent=indent * 2, break_long_words=False, break_on_hyphens=False
+    )
 
 
 def _one_line(text: str) -> str:

@@ -12,7 +12,8 @@ from typing import Any
 from bot.access import server as access
 from searchlib import Author, Channel, ChannelKind, Message, Server
 
-SERVER_ID = 1000
+SERVER_ID = 1
+_DISCORD_EPOCH = datetime(2015, 1, 1, tzinfo=UTC)
 _TYPING_CHARS_A_SECOND = 3
 _LINE = re.compile(r"(?P<name>\w+)(?: >(?P<to>\w+))?(?: !(?P<flag>pinned|outdated))?: (?P<text>.+)")
 
@@ -113,7 +114,7 @@ def _messages(
 ) -> Iterator[tuple[Message, bool]]:
     """Each message of a channel, and whether it is outdated."""
     latest: dict[str, int] = {}
-    sent_at = datetime.min.replace(tzinfo=UTC)
+    sent_at = _DISCORD_EPOCH
     for text in source.get("chat", "").splitlines():
         line = _LINE.fullmatch(text)
         if line is None:
@@ -122,7 +123,7 @@ def _messages(
         sent_at += timedelta(seconds=20 + len(text) // _TYPING_CHARS_A_SECOND)
         name = line["name"]
         message = Message(
-            id=next(ids),
+            id=(sent_at - _DISCORD_EPOCH) // timedelta(milliseconds=1) << 22 | next(ids) % 4096,
             channel_id=channel_ids[source["name"]],
             author=Author(members[name].id, name, name.lower()),
             text=re.sub(r"<#(.+?)>", lambda named: f"<#{channel_ids[named[1]]}>", line["text"]),

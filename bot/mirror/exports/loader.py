@@ -55,7 +55,7 @@ class Loader:
         advance: Callable[[int], None],
     ) -> Report:
         """Store the exports and return once their words can be found. `advance` counts bytes."""
-        # All channels go first, so that an excluded category covers a thread whose file comes early.
+        # Channels go first, so that an excluded category covers a thread whose file comes early.
         await library.writer.put_servers(dict.fromkeys(export.server for export in exports))
         await library.writer.put_channels(
             channel for export in exports for channel in export.channels

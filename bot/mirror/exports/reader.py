@@ -143,7 +143,7 @@ def _stream(
     parser_for: Callable[[list[Any]], Any],
     on_bytes: Callable[[int], None] = lambda _: None,
 ) -> Iterator[Any]:
-    """Push the file through an ijson parser. Unlike pulling, this keeps all that precedes a fault."""
+    """Push the file through a parser. Unlike pulling, this keeps all that precedes a fault."""
     parsed: list[Any] = ijson.sendable_list()
     parser = parser_for(parsed)
     size = depth = 0  # since the parser last gave anything

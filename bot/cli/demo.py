@@ -1,0 +1,112 @@
+"""The `demo` command."""
+
+import asyncio
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.access.scopes import member_scope
+from bot.app import open_app
+from bot.assistant.answerer import Answerer
+from bot.assistant.loop import open_assistant
+from bot.assistant.question import Question
+from bot.cli.ask import show_response
+from bot.cli.terminal import progress, say, warn
+from bot.demo.sample import Sample, load_sample
+from bot.environment import load_settings
+from bot.errors import UserError
+from bot.settings import Settings
+from searchlib import EmbeddingError, Library, Scope
+
+
+def demo(
+    question: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[QUESTION]", help="Your own question, instead of the tour."),
+    ] = None,
+    member: Annotated[
+        str | None, typer.Option("--as", help="The sample's member who asks it.")
+    ] = None,
+) -> None:
+    """Ask questions of a bundled sample server. Needs no account or key, and keeps nothing."""
+    sample = load_sample()
+    asker = _member_named(sample, member) if member else sample.askers[0]
+    own = Question(" ".join(question), asker) if question else None
+    with tempfile.TemporaryDirectory(prefix="backscroll-demo-") as folder:
+        apart = {"data_dir": Path(folder), "database_url": None}
+        asyncio.run(_show(load_settings().model_copy(update=apart), sample, asker, own))
+
+
+async def _show(settings: Settings, sample: Sample, asker: str, own: Question | None) -> None:
+    say(f"Backscroll on {sample.server.name}, {sample.about}", "bold")
+    say(f"The server is fictional and its {len(sample.messages)} messages are model-written,")
+    say("so the links lead nowhere. Everything below is worked out as you watch.")
+    async with open_app(settings) as library, open_assistant(settings, library) as assistant:
+        await _store(library, sample)
+        answerer = Answerer(library, assistant)
+        if own:
+            await _ask(answerer, sample, own)
+            return
+        for text in sample.questions:
+            await _ask(answerer, sample, Question(text, asker))
+        _heading("One question, two members: each gets only what they could open in Discord")
+        for name in sample.askers:
+            say(f"{name} {_standing(sample, name)}.")
+        for name in sample.askers:
+            await _ask(answerer, sample, Question(sample.contrast, name))
+
+    _heading("Next")
+    say(f'Ask your own question:   backscroll demo "Can I bring my kids?" --as {asker}')
+    if not assistant.available:
+        say(
+            "Get written answers:     set GEMINI_API_KEY, or CHAT_PROVIDER=openai, and run it again"
+        )
+    say("Search your own export:  backscroll import PATH, then backscroll search QUERY")
+    say("Run it on your server:   set DISCORD_TOKEN, then backscroll run")
+
+
+async def _store(library: Library, sample: Sample) -> None:
+    await library.writer.put_servers([sample.server])
+    await library.writer.put_channels(sample.channels)
+    await library.writer.put_messages(sample.messages)
+    for message_id in sample.outdated:
+        await library.writer.set_outdated(await library.reader.everything(), message_id, True)
+    await library.sync()
+    if library.embedder:
+        try:
+            with progress("Embedding the sample", len(sample.messages)) as advance:
+                await library.embed(advance)
+        except EmbeddingError as error:
+            warn(f"{error} The demo goes on by words alone.")
+
+
+async def _ask(answerer: Answerer, sample: Sample, question: Question) -> None:
+    async def scope() -> Scope:
+        return _scope(sample, question.asker)
+
+    _heading(f"{question.asker} asks: {question.text}")
+    show_response(await answerer.answer(question, scope), answerer.assistant.zone)
+
+
+def _scope(sample: Sample, name: str) -> Scope:
+    return member_scope(sample.permissions, sample.members[name])
+
+
+def _standing(sample: Sample, name: str) -> str:
+    readable = _scope(sample, name).channel_ids
+    hidden = ", ".join(f"#{each.name}" for each in sample.channels if each.id not in readable)
+    role = f"the {' and '.join(sample.roles[name])} role" if sample.roles[name] else "no role"
+    return f"has {role}, and " + (f"cannot open {hidden}" if hidden else "can open every channel")
+
+
+def _member_named(sample: Sample, typed: str) -> str:
+    for name in sample.members:
+        if name.casefold() == typed.strip().removeprefix("@").casefold():
+            return name
+    raise UserError(f"The sample has no “{typed}”. Choose from {', '.join(sample.members)}.")
+
+
+def _heading(text: str) -> None:
+    say(f"\n── {text}", "bold magenta")

@@ -1,0 +1,235 @@
+"""`/search`: private, paged, and never beyond what the member can read."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+from datetime import tzinfo
+from functools import partial
+from typing import Any, Literal
+
+import discord
+from discord import app_commands
+from discord.app_commands import Choice, Range
+from discord.ext import commands
+
+from bot.access.gatekeeper import Gatekeeper
+from bot.commands.errors import report_error
+from bot.commands.markup import shorten
+from bot.commands.replies import NOBODY, Reply
+from bot.commands.search_render import HIT_CHARS, pages
+from bot.commands.search_request import Typed, lift_operators, resolve_filters
+from bot.errors import UserError
+from searchlib import (
+    Answer,
+    Coverage,
+    Filters,
+    FoundBy,
+    Hit,
+    Library,
+    Mode,
+    Query,
+    Scope,
+    SearchError,
+)
+from searchlib.request import clamp
+from searchlib.search.notice import notice
+from tools.search_messages import search_best_mode
+
+MAX_HITS = 50
+CHOICES = 25  # Discord's limit, as is the next
+CHOICE_CHARS = 100
+BUTTON_SECONDS = 14 * 60  # within the 15 minutes in which a private reply can be edited
+
+Search = Callable[[discord.Interaction], Awaitable[list[str]]]
+
+
+class SearchCommands(commands.Cog):
+    def __init__(self, library: Library, gatekeeper: Gatekeeper, zone: tzinfo) -> None:
+        self._library = library
+        self._gatekeeper = gatekeeper
+        self._zone = zone
+
+    @app_commands.command(description="Find messages by their words or meaning. Only you see it")
+    @app_commands.describe(
+        query='Words, "a phrase", or, -word, and filters such as from:name in:channel after:7d',
+        channel="Only this channel and its threads",
+        author="Only this member's messages",
+        after="From the start of this: 24h, yesterday, monday, 2026-12-01",
+        before="Up to the start of this: 7d, yesterday, 2026-12-01",
+        mode="Match words, meaning or both",
+        order="Which messages come first",
+        tag="Only forum posts with this tag",
+        has="Only messages with a link or a file",
+        pinned="Only pinned messages",
+        bots="Include bots' messages",
+    )
+    @app_commands.choices(mode=[Choice(name=mode.label, value=mode.value) for mode in Mode])
+    @app_commands.guild_only()
+    async def search(
+        self,
+        interaction: discord.Interaction,
+        query: Range[str, 1, 1000],
+        channel: str | None = None,
+        author: str | None = None,
+        after: str | None = None,
+        before: str | None = None,
+        mode: str | None = None,
+        order: Literal["Best match", "Prefer recent", "Newest first"] = "Best match",
+        tag: Range[str, 1, 100] | None = None,
+        has: Literal["link", "file"] | None = None,
+        pinned: bool = False,
+        bots: bool = False,
+    ) -> None:
+        reply = await Reply.begin(interaction, "Searching…")
+        options = Typed(
+            query,
+            channels=(channel,) if channel else (),
+            authors=(author,) if author else (),
+            after=after,
+            before=before,
+            tag=tag,
+            pinned=pinned,
+            has_link=has == "link",
+            has_file=has == "file",
+            bots=bots,
+        )
+        typed = lift_operators(options)
+        filters = await self._filters(
+            interaction, typed, lifted=typed.words.split() != query.split()
+        )
+        if not typed.words and filters == Filters():
+            raise UserError("The search is empty. Give some words, or a filter such as from:me.")
+        wanted = Query(
+            (typed.words,) if typed.words else (),
+            Mode(mode or Mode.HYBRID),
+            filters,
+            limit=MAX_HITS,
+            max_limit=MAX_HITS,
+            newest_first=order == "Newest first",
+            prefer_recent=order == "Prefer recent",
+            text_chars=HIT_CHARS,
+        )
+        search = partial(self._pages, wanted, mode is not None)
+        found = await search(interaction)
+        view = _Pages(search, len(found), interaction) if len(found) > 1 else None
+        await reply.finish(found[0], view)
+
+    @search.autocomplete("channel")
+    async def _channels(self, interaction: discord.Interaction, text: str) -> list[Choice[str]]:
+        async def choices(scope: Scope) -> Iterable[tuple[str, object]]:
+            found = await self._library.reader.channels(scope, text, CHOICES)
+            return (
+                (f"{each.name} (thread)" if each.kind.is_thread else f"#{each.name}", each.id)
+                for each in found
+            )
+
+        return await self._suggest(interaction, choices)
+
+    @search.autocomplete("author")
+    async def _authors(self, interaction: discord.Interaction, text: str) -> list[Choice[str]]:
+        async def choices(scope: Scope) -> Iterable[tuple[str, object]]:
+            found = await self._library.reader.members(scope, text, CHOICES)
+            return (
+                (each.name + f" (@{each.handle})" * (each.handle not in ("", each.name)), each.id)
+                for each in found
+            )
+
+        return await self._suggest(interaction, choices)
+
+    @search.autocomplete("tag")
+    async def _tags(self, interaction: discord.Interaction, text: str) -> list[Choice[str]]:
+        async def choices(scope: Scope) -> Iterable[tuple[str, object]]:
+            return ((tag, tag) for tag in (await self._library.reader.tags(scope, text))[:CHOICES])
+
+        return await self._suggest(interaction, choices)
+
+    async def _suggest(
+        self,
+        interaction: discord.Interaction,
+        choices: Callable[[Scope], Awaitable[Iterable[tuple[str, object]]]],
+    ) -> list[Choice[str]]:
+        try:
+            found = await choices(await self._gatekeeper.private_scope(interaction))
+        except (UserError, SearchError):
+            return []  # A suggestion list cannot show an error, and the search itself will.
+        return [Choice(name=shorten(name, CHOICE_CHARS), value=str(key)) for name, key in found]
+
+    async def _filters(
+        self, interaction: discord.Interaction, typed: Typed, lifted: bool
+    ) -> Filters:
+        library, scope = self._library, await self._gatekeeper.private_scope(interaction)
+        try:
+            return await resolve_filters(
+                typed, library.reader, scope, interaction.user.id, library.clock(), self._zone
+            )
+        except UserError as error:
+            if not lifted:
+                raise
+            raise UserError(f"{error} If that was no filter, put the words in quotes.") from None
+
+    async def _pages(
+        self, query: Query, mode_chosen: bool, interaction: discord.Interaction
+    ) -> list[str]:
+        """Search within what the member can read at the moment when the search ends."""
+        scope = await self._gatekeeper.private_scope(interaction)
+        while True:
+            answer = await self._answer(scope, query, mode_chosen)
+            searched, scope = scope, await self._gatekeeper.private_scope(interaction)
+            if searched.channel_ids <= scope.channel_ids:
+                return pages(query, answer)
+
+    async def _answer(self, scope: Scope, query: Query, mode_chosen: bool) -> Answer:
+        if not query.phrasings:
+            return await self._newest(scope, query)
+        if mode_chosen:
+            return await self._library.search(scope, query)
+        return await search_best_mode(self._library, scope, query)
+
+    async def _newest(self, scope: Scope, query: Query) -> Answer:
+        """Filters with no words list messages, as they do in Discord's own search."""
+        reader = self._library.reader
+        listing = await reader.recent(scope, query.filters, MAX_HITS, text_chars=HIT_CHARS)
+        hits = tuple(Hit(message, FoundBy.TEXT, 0) for message in listing.messages)
+        coverage = Coverage(loaded_back_to=await reader.loaded_back_to(scope))
+        missing = notice(Mode.KEYWORD, None, coverage, embedded=1)
+        return Answer(hits, Mode.KEYWORD, (), None, coverage, took_ms=0, notice=missing)
+
+
+class _Pages(discord.ui.View):
+    """Keeps no results: every turn searches again, so it shows nothing since hidden or deleted."""
+
+    def __init__(self, search: Search, count: int, interaction: discord.Interaction) -> None:
+        super().__init__(timeout=BUTTON_SECONDS)
+        self._search = search
+        self._interaction = interaction
+        self._go_to(0, count)
+
+    @discord.ui.button(label="Previous")
+    async def previous(self, interaction: discord.Interaction, _: discord.ui.Button[Any]) -> None:
+        await self._turn(interaction, -1)
+
+    @discord.ui.button(label="Next")
+    async def next(self, interaction: discord.Interaction, _: discord.ui.Button[Any]) -> None:
+        await self._turn(interaction, +1)
+
+    async def on_timeout(self) -> None:
+        with suppress(discord.HTTPException):  # The member may have dismissed the reply.
+            await self._interaction.edit_original_response(view=None)
+
+    async def on_error(
+        self, interaction: discord.Interaction, error: Exception, _: discord.ui.Item[Any], /
+    ) -> None:
+        await report_error(interaction, error)
+
+    async def _turn(self, interaction: discord.Interaction, step: int) -> None:
+        await interaction.response.defer()
+        self._interaction = interaction
+        found = await self._search(interaction)
+        self._go_to(self._page + step, len(found))
+        await interaction.edit_original_response(
+            content=found[self._page], view=self, allowed_mentions=NOBODY
+        )
+
+    def _go_to(self, page: int, count: int) -> None:
+        self._page = clamp(page, 0, count - 1)
+        self.previous.disabled = self._page == 0
+        self.next.disabled = self._page == count - 1

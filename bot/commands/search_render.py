@@ -1,0 +1,105 @@
+"""A search's answer as pages that each fit one Discord message."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from bot.commands.markup import escape, escape_name, highlight, shorten
+from bot.commands.splitting import MESSAGE_CHARS
+from searchlib import Answer, Hit, Query, Result, matched_spans
+
+HITS_A_PAGE = 5
+HIT_CHARS = 240
+_CONTEXT_CHARS = 80
+_NAME_CHARS = 40
+_QUERY_CHARS = 100
+_PAGE_NUMBER_CHARS = 30
+
+
+def pages(query: Query, answer: Answer) -> list[str]:
+    heading, notes = _heading(query, answer), _notes(answer)
+    if not answer.hits:
+        # The notice of a search that could not run must not read as "nothing matched".
+        nothing = ["Nothing that you can read matches."] if answer.served_mode else []
+        return ["\n".join([*heading, *nothing, *notes])]
+
+    room = MESSAGE_CHARS - _PAGE_NUMBER_CHARS - len("\n".join([*heading, *notes]))
+    groups: list[list[str]] = [[]]
+    for hit in answer.hits:
+        block = _block(hit, query.phrasings, room)
+        if len(groups[-1]) == HITS_A_PAGE or len("\n".join([*groups[-1], block])) > room:
+            groups.append([])
+        groups[-1].append(block)
+    return [
+        "\n".join([*heading, *group, f"\n-# Page {number} of {len(groups)}", *notes])
+        for number, group in enumerate(groups, 1)
+    ]
+
+
+def _heading(query: Query, answer: Answer) -> list[str]:
+    words = escape_name(shorten(" ".join(query.phrasings), _QUERY_CHARS))
+    title = f"Results for “{words}”" if words else "The newest messages"
+    filters = query.filters
+    authors = sorted({hit.message.author for hit in answer.hits}) if filters.author_ids else []
+    facts = [
+        answer.served_mode.label if answer.served_mode and words else "",
+        "newest first" * query.newest_first,
+        _listed("in", [f"<#{each}>" for each in sorted(filters.channel_ids or ())]),
+        _listed("from", [_name(author) for author in authors]),
+        f"since {_time(filters.after, 'f')}" if filters.after else "",
+        f"before {_time(filters.before, 'f')}" if filters.before else "",
+        f"tagged {_name(filters.tag)}" if filters.tag else "",
+        "pinned" * filters.pinned,
+        "with a link" * filters.has_link,
+        "with a file" * filters.has_file,
+    ]
+    return [title, f"-# {' · '.join(filter(None, facts))}"] if any(facts) else [title]
+
+
+def _notes(answer: Answer) -> list[str]:
+    notes = []
+    if answer.excluded:
+        excluded = escape_name(shorten(", ".join(answer.excluded), _QUERY_CHARS))
+        notes.append(f"-# Left out: messages with {excluded}.")
+    if answer.notice:
+        notes.append(escape(answer.notice))
+    return notes
+
+
+def _block(hit: Hit, phrasings: Sequence[str], room: int) -> str:
+    message = hit.message
+    facts = [
+        f"**{_name(message.author)}** in #{_name(message.channel)}",
+        _time(message.sent_at, "d"),
+        "pinned" * message.pinned,
+        "⚠️ marked outdated" * message.outdated,
+        f"[Jump]({message.link})",
+    ]
+    text = _one_line(message)
+    context = [
+        f"-# Earlier, {_name(each.author)}: {escape(shorten(_one_line(each), _CONTEXT_CHARS))}"
+        for each in hit.context
+    ]
+    while True:
+        body = highlight(text, matched_spans(text, phrasings))
+        block = "\n".join(["", " · ".join(filter(None, facts)), f"> {body}", *context])
+        # Escaping can multiply a text's length.
+        if len(block) <= room or len(text) <= _NAME_CHARS:
+            return block
+        text, context = shorten(text, len(text) // 2), []
+
+
+def _listed(word: str, names: list[str]) -> str:
+    return f"{word} {names[0]}" + f" and {len(names) - 1} more" * (len(names) > 1) if names else ""
+
+
+def _name(name: str) -> str:
+    return escape_name(shorten(name, _NAME_CHARS))
+
+
+def _one_line(message: Result) -> str:
+    return " ".join(message.text.split())
+
+
+def _time(time: datetime, style: str) -> str:
+    """Discord shows this in each reader's own zone and language."""
+    return f"<t:{int(time.timestamp())}:{style}>"
