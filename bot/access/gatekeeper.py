@@ -41,7 +41,7 @@ class Gatekeeper:
     """Every call judges afresh, so calling again just before sending is the recheck."""
 
     def __init__(self, client: commands.Bot, library: Library) -> None:
-        self.servers = LiveServers(client, library.database)
+        self.servers = LiveServers(client, library)
 
     async def run(self) -> None:
         await self.servers.run()

@@ -13,8 +13,8 @@ from bot.access.errors import AccessUnknownError
 from bot.access.server import Server
 from bot.access.snapshot import server_from
 from bot.access.thread_members import ThreadMembers
-from bot.access.threads import ThreadDirectory
-from searchlib import Database, StoreError
+from bot.access.threads import read_threads
+from searchlib import Library, StoreError
 
 FETCHES_PER_SCOPE = 10  # more unknown private threads than this are left to the background
 FETCH_WAIT_S = 1.0  # autocomplete has three seconds in all
@@ -26,9 +26,9 @@ Payload = Mapping[str, Any]
 
 
 class LiveServers:
-    def __init__(self, client: commands.Bot, database: Database) -> None:
+    def __init__(self, client: commands.Bot, library: Library) -> None:
         self._client = client
-        self._directory = ThreadDirectory(database)
+        self._library = library
         self._members: dict[int, ThreadMembers] = {}
         self._connected = True
         self._wake = asyncio.Event()
@@ -99,7 +99,8 @@ class LiveServers:
             await asyncio.sleep(FETCH_PAUSE_S)
 
     async def _read(self, server_id: int) -> tuple[Server, ThreadMembers]:
-        threads, exclusions = await self._directory.current(server_id)
+        threads = await read_threads(self._library.database, server_id)
+        exclusions = await self._library.rules.exclusions()
         guild = self.guild(server_id)
         in_categories = (each.id for each in guild.channels if each.category_id in exclusions)
         server = replace(
@@ -145,7 +146,6 @@ class LiveServers:
             members.forget_all()
 
     def _on_server(self, payload: Payload) -> None:
-        self._directory.forget(int(payload["id"]))
         if members := self._members.pop(int(payload["id"]), None):
             members.forget_all()
         self._wake.set()

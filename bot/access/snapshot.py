@@ -18,9 +18,11 @@ _KINDS = {
 
 
 def server_from(
-    guild: discord.Guild, channels: Iterable[discord.abc.GuildChannel] | None = None
+    guild: discord.Guild,
+    channels: Iterable[discord.abc.GuildChannel] | None = None,
+    roles: Iterable[discord.Role] | None = None,
 ) -> Server:
-    """The server as it is now, with all of its channels or the given ones, and no threads."""
+    """The server as it is now, without threads. Naming channels or roles leaves out the rest."""
     if guild.unavailable or guild.me is None or guild.default_role is None:
         raise AccessUnknownError("Discord has not sent me this server yet. Try again in a minute.")
     plain = {
@@ -34,7 +36,7 @@ def server_from(
         owner_id=guild.owner_id or 0,
         roles={
             role.id: Role(role.permissions.value, bots_only=role.is_bot_managed())
-            for role in guild._roles.values()  # `roles` would sort them first
+            for role in (guild._roles.values() if roles is None else roles)  # unsorted is quicker
         },
         channels=plain,
         bot=member_from(guild.me),
@@ -58,7 +60,7 @@ def member_from(member: discord.Member) -> Member:
 def can_read(member: discord.Member, channel: discord.abc.GuildChannel) -> bool:
     """Whether a member can read the old messages of a channel that is not a thread."""
     try:
-        server = server_from(member.guild, [channel])
+        server = server_from(member.guild, [channel], member.roles)
     except AccessUnknownError:
         return False
     plain = server.channels.get(channel.id)

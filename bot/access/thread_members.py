@@ -42,7 +42,7 @@ class ThreadMembers:
 
     def follow(self, threads: Mapping[int, frozenset[int]], server: Server) -> None:
         """Take note of the server's private threads, given by parent."""
-        if threads is not self._threads:
+        if threads != self._threads:
             self._threads = threads
             self._look(server)
 

@@ -1,5 +1,6 @@
 """`/admin`: what the bot stores of a server, and who may draw on it."""
 
+from dataclasses import replace
 from typing import Literal
 
 import discord
@@ -10,6 +11,7 @@ from discord.ext import commands
 from bot.access.gatekeeper import Gatekeeper
 from bot.access.mentions import MentionChannels
 from bot.assistant.loop import Assistant
+from bot.assistant.turns import Turns
 from bot.commands.admin_check import require_admin
 from bot.commands.admin_render import Overview, access_text, status_text
 from bot.commands.confirmation import Confirmation
@@ -75,7 +77,7 @@ class AdminCommands(
         history = await self._mirror.progress(guild)
         overview = Overview(
             report=report,
-            store=await self._library.status(report.scope),
+            store=await self._library.status(replace(report.scope, unconfirmed=True)),
             history=[each for each in history if each.channel_id in visible],
             embeddings_on=await self._library.rules.embeddings_on(guild.id),
             model=self._assistant.model_name if self._assistant.available else None,
@@ -95,6 +97,7 @@ class AdminCommands(
         async def erase(press: discord.Interaction) -> str:
             require_admin(press)
             await self._library.rules.exclude(channel.id)
+            await Turns(self._library).prune()
             return f"{channel.mention} is excluded, and what I had stored of it is erased."
 
         is_category = channel.type is discord.ChannelType.category

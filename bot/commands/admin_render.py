@@ -30,11 +30,11 @@ def access_text(subject: str, report: Report) -> str:
     if report.usable:
         threads = len(report.scope.channel_ids) - len(report.usable)
         with_threads = f", and {count(threads, 'thread')}" if threads else ""
-        lines.append(f"{_channels(report.usable)}{with_threads}")
+        lines.append(f"{channel_list(report.usable)}{with_threads}")
     else:
         lines.append("Nothing.")
     if report.blocked:
-        lines += ["", "**Left out**", *_reasons(report.blocked)]
+        lines += ["", "**Left out**", *reasons(report.blocked)]
     return "\n".join([*lines, "-# Only channels that you can read yourself are listed."])
 
 
@@ -46,13 +46,15 @@ def status_text(overview: Overview) -> str:
         f"**Embeddings:** {_embeddings(store, overview.embeddings_on)}",
         f"**Model:** {overview.model or 'none is set, so questions get search results'}.",
         f"**Budget:** {overview.budget}",
-        f"**Asking by mention:** {_channels(overview.mention_channels) or 'off everywhere'}.",
+        f"**Asking by mention:** {channel_list(overview.mention_channels) or 'off everywhere'}.",
     ]
+    if store.unconfirmed:
+        lines[0] += f" Imported and hidden until I find them in Discord: {store.unconfirmed:,}."
     if overview.relays:
         bots = " ".join(f"<@{bot_id}>" for bot_id in sorted(overview.relays))
         lines.append(f"**Bots that relay people:** {bots}")
     if overview.report.blocked:
-        lines += ["", "**Not read**", *_reasons(overview.report.blocked)]
+        lines += ["", "**Not read**", *reasons(overview.report.blocked)]
     lines.append(
         "-# Only channels that you can read yourself are counted. Those hidden from the bot are "
         "listed only for members with Administrator."
@@ -68,18 +70,18 @@ def _places(number: int) -> str:
     return "1 channel or thread" if number == 1 else f"{number:,} channels and threads"
 
 
-def _channels(channel_ids: Iterable[int]) -> str:
+def channel_list(channel_ids: Iterable[int]) -> str:
     return " ".join(f"<#{channel_id}>" for channel_id in channel_ids)
 
 
-def _reasons(blocked: Mapping[int, str]) -> list[str]:
+def reasons(blocked: Mapping[int, str]) -> list[str]:
     by_reason: defaultdict[str, list[int]] = defaultdict(list)
     for channel_id, reason in blocked.items():
         by_reason[reason].append(channel_id)
     groups = sorted(by_reason.items(), key=lambda group: -len(group[1]))
-    lines = [f"- {_channels(ids)}: {reason}." for reason, ids in groups[:MAX_REASONS]]
+    lines = [f"- {channel_list(ids)}: {reason}." for reason, ids in groups[:MAX_REASONS]]
     if rest := [each for _, ids in groups[MAX_REASONS:] for each in ids]:
-        lines.append(f"- {_channels(rest)}: other reasons. Name one in `/admin access source:`.")
+        lines.append(f"- {channel_list(rest)}: other reasons. Name one in `/admin access source:`.")
     return lines
 
 

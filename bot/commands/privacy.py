@@ -68,7 +68,9 @@ class PrivacyCommands(commands.Cog):
     async def erase(self, interaction: discord.Interaction) -> str:
         server_id, member_id = _who(interaction)
         erased = await self._library.rules.opt_out(server_id, member_id)
-        await Turns(self._library).forget(server_id, member_id)
+        turns = Turns(self._library)
+        await turns.forget(server_id, member_id)
+        await turns.prune()  # other people's answers that cite the erased messages
         await self._scheduler.forget_member(server_id, member_id)
         return (
             f"I erased {count(erased, 'message')} of yours, with your questions and your digest, "

@@ -11,6 +11,8 @@ from bot.commands.splitting import MESSAGE_CHARS, split
 NOBODY = discord.AllowedMentions.none()
 _QUIET: dict[str, Any] = {"allowed_mentions": NOBODY, "suppress_embeds": True}
 
+_Part = tuple[str, dict[str, Any]]  # one message's text, and what else is sent with it
+
 
 @dataclass(frozen=True, slots=True)
 class Reply:
@@ -41,19 +43,23 @@ class Reply:
 
     async def finish(self, text: str, view: discord.ui.View | None = None) -> list[discord.Message]:
         (first, extras), *rest = _parts(text, view)
-        sent: list[discord.Message] = [
-            await self.interaction.edit_original_response(
-                content=first, allowed_mentions=NOBODY, view=extras.get("view")
-            )
-        ]
+        sent = await self.interaction.edit_original_response(
+            content=first, allowed_mentions=NOBODY, view=extras.get("view")
+        )
         self.interaction.extras.pop("unfinished", None)
-        for part, extras in rest:
-            sent.append(
-                await self.interaction.followup.send(
-                    part, ephemeral=not self.public, wait=True, **_QUIET, **extras
-                )
+        return [sent, *await self._follow(rest)]
+
+    async def add(self, text: str, view: discord.ui.View | None = None) -> list[discord.Message]:
+        """Send further messages, as private as the first."""
+        return await self._follow(_parts(text, view))
+
+    async def _follow(self, parts: list[_Part]) -> list[discord.Message]:
+        return [
+            await self.interaction.followup.send(
+                part, ephemeral=not self.public, wait=True, **_QUIET, **extras
             )
-        return sent
+            for part, extras in parts
+        ]
 
 
 async def send_private(
@@ -94,8 +100,8 @@ async def _settle_public_deferral(interaction: discord.Interaction) -> None:
         await interaction.edit_original_response(content="Answered privately.")
 
 
-def _parts(text: str, view: discord.ui.View | None) -> list[tuple[str, dict[str, Any]]]:
-    parts: list[tuple[str, dict[str, Any]]] = [(part, {}) for part in split(text) or ["…"]]
+def _parts(text: str, view: discord.ui.View | None) -> list[_Part]:
+    parts: list[_Part] = [(part, {}) for part in split(text) or ["…"]]
     if view is not None:
         parts[-1][1]["view"] = view
     return parts
