@@ -1,17 +1,31 @@
 """The real bot, on a simulated Discord."""
 
+from contextlib import asynccontextmanager
+
 import pytest
 
 from bot.settings import Settings
 
 
 @pytest.fixture
-def run_bot(database_url, tmp_path):
-    """`async with run_bot(**settings) as sim`. With `work=True`, every background worker runs."""
+def simulate(database_url, tmp_path):
     from tests.fakes.discord_sim import simulate  # Most tests here need no discord.py.
 
-    def run(*, embedder=None, work=False, **settings):
+    def start(*, embedder=None, work=False, **settings):
         return simulate(database_url, Settings(data_dir=tmp_path, **settings), embedder, work)
+
+    return start
+
+
+@pytest.fixture
+def run_bot(simulate):
+    """`async with run_bot(**settings) as sim`. With `work=True`, every background worker runs."""
+
+    @asynccontextmanager
+    async def run(**options):
+        async with simulate(**options) as sim:
+            with sim.time_context():  # For a fixture's value, simcord's plugin does this.
+                yield sim
 
     return run
 
@@ -23,6 +37,6 @@ def bot_settings():
 
 
 @pytest.fixture
-async def sim(run_bot, bot_settings):
-    async with run_bot(**bot_settings) as sim:
+async def sim(simulate, bot_settings):
+    async with simulate(**bot_settings) as sim:
         yield sim

@@ -39,6 +39,7 @@ class Simulation(World):
         self.bot.dispatch("disconnect")
         yield
         backend.subscribers[:] = subscribers
+        self._wait_for_servers()
         backend.emit("READY", backend.ready())
         for guild_id in backend.guilds:
             backend.emit("GUILD_CREATE", {"id": guild_id})
@@ -51,6 +52,16 @@ class Simulation(World):
     async def settle(self, timeout=None):
         await super().settle(timeout)
         await self._catch_up()
+
+    def _capture_errors(self):
+        super()._capture_errors()
+        # This runs just before READY. With simcord's wait of zero, discord.py would neither
+        # announce the servers that it is already in nor ask for their members.
+        if self.backend.guilds:
+            self._wait_for_servers()
+
+    def _wait_for_servers(self):
+        self.bot._connection.guild_ready_timeout = 0.001
 
     async def _settle_internal(self, *, idle=None, dispatch=None, **options):
         await super()._settle_internal(idle=0.002, dispatch=dispatch, **options)
@@ -99,7 +110,6 @@ async def simulate(database_url, settings, embedder=None, work=False):
         sim = Simulation(backend, await make_client(), make_client, work)
         await sim.start()
         stack.push_async_callback(sim.shutdown)
-        stack.enter_context(sim.time_context())
         stack.push_async_callback(sim._stop_work)
         await sim._start_work()
         yield sim
