@@ -14,10 +14,13 @@ from bot.assistant.summaries.summariser import Summariser
 from bot.commands.admin import AdminCommands
 from bot.commands.ask import AskCommands
 from bot.commands.ask_retraction import Retraction
+from bot.commands.digest import DigestCommands
 from bot.commands.help import HelpCommands
 from bot.commands.outdated import OutdatedCommands
 from bot.commands.privacy import PrivacyCommands
+from bot.commands.schedule import ScheduleCommands
 from bot.commands.search import SearchCommands
+from bot.commands.summary import SummaryCommands
 from bot.commands.tree import Tree
 from bot.mirror.mirror import Mirror
 from bot.portal import INTENTS
@@ -84,10 +87,13 @@ async def create_client(settings: Settings, library: Library, assistant: Assista
     for cog in (
         mirror,
         AskCommands(client, Answerer(library, assistant), access),
+        SummaryCommands(scheduler.summariser, access),
+        DigestCommands(scheduler, access),
         PrivacyCommands(library, mirror, scheduler, model_name),
         SearchCommands(library, access, settings.zone),
         OutdatedCommands(client, library, access),
         HelpCommands(client.tree),
+        ScheduleCommands(scheduler, access),
         AdminCommands(library, access, mirror, assistant),
     ):
         await client.add_cog(cog)
