@@ -29,6 +29,7 @@ class Simulation(World):
         yield
         self.backend.advance_clock(1)
         await self.restart_bot(await self._make_client())
+        await self._announce_servers()
         await self._start_work()
 
     @asynccontextmanager
@@ -39,10 +40,8 @@ class Simulation(World):
         self.bot.dispatch("disconnect")
         yield
         backend.subscribers[:] = subscribers
-        self._wait_for_servers()
         backend.emit("READY", backend.ready())
-        for guild_id in backend.guilds:
-            backend.emit("GUILD_CREATE", {"id": guild_id})
+        await self._announce_servers()
         await self.settle()
 
     async def restart(self):
@@ -53,15 +52,14 @@ class Simulation(World):
         await super().settle(timeout)
         await self._catch_up()
 
-    def _capture_errors(self):
-        super()._capture_errors()
-        # This runs just before READY. With simcord's wait of zero, discord.py would neither
-        # announce the servers that it is already in nor ask for their members.
-        if self.backend.guilds:
-            self._wait_for_servers()
-
-    def _wait_for_servers(self):
-        self.bot._connection.guild_ready_timeout = 0.001
+    async def _announce_servers(self):
+        """simcord has discord.py wait no time for servers, so it drops those sent with READY."""
+        await self._settle_internal()
+        for guild_id in self.backend.guilds:
+            self.backend.emit("GUILD_CREATE", {"id": guild_id})
+        await self._settle_internal()
+        with self._bot_scope():
+            self.bot.dispatch("ready")
 
     async def _settle_internal(self, *, idle=None, dispatch=None, **options):
         await super()._settle_internal(idle=0.002, dispatch=dispatch, **options)
