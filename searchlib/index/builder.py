@@ -1,5 +1,6 @@
 """Append to one generation of the index. Only the holder of the folder's lock makes one."""
 
+import zlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from searchlib.index.vectors import VectorTable, quantised
 from searchlib.index.view import View
 from searchlib.index.words import WordIndex
 from searchlib.store.source import Batch
+from searchlib.text.names import addressee, tokens
+from searchlib.text.words import term_hash
 
 _RESAVE_GROWTH = 1.05  # a process that starts must encode whatever the saved codes lack
 _FLAG_LABELS = ["".join(f" f{flag.value}" for flag in Flag if flags & flag) for flags in range(256)]
@@ -51,7 +54,7 @@ class Builder:
         self._add_vectors(batch, owners)
 
     def _add_messages(self, batch: Batch, first: int) -> None:
-        ids, revisions, times, authors, replied_to, channel_ids, stored_flags, texts = zip(
+        ids, revisions, times, authors, replied_to, channel_ids, stored_flags, texts, names = zip(
             *batch.messages, strict=True
         )
         new_channels = [each for each in dict.fromkeys(channel_ids) if each not in self._channels]
@@ -71,6 +74,9 @@ class Builder:
         flags = np.array(stored_flags)
         flags += np.array(["?" in text for text in texts]) * Flag.QUESTION
         flags += np.array([not text or text.isspace() for text in texts]) * Flag.BLANK
+        addressees, certain = zip(*map(addressee, texts), strict=True)
+        flags += np.array(certain) * Flag.ADDRESSED
+        hashes = {name: _name_hash(name) for name in {*names, *addressees}}
         for name, values in {
             "id": ids,
             "revision": revisions,
@@ -80,6 +86,12 @@ class Builder:
             "channel": channels,
             "chars": list(map(len, texts)),
             "flags": flags,
+            "name": [hashes[name] or 1 for name in names],
+            "addressee": [hashes[name] for name in addressees],
+            "digest": [
+                zlib.crc32(text.encode(), author & 0xFFFFFFFF)
+                for text, author in zip(texts, authors, strict=True)
+            ],
             "bucket": buckets,
             "keys_start": self._columns.count("key") + np.cumsum(counts) - counts,
             "keys_count": counts,
@@ -136,3 +148,8 @@ class Builder:
 
     def close(self) -> None:
         self._words.close()
+
+
+def _name_hash(name: str | None) -> int:
+    """People are addressed by the first word of their name. No name gives 0."""
+    return term_hash("".join(tokens(name or "")[:1]))

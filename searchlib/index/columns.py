@@ -27,7 +27,10 @@ _TYPES = {
     "reply_to": "i8",
     "channel": "i4",  # a place in channel_id
     "chars": "i4",
-    "flags": "u1",
+    "flags": "u2",
+    "name": "u4",  # a hash of the author's name
+    "addressee": "u4",  # a hash of the name that the text is addressed to
+    "digest": "u4",  # a hash of the author and the text
     "bucket": "u1",
     "keys_start": "i8",  # a place in key
     "keys_count": "i4",

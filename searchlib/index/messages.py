@@ -24,6 +24,7 @@ class Flag(IntEnum):
     OUTDATED = 32
     QUESTION = 64
     BLANK = 128
+    ADDRESSED = 256
 
 
 def buckets_of(ids: NDArray[np.int64]) -> NDArray[np.uint8]:
@@ -49,6 +50,9 @@ class MessageTable:
         self.channel = columns.read("channel")
         self.chars = columns.read("chars")
         self.flags = columns.read("flags")
+        self.name = columns.read("name")
+        self.addressee = columns.read("addressee")
+        self.digest = columns.read("digest")
         self.bucket = columns.read("bucket")
         self.keys_start = columns.read("keys_start")
         self.keys_count = columns.read("keys_count")
@@ -83,21 +87,21 @@ class MessageTable:
         return np.where(self._ids[places] == ids, self._by_id[places], NO_ROW).astype(np.intp)
 
     def beside(self, rows: Rows, offsets: NDArray[Any]) -> Rows:
-        """For each row, the rows at these offsets. Near a channel's ends they are another's."""
-        places = self._place[rows][:, None] + offsets
+        """The rows at each offset from these. Near a channel's ends they are another's."""
+        places = self._place[rows] + offsets[:, None]
         return self._sequence.take(places, mode="wrap").astype(np.intp)
 
-    def replies(self, rows: Rows, most: int) -> Rows:
-        """The first few replies to each of the rows."""
+    def replies(self, rows: Rows, most: int) -> tuple[Rows, Rows]:
+        """The first few replies to the rows: the place of each one's parent, and its own row."""
         ids = self.id[rows]
         starts = self._replied_to.searchsorted(ids)
         counts = np.minimum(self._replied_to.searchsorted(ids, "right") - starts, most)
         runs, offsets = spans(counts)
-        return self._replies[starts[runs] + offsets].astype(np.intp)
+        return runs, self._replies[starts[runs] + offsets].astype(np.intp)
 
     def has(self, rows: Rows | slice, flags: int) -> Mask:
         """Whether each row has any of the flags."""
-        return np.asarray(self.flags[rows] & np.uint8(flags) != 0)
+        return np.asarray(self.flags[rows] & np.uint16(flags) != 0)
 
     def best(self, rows: Rows, scores: NDArray[Any], most: int) -> Rows:
         """The places of the highest scores, with ties going to the newer message."""

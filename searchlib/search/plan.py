@@ -3,19 +3,24 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from functools import cached_property
 
 from tantivy import Query
 
 from searchlib.index import words
 from searchlib.index.view import View
-from searchlib.search.preflight import Member
+from searchlib.search.preflight import Facts, Member
+from searchlib.text.dates import named_period
 from searchlib.text.names import possible_aliases, tokens
 from searchlib.text.syntax import Clause, Group, Phrasing
 from searchlib.text.words import Word, words_in
 
 _PART_WEIGHT = 0.5  # for `node` and `js`, beside `nodejs`
-_NAME_WEIGHT = 0.0
+_NAME_WEIGHT = 0.45
+_DATE_WEIGHT = 0.2
+_DATE_MARGIN = timedelta(days=1)  # covers any time zone
+_RARITY_POWER = 1.2
 _TYPO_WEIGHT = 0.8
 # A member called `linux` does not make that word a name: it must not be written far more often
 # than its bearer writes.
@@ -36,6 +41,8 @@ class Plan:
     phrasing: Phrasing
     terms: tuple[Term, ...]
     authors: frozenset[int] = frozenset()  # members named in the phrasing
+    subjects: frozenset[int] = frozenset()  # those named first
+    period: tuple[datetime, datetime] | None = None
     meaning: str = ""  # the text to embed
 
     @cached_property
@@ -65,42 +72,58 @@ class Plan:
         return replace(self, terms=(*self.terms, *more))
 
 
-def make_plan(
-    view: View, phrasing: Phrasing, members: Mapping[str, Member], channels: Mapping[str, int]
-) -> Plan:
-    phrasing = replace(phrasing, groups=tuple(_or_mention(g, channels) for g in phrasing.groups))
-    names = _names(view, phrasing, members)
-    name_parts = {part for name in names for word in words_in(name) for part in word.parts}
-    telling = [word for word in phrasing.words if not name_parts.issuperset(word.parts)]
-    if not any(word.keys for word in telling):  # the name is all there is to look for
-        names, telling = {}, phrasing.words
+def make_plan(view: View, phrasing: Phrasing, facts: Facts, now: datetime) -> Plan:
+    groups = tuple(_or_mention(group, facts.channels) for group in phrasing.groups)
+    phrasing = replace(phrasing, groups=groups)
+    names = _names(view, phrasing, facts.members)
+    date = named_period(phrasing.text, now)
+    # Names and dates say who and when. The other words say what, and do the finding.
+    lesser = dict.fromkeys(_parts(date[2]), _DATE_WEIGHT) if date else {}
+    lesser |= dict.fromkeys(_parts(" ".join(names)), _NAME_WEIGHT)
+    telling = {word for word in phrasing.words if word.keys and word.parts[0] not in lesser}
     terms: dict[str, Term] = {}
     for word in phrasing.words:
         for key in word.keys:
-            weight = _PART_WEIGHT if len(word.parts) > 1 and key not in word.joined else 1.0
-            if word not in telling:
-                terms.setdefault(key, Term(key, _NAME_WEIGHT * _rarity(view, key), loose=False))
+            weight = _rarity(view, key)
+            if len(word.parts) > 1 and key not in word.joined:
+                weight *= _PART_WEIGHT
+            if telling and word not in telling:
+                terms.setdefault(key, Term(key, weight * lesser[word.parts[0]], loose=False))
             else:
                 spelling = word.parts[0] if len(word.parts) == 1 else ""
-                terms[key] = Term(key, weight * _rarity(view, key), _is_loose(word, key), spelling)
-    name_tokens = {token for name in names for token in name.split()}
-    kept = [
-        piece
-        for piece in phrasing.text.split()
-        if not name_tokens.intersection(tokens(piece)[:1]) or len(tokens(piece)) > 2
-    ]
-    authors = frozenset(author for member in names.values() for author in member.ids)
-    return Plan(phrasing, tuple(terms.values()), authors, " ".join(kept) or phrasing.text)
+                terms[key] = Term(key, weight, _is_loose(word, key), spelling)
+    authors = [member.ids for member in names.values()]
+    return Plan(
+        phrasing,
+        tuple(terms.values()),
+        frozenset().union(*authors),
+        authors[0] if authors else frozenset(),
+        (date[0] - _DATE_MARGIN, date[1] + _DATE_MARGIN) if date else None,
+        _without(phrasing.text, names) if telling and names else phrasing.text,
+    )
+
+
+def _parts(text: str) -> list[str]:
+    return [part for word in words_in(text) for part in word.parts]
+
+
+def _without(text: str, names: Iterable[str]) -> str:
+    """A name would pull a vector towards the messages that greet its bearer."""
+    unwanted = {"s", *(token for name in names for token in name.split())}
+    kept = [each for each in text.split() if not (found := tokens(each)) or set(found) - unwanted]
+    return " ".join(kept) or text
 
 
 def _names(view: View, phrasing: Phrasing, members: Mapping[str, Member]) -> dict[str, Member]:
+    """The members that the phrasing names, in its order."""
+
     def is_name(alias: str) -> bool:
-        terms = [term for word in words_in(alias) for term in word.terms]
+        terms = [term for word in words_in(alias) for term in word.joined or word.terms]
         uses = min(map(view.words.frequency, terms), default=0)
         return uses <= _USES_PER_MESSAGE * members[alias].messages
 
-    found = members.keys() & possible_aliases(phrasing.text) if members else ()
-    return {alias: members[alias] for alias in found if is_name(alias)}
+    found = possible_aliases(phrasing.text) if members else []
+    return {alias: members[alias] for alias in found if alias in members and is_name(alias)}
 
 
 def _or_mention(group: Group, channels: Mapping[str, int]) -> Group:
@@ -123,7 +146,7 @@ def _is_loose(word: Word, key: str) -> bool:
 def _rarity(view: View, term: str) -> float:
     count = max(view.messages.count, 1)
     holding = min(view.words.frequency(term), count)
-    return math.log(1 + (count - holding + 0.5) / (holding + 0.5))
+    return float(math.log(1 + (count - holding + 0.5) / (holding + 0.5)) ** _RARITY_POWER)
 
 
 def _either(group: Group) -> Query:

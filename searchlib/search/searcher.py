@@ -111,7 +111,7 @@ class Searcher:
             return
 
         selection = Selection.of(view, facts.scope, query.filters, facts.withdrawn_ids)
-        plans = [make_plan(view, each, facts.members, facts.channels) for each in phrasings]
+        plans = [make_plan(view, each, facts, self._clock()) for each in phrasings]
         options = text_leg.Options(
             query.size if outcome.served is Mode.KEYWORD else max(query.size, _LEAST_DEPTH),
             query.top_up,

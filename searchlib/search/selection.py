@@ -1,6 +1,7 @@
 """Which rows of the index one search may use."""
 
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cached_property
 
 import numpy as np
@@ -40,6 +41,25 @@ class Selection:
 
     def within(self, buckets: range) -> "Selection":
         return self if buckets == self.buckets else replace(self, buckets=buckets)
+
+    def focused(
+        self, authors: frozenset[int], period: tuple[datetime, datetime] | None
+    ) -> "Selection":
+        """The part that is by these authors, if any are given, and in the period."""
+        filters = self.filters
+        if authors:
+            allowed = authors if filters.author_ids is None else authors & filters.author_ids
+            filters = replace(filters, author_ids=allowed)
+        if period:
+            after, before = filters.after or period[0], filters.before or period[1]
+            filters = replace(filters, after=max(after, period[0]), before=min(before, period[1]))
+        return replace(self, filters=filters)
+
+    @cached_property
+    def is_filtered(self) -> bool:
+        """Whether any visible row may fail to be admitted."""
+        plain = Filters(self.filters.channel_ids, tag=self.filters.tag, bots=self.filters.bots)
+        return self.filters != plain or self.buckets != ALL_BUCKETS
 
     def visible(self, rows: Rows | slice) -> Mask:
         """Whether the reader may see each row, so that it may sway the rank of another."""

@@ -7,16 +7,20 @@ import numpy as np
 
 from searchlib.embeddings.provider import Vectors
 from searchlib.index import words
-from searchlib.index.columns import Rows
+from searchlib.index.columns import Rows, Scores
 from searchlib.index.messages import NO_ROW
 from searchlib.search import conversation
 from searchlib.search.plan import Plan
 from searchlib.search.proposals import Scored
 from searchlib.search.selection import Selection
-from searchlib.search.text_leg import Options, obeys
+from searchlib.search.text_leg import FOCUSED, Options, obeys
 
 _EXACT_ROWS = 4096  # up to here, scoring every admitted vector is quicker than scanning all codes
 _RESCORED = 500
+_SHARPNESS = (
+    5.5  # puts similarities on a scale where a neighbour's share means what it does in text
+)
+_PRIOR_POWER = 2.0
 _MOST_QUOTING = 2000  # messages with a quoted phrase that are compared by meaning
 
 
@@ -47,7 +51,7 @@ def propose(
     return found
 
 
-def _nearest(selection: Selection, rows: Rows, scores: np.ndarray, most: int) -> Nearest:
+def _nearest(selection: Selection, rows: Rows, scores: Scores, most: int) -> Nearest:
     """The best messages among these vectors, each by its best chunk."""
     vectors = selection.view.vectors
     order = np.argsort(-scores, kind="stable")
@@ -69,17 +73,24 @@ def quoting(selection: Selection, plan: Plan, query: Vectors, most: int) -> Near
 def rank(
     selection: Selection, plan: Plan, options: Options, query: Vectors, nearest: Scored
 ) -> Rows:
-    table, vectors = selection.view.messages, selection.view.vectors
-    if not len(nearest):
-        return nearest.rows
-    windows = conversation.windows(selection, nearest.rows)
-    matches = np.zeros(len(windows.members), np.float32)
-    matches[windows.members.searchsorted(nearest.rows)] = (
-        nearest.scores - nearest.scores.min() + 0.01
-    )
-    scores = (matches[windows.places] * windows.shares).sum(axis=1)
-    rows = windows.targets
-    scores = scores * conversation.priors(selection, plan, rows, options.now)
-    kept = (scores > 0) & (vectors.first_of(rows) != NO_ROW)
-    kept[kept] = obeys(selection, plan, rows[kept])
-    return rows[kept][table.best(rows[kept], scores[kept], options.depth)]
+    rows, scores = nearest.rows, nearest.scores
+    if (plan.authors or plan.period) and not plan.required:
+        [more] = propose(selection.focused(plan.authors, plan.period), query[None], FOCUSED)
+        rows = np.concatenate([rows, more.messages.rows])
+        scores = np.concatenate([scores, more.messages.scores])
+    if plan.excluded:
+        kept = obeys(selection, plan, rows)
+        rows, scores = rows[kept], scores[kept]
+    if not len(rows):
+        return rows
+
+    def matches(strips: Rows) -> Scores:
+        # Only the candidates' own: any neighbour that is not one matches less well than them all.
+        found = np.zeros((1, *strips.shape), np.float32)
+        found[0, len(strips) // 2, : len(rows)] = np.exp(_SHARPNESS * scores)
+        return found
+
+    leg = conversation.Leg(matches, _PRIOR_POWER, options.now)
+    ranked = conversation.rank(selection, plan, rows, leg).rows
+    ranked = ranked[selection.view.vectors.first_of(ranked) != NO_ROW]
+    return ranked[obeys(selection, plan, ranked)][: options.depth]

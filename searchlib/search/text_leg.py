@@ -13,9 +13,10 @@ from searchlib.search.proposals import NOTHING, Scored, TextProposals
 from searchlib.search.selection import Selection
 from searchlib.text.words import term_hash
 
-_K1, _B = 1.2, 0.75
+_K1, _B = 0.3, 0.7  # in chat, saying a word twice means little
 _TITLE_WEIGHT = 0.3
 _MOST_TYPOS = 3
+FOCUSED = 30  # more candidates, from the members and the period that a phrasing names
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,22 +62,23 @@ def rank(
         corrected = _corrected(selection, plan, loose.rows)
         if len(corrected.terms) > len(plan.terms):
             plan, loose = corrected, _loose(selection, corrected, options)
-    if not len(strict) + len(loose):
+    candidates = [strict.rows, loose.rows]
+    if topping_up and plan.loose and (plan.authors or plan.period):
+        candidates.append(selection.focused(plan.authors, plan.period).top(plan.loose, FOCUSED)[0])
+    if not len(centres := np.unique(np.concatenate(candidates))):
         return NOTHING.rows, NOTHING.rows
 
-    windows = conversation.windows(selection, np.concatenate([strict.rows, loose.rows]))
-    rows = windows.targets
-    matches = _matches(table, windows.members, plan)
-    # Each word counts once in a window, at its best.
-    scores = (matches[:, windows.places] * windows.shares).max(axis=2).sum(axis=0)
-    scores = scores * conversation.priors(selection, plan, rows, options.now)
+    def matches(strips: Rows) -> Scores:
+        if not plan.terms:  # a phrase of stop words, which only its strict matches have
+            return np.ones((1, *strips.shape), np.float32)
+        return _matches(table, strips.ravel(), plan).reshape(-1, *strips.shape)
+
+    rows = conversation.rank(
+        selection, plan, centres, conversation.Leg(matches, now=options.now)
+    ).rows
     is_strict = np.isin(rows, strict.rows)
-    first = table.best(rows[is_strict], scores[is_strict], options.depth)
-    if not topping_up:
-        return rows[is_strict][first], NOTHING.rows
-    rest = ~is_strict & (scores > 0)
-    rest[rest] = obeys(selection, plan, rows[rest])
-    return rows[is_strict][first], rows[rest][table.best(rows[rest], scores[rest], options.depth)]
+    top_up = rows[~is_strict] if topping_up and plan.terms else NOTHING.rows
+    return rows[is_strict][: options.depth], top_up[obeys(selection, plan, top_up)][: options.depth]
 
 
 def obeys(selection: Selection, plan: Plan, rows: Rows) -> Mask:

@@ -23,6 +23,11 @@ def migrate(database_url: str, revision: str | None = None) -> None:
     known = revisions()
     target = revision or known[-1]
     with translated(), psycopg.connect(database_url, connect_timeout=CONNECT_SECONDS) as connection:
+        if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
+            raise StoreError(
+                f"The database's encoding is {encoding}, which cannot hold every message. "
+                "Create one with ENCODING 'UTF8'."
+            )
         current = _current_revision(connection)
         if current == target:
             return

@@ -16,8 +16,8 @@ _SELECT = r"""
         coalesce(reply_to, 0), channel_id,
         bot::int + 2 * (NOT confirmed)::int + 4 * pinned::int + 8 * has_link::int
             + 16 * has_file::int + 32 * outdated::int,
-        text
-    FROM messages
+        text, (SELECT name FROM authors WHERE id = m.author_id AND channel_id = m.channel_id)
+    FROM messages m
 """
 
 

@@ -6,6 +6,8 @@ from searchlib.text.stop_words import STOP_WORDS
 from searchlib.text.words import fold
 
 _LONGEST_NAME = 3  # words
+_OPENING = re.compile(r"([^\s:,]{2,32})(?:(:) |, )")
+_MENTION = re.compile(r"(?<!\S)@(\w{2,32})")
 _TOKEN = re.compile(r"\w+")
 
 
@@ -20,12 +22,20 @@ def aliases(name: str, handle: str) -> list[str]:
     return sorted(form for form in forms if len(form) > 1 and form not in STOP_WORDS)
 
 
-def possible_aliases(text: str) -> set[str]:
-    """Every run of words in a phrasing that could be a name."""
+def possible_aliases(text: str) -> list[str]:
+    """Every run of words in a phrasing that could be a name, in order."""
     words = tokens(text)
-    return {
-        " ".join(words[start : start + size])
-        for size in range(1, _LONGEST_NAME + 1)
-        for start in range(len(words) - size + 1)
-        if not STOP_WORDS.issuperset(words[start : start + size])
-    }
+    runs = (
+        words[start : start + size]
+        for start in range(len(words))
+        for size in range(1, min(_LONGEST_NAME, len(words) - start) + 1)
+    )
+    return [" ".join(run) for run in runs if not STOP_WORDS.issuperset(run)]
+
+
+def addressee(text: str) -> tuple[str, bool]:
+    """The name in `ana: ...`, `ana, ...` or `@ana`, and whether it is surely one (`well, ...`)."""
+    if opening := _OPENING.match(text):
+        return opening[1], bool(opening[2])
+    mention = "@" in text and _MENTION.search(text)
+    return (mention[1], True) if mention else ("", False)
