@@ -25,6 +25,8 @@ class _Model:
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _MODELS = {DEFAULT_MODEL: _Model(384, 800), MULTILINGUAL_MODEL: _Model(384, 400)}
+# Small batches on one thread each: half the processor time of the defaults, which pad and spin.
+_BATCH_TOKENS = 512
 _loading = threading.Lock()  # fastembed's list of models is global
 
 
@@ -75,7 +77,7 @@ class LocalEmbedder:
                 name, PoolingType.MEAN, True, ModelSource(hf=self.model), _MODELS[self.model].width
             )
         try:
-            return TextEmbedding(name, str(self._cache_dir), self._threads)
+            return TextEmbedding(name, str(self._cache_dir), threads=1, max_batch_tokens=_BATCH_TOKENS)
         except Exception as error:  # the hub's client and onnxruntime share no base class
             raise EmbeddingError(
                 f"The model {self.model} could not be downloaded to {self._cache_dir} or loaded "

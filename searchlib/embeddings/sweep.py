@@ -1,6 +1,7 @@
 """Give every message its vectors, newest first. Any number of processes may share the work."""
 
 import asyncio
+import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
@@ -10,6 +11,7 @@ import structlog
 from searchlib.embeddings.inputs import document_inputs
 from searchlib.embeddings.provider import Embedder, Vectors, checked
 from searchlib.errors import SearchError, StoreError, TextRejectedError
+from searchlib.request import clamp
 from searchlib.store import vectors
 from searchlib.store.feed import Feed
 
@@ -17,7 +19,7 @@ log = structlog.get_logger()
 
 _POLL_SECONDS = 1.0
 _LONGEST_PAUSE_SECONDS = 60.0
-_WORKERS = 2  # in `drain`: one can compute while the other talks to Postgres
+_WORKERS = clamp(os.cpu_count() or 2, 2, 6)  # in `drain`; `run` leaves the other cores to searches
 
 
 class Sweep:
