@@ -45,11 +45,12 @@ CREATE TABLE channels (
     tags text[] NOT NULL,
     excluded boolean NOT NULL DEFAULT false,
     loaded_back_to timestamptz,
-    seen_at timestamptz NOT NULL
+    seen_at timestamptz NOT NULL,
+    position bigint NOT NULL DEFAULT 0  -- of the write that gave it this kind and parent
 );
 CREATE INDEX channels_parent ON channels (parent_id);
 CREATE INDEX channels_loading ON channels (loaded_back_to) WHERE loaded_back_to IS NOT NULL;
-CREATE INDEX channels_server ON channels (server_id);
+CREATE INDEX channels_server ON channels (server_id, position);
 
 -- An author as known in one channel, so that names and activity can come from a scope alone.
 CREATE TABLE authors (

@@ -71,7 +71,7 @@ class Gatekeeper:
 
     async def dm_scope(self, server_id: int, member_id: int) -> Scope:
         """For a direct message, with the member's roles fetched from Discord."""
-        member = await _fetch_member(self.servers.guild(server_id), member_id)
+        member = await _fetch_member(await self.servers.reconnected(server_id), member_id)
         server = await self.servers.server(server_id, [member_id])
         return scopes.member_scope(server, member_from(member))
 
@@ -119,7 +119,7 @@ class Gatekeeper:
 
     async def _request(self, origin: Origin, *other_member_ids: int) -> _Request:
         asker = _asker(origin)
-        guild = self.servers.guild(asker.guild.id)
+        guild = await self.servers.reconnected(asker.guild.id)
         current = guild.get_member(asker.id) or await _fetch_member(guild, asker.id)
         place_id = origin.channel.id if origin.channel else None
         server = await self.servers.server(guild.id, [asker.id, *other_member_ids], place_id)

@@ -13,7 +13,7 @@ from bot.access.errors import AccessUnknownError
 from bot.access.server import Server
 from bot.access.snapshot import server_from
 from bot.access.thread_members import ThreadMembers
-from bot.access.threads import read_threads
+from bot.access.threads import ThreadDirectory
 from searchlib import Library, StoreError
 
 FETCHES_PER_SCOPE = 10  # more unknown private threads than this are left to the background
@@ -21,6 +21,7 @@ FETCH_WAIT_S = 1.0  # autocomplete has three seconds in all
 FETCH_PAUSE_S = 0.1  # a fifth of Discord's 50 requests a second
 FETCHES_PER_TURN = 20  # then the next server, and then any thread that has just become active
 SWEEP_EVERY_S = 60.0
+RECONNECT_WAIT_S = 10.0  # Discord asks for a reconnection every few hours, which takes seconds
 
 Payload = Mapping[str, Any]
 
@@ -28,9 +29,11 @@ Payload = Mapping[str, Any]
 class LiveServers:
     def __init__(self, client: commands.Bot, library: Library) -> None:
         self._client = client
-        self._library = library
+        self._rules = library.rules
+        self._directory = ThreadDirectory(library.database)
         self._members: dict[int, ThreadMembers] = {}
-        self._connected = True
+        self._connected = asyncio.Event()
+        self._connected.set()
         self._wake = asyncio.Event()
         client.add_listener(self._on_disconnect, "on_disconnect")
         client.add_listener(self._on_resumed, "on_resumed")
@@ -48,11 +51,18 @@ class LiveServers:
     def guild(self, server_id: int) -> discord.Guild:
         """The cached server, unless the cache may be behind."""
         guild = self._client.get_guild(server_id)
-        if guild is None or guild.unavailable or not self._connected:
+        if guild is None or guild.unavailable or not self._connected.is_set():
             raise AccessUnknownError(
                 "I cannot check this server's permissions just now. Try again in a minute."
             )
         return guild
+
+    async def reconnected(self, server_id: int) -> discord.Guild:
+        """The same, after giving a dropped connection a moment to come back."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(RECONNECT_WAIT_S):
+                await self._connected.wait()
+        return self.guild(server_id)
 
     async def server(
         self, server_id: int, member_ids: Iterable[int] = (), place_id: int | None = None
@@ -99,9 +109,9 @@ class LiveServers:
             await asyncio.sleep(FETCH_PAUSE_S)
 
     async def _read(self, server_id: int) -> tuple[Server, ThreadMembers]:
-        threads = await read_threads(self._library.database, server_id)
-        exclusions = await self._library.rules.exclusions()
-        guild = self.guild(server_id)
+        threads = await self._directory.current(server_id)
+        exclusions = await self._rules.exclusions()
+        guild = await self.reconnected(server_id)
         in_categories = (each.id for each in guild.channels if each.category_id in exclusions)
         server = replace(
             server_from(guild),
@@ -135,10 +145,10 @@ class LiveServers:
         return self._client.user is not None and int(user_id) == self._client.user.id
 
     async def _on_disconnect(self) -> None:
-        self._connected = False
+        self._connected.clear()
 
     async def _on_resumed(self) -> None:
-        self._connected = True
+        self._connected.set()
         self._wake.set()
 
     def _on_new_session(self, _: Payload) -> None:
@@ -146,6 +156,7 @@ class LiveServers:
             members.forget_all()
 
     def _on_server(self, payload: Payload) -> None:
+        self._directory.forget(int(payload["id"]))
         if members := self._members.pop(int(payload["id"]), None):
             members.forget_all()
         self._wake.set()

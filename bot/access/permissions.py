@@ -10,6 +10,7 @@ from bot.access.server import (
     VIEW,
     Channel,
     Member,
+    Overwrite,
     Server,
 )
 
@@ -79,7 +80,9 @@ class Standing:
             return Block(Cause.GUEST)
         if self._member.timed_out and not permission & KEPT_IN_TIMEOUT:
             return Block(Cause.TIMED_OUT, permission)
-        denials = [each for each in channel.overwrites if each.deny & permission]
+        denials = [
+            each for each in map(Overwrite._make, channel.overwrites) if each.deny & permission
+        ]
         if any(each.member and each.id == self._member.id for each in denials):
             return Block(Cause.MEMBER_OVERWRITE, permission, member_id=self._member.id)
         denied_roles = {each.id for each in denials if not each.member}

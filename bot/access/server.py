@@ -23,7 +23,7 @@ class Role:
 
 
 class Overwrite(NamedTuple):
-    """A channel's exception for a role or a member. A tuple, since each scope builds thousands."""
+    """A channel's exception for a role or a member."""
 
     id: int
     allow: int = 0
@@ -36,7 +36,8 @@ class Channel:
     """A text, voice or forum channel. Threads and categories have no say of their own."""
 
     id: int
-    overwrites: tuple[Overwrite, ...] = ()
+    # Bare tuples in the order of `Overwrite` will do: each scope builds thousands.
+    overwrites: tuple[tuple[int, int, int, bool], ...] = ()
     kind: ChannelKind = ChannelKind.TEXT
     age_restricted: bool = False
 

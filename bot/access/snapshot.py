@@ -6,9 +6,10 @@ import discord
 
 from bot.access.errors import AccessUnknownError
 from bot.access.permissions import Standing
-from bot.access.server import Channel, Member, Overwrite, Role, Server
+from bot.access.server import Channel, Member, Role, Server
 from searchlib import ChannelKind
 
+MEMBER_OVERWRITE = 1  # Discord's code for the type
 _KINDS = {
     discord.TextChannel: ChannelKind.TEXT,
     discord.VoiceChannel: ChannelKind.VOICE,
@@ -30,7 +31,12 @@ def server_from(
         for channel in (guild.channels if channels is None else channels)
         if (kind := _KINDS.get(type(channel)))
     }
-    named = {each.id for channel in plain.values() for each in channel.overwrites if each.member}
+    named = {
+        target_id
+        for channel in plain.values()
+        for target_id, _, _, for_member in channel.overwrites
+        if for_member
+    }
     return Server(
         id=guild.id,
         owner_id=guild.owner_id or 0,
@@ -68,9 +74,9 @@ def can_read(member: discord.Member, channel: discord.abc.GuildChannel) -> bool:
 
 
 def _channel_from(channel: discord.abc.GuildChannel, kind: ChannelKind) -> Channel:
-    # The public `overwrites` unpacks every flag of every overwrite, at fifty times the cost.
+    # The public `overwrites` unpacks every flag of every overwrite, which is far slower.
     overwrites = [
-        Overwrite(each.id, each.allow, each.deny, each.type == each.MEMBER)
+        (each.id, each.allow, each.deny, each.type == MEMBER_OVERWRITE)
         for each in channel._overwrites
     ]
     return Channel(channel.id, tuple(overwrites), kind, getattr(channel, "nsfw", False))

@@ -2,29 +2,74 @@
 
 import struct
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from searchlib import ChannelKind, Database
 
+_HEAD = """
+SELECT identity::text, (SELECT coalesce(max(position), 0) FROM channels WHERE server_id = %s)
+FROM store
+"""
 # Ids come packed, since the driver takes longer to unpack an array than Postgres to find them.
-_THREADS = """
+_WRITTEN_SINCE = """
 SELECT parent_id, kind = %s, string_agg(int8send(id), '') FROM channels
-WHERE server_id = %s AND thread AND parent_id IS NOT NULL
+WHERE server_id = %s AND position > %s AND thread AND parent_id IS NOT NULL
 GROUP BY 1, 2
 """
+
+ByParent = Mapping[int, frozenset[int]]
 
 
 @dataclass(frozen=True, slots=True)
 class Threads:
-    public: Mapping[int, frozenset[int]]
-    private: Mapping[int, frozenset[int]]
+    """One server's threads, as of a position in one store."""
+
+    identity: str
+    position: int = -1
+    public: ByParent = field(default_factory=dict)
+    private: ByParent = field(default_factory=dict)
 
 
-async def read_threads(database: Database, server_id: int) -> Threads:
-    public: dict[int, frozenset[int]] = {}
-    private: dict[int, frozenset[int]] = {}
-    rows = await database.rows(_THREADS, (ChannelKind.PRIVATE_THREAD.value, server_id))
-    for parent_id, is_private, packed in rows:
-        ids = frozenset(struct.unpack(f">{len(packed) // 8}q", packed))
-        (private if is_private else public)[parent_id] = ids
-    return Threads(public, private)
+class ThreadDirectory:
+    """Reads a server's threads once, and afterwards only those that are new or were corrected.
+
+    A deleted thread stays listed, which is harmless: its messages and its name are gone.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._servers: dict[int, Threads] = {}
+
+    async def current(self, server_id: int) -> Threads:
+        [(identity, position)] = await self._database.rows(_HEAD, [server_id])
+        known = self._servers.get(server_id)
+        if known is None or known.identity != identity:
+            known = Threads(identity)
+        if position <= known.position:
+            return known
+        public: dict[int, frozenset[int]] = {}
+        private: dict[int, frozenset[int]] = {}
+        for parent_id, is_private, packed in await self._database.rows(
+            _WRITTEN_SINCE, [ChannelKind.PRIVATE_THREAD.value, server_id, known.position]
+        ):
+            ids = frozenset(struct.unpack(f">{len(packed) // 8}q", packed))
+            (private if is_private else public)[parent_id] = ids
+        if known.public or known.private:
+            # Discord's word may correct the parent or the kind that an import gave a thread.
+            moved = frozenset[int]().union(*public.values(), *private.values())
+            public = _merge(known.public, moved, public)
+            private = _merge(known.private, moved, private)
+        threads = self._servers[server_id] = Threads(identity, position, public, private)
+        return threads
+
+    def forget(self, server_id: int) -> None:
+        self._servers.pop(server_id, None)
+
+
+def _merge(known: ByParent, moved: frozenset[int], new: ByParent) -> dict[int, frozenset[int]]:
+    merged = {
+        parent: ids if ids.isdisjoint(moved) else ids - moved for parent, ids in known.items()
+    }
+    for parent_id, ids in new.items():
+        merged[parent_id] = ids.union(merged.get(parent_id, ()))
+    return merged

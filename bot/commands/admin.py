@@ -56,6 +56,7 @@ class AdminCommands(
         await _begin(interaction, channel, source)
         if sum(each is not None for each in (member, role, channel)) > 1:
             raise UserError("That names more than one reader. Give a member, a role or a channel.")
+        _refuse_categories(channel, source)
         only = {source.id} if source else None
         if member:
             subject = member.mention
@@ -168,8 +169,7 @@ class AdminCommands(
         self, interaction: discord.Interaction, channel: AppCommandChannel, state: Switch
     ) -> None:
         guild = await _begin(interaction, channel)
-        if channel.type is discord.ChannelType.category:
-            raise UserError(f"{channel.mention} is a category. Choose one of its channels.")
+        _refuse_categories(channel)
         if state == "on":
             self._gatekeeper.check_answerable(guild.id, channel.id)
         await self._mentions.set(channel.id, state == "on")
@@ -186,3 +186,9 @@ async def _begin(interaction: discord.Interaction, *named: Place | None) -> disc
         raise UserError("You cannot see that channel. Ask an admin who can.")
     await interaction.response.defer(ephemeral=True)
     return interaction.guild
+
+
+def _refuse_categories(*places: Place | None) -> None:
+    for place in places:
+        if place and place.type is discord.ChannelType.category:
+            raise UserError(f"{place.mention} is a category. Choose one of its channels.")

@@ -1,5 +1,6 @@
 """`/privacy`: what is stored about a member, and the way out and back in."""
 
+from datetime import datetime, timedelta
 from typing import Any
 
 import discord
@@ -17,6 +18,7 @@ from bot.schedules.scheduler import Scheduler
 from searchlib import Library
 
 MAX_NAMES = 10
+OPT_IN_EVERY = timedelta(days=1)  # each one starts the whole server's backfill again
 
 _STORED = """
 SELECT count(*), min(m.sent_at), max(m.sent_at),
@@ -44,6 +46,7 @@ class PrivacyCommands(commands.Cog):
         self._mirror = mirror
         self._scheduler = scheduler
         self._model_name = model_name
+        self._opted_in_at: dict[tuple[int, int], datetime] = {}
 
     @app_commands.command(description="See what is stored about you, erase it, or opt back in")
     @app_commands.guild_only()
@@ -80,7 +83,11 @@ class PrivacyCommands(commands.Cog):
     async def opt_in(self, interaction: discord.Interaction) -> str:
         server_id, member_id = _who(interaction)
         if await self._library.rules.opted_out(server_id, member_id):
+            now, last = self._library.clock(), self._opted_in_at.get((server_id, member_id))
+            if last and now - last < OPT_IN_EVERY:
+                raise UserError("You can opt back in once a day. Try again tomorrow.")
             await self._library.rules.opt_in(server_id, member_id)
+            self._opted_in_at[server_id, member_id] = now
             await self._mirror.reread(server_id)
         return "You are back in. Your earlier messages return as I read the history again."
 
@@ -91,7 +98,7 @@ class PrivacyCommands(commands.Cog):
         lines = []
         if messages:
             period = " to ".join(f"<t:{int(each.timestamp())}:D>" for each in (first, last))
-            lines.append(f"- {count(messages, 'message')}, from {period}, and their embeddings")
+            lines.append(f"- {count(messages, 'message')}, from {period}, with any embeddings")
         if shown := [escape_name(name) for name in names if name][:MAX_NAMES]:
             lines.append(f"- Your id and names: {', '.join(shown)}")
         if questions:

@@ -9,7 +9,7 @@ _TOKEN = re.compile(
     r"""
       \\.                                           # an escape
     | (?P<fence>```(?:[\w+#.-]{1,20}(?=\n))?)
-    | \[(?:\\.|[^\\\]\n]|\](?=\]))*\]\([^\s)]*\)    # a masked link
+    | \[(?:\\.|[^\\\]\n]|\](?=\])){0,500}\]\([^\s)]*\)    # a masked link
     | <[^\s<>]+>                                    # a mention, a time or a quiet link
     | https?://[^\s`]+
     | ``[^`\n]+``(?!`) | `[^`\n]+`(?!`)

@@ -43,7 +43,7 @@ class Writer:
         async with self._feed.write() as write:
             await _require_servers(write, {channel.server_id for channel in latest.values()})
             await _bury_orphans(write, [each for each in latest.values() if each.kind.is_thread])
-            retitled = await column(write.connection, _PUT_CHANNELS, [payload])
+            retitled = await column(write.connection, _PUT_CHANNELS, [write.position, payload])
             await apply_exclusions(write)
             await _reindex_threads(write, retitled)
 
@@ -161,14 +161,17 @@ class Writer:
 # Returns the threads whose title changed. The last SELECT sees the table as it was before.
 _PUT_CHANNELS = """
     WITH put AS (
-        INSERT INTO channels AS c (id, server_id, name, kind, parent_id, topic, tags, seen_at)
-        SELECT id, server_id, name, kind, parent_id, topic, tags, seen_at
+        INSERT INTO channels AS c
+            (id, server_id, name, kind, parent_id, topic, tags, seen_at, position)
+        SELECT id, server_id, name, kind, parent_id, topic, tags, seen_at, %s
         FROM json_populate_recordset(NULL::channels, %s)
         WHERE id NOT IN (TABLE channel_tombstones)
         ON CONFLICT (id) DO UPDATE SET (name, kind, parent_id, topic, tags, seen_at) = (
             excluded.name, excluded.kind, excluded.parent_id, excluded.topic, excluded.tags,
             excluded.seen_at
-        )
+        ), position = CASE
+            WHEN (c.kind, c.parent_id) IS DISTINCT FROM (excluded.kind, excluded.parent_id)
+            THEN excluded.position ELSE c.position END
         WHERE excluded.seen_at >= c.seen_at
         RETURNING id, name, thread
     )
