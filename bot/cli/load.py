@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -54,6 +55,8 @@ async def _load(settings: Settings, loader: Loader, exports: list[Export]) -> No
             f"Already stored, deleted, excluded or opted out: {report.messages - report.changed:,}."
         )
     if report.skipped:
-        say(f"Left out as system notices or empty: {report.skipped:,}.")
+        skipped = Counter(report.skipped)
+        kinds = ", ".join(f"{number:,} with {kind}" for kind, number in skipped.most_common(5))
+        say(f"Left out as system notices or empty: {skipped.total():,} ({kinds}).")
     if report.changed and settings.embeddings_enabled:
         say("They can be found by words now. Run `backscroll embed` to find them by meaning too.")

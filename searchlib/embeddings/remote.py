@@ -15,9 +15,9 @@ from searchlib.text.references import storable
 
 TIMEOUT_SECONDS = 120  # a local server may first have to load its model
 
-# llama.cpp and Ollama answer a text that is too long with a 500.
+# llama.cpp and Ollama answer a text that is too long with a 500. A bad key or width can be a 400
+# too, which the sweep tells apart by trying a harmless text.
 _MAY_BLAME_TEXT = (400, 413, 422, 500)
-_HARMLESS_TEXT = "hello"
 
 Client = TypeVar("Client")
 
@@ -38,7 +38,9 @@ class RemoteEmbedder(ABC, Generic[Client]):
     async def embed_documents(self, texts: Sequence[str]) -> Vectors:
         batches = [texts[at : at + self.batch_size] for at in range(0, len(texts), self.batch_size)]
         try:
-            found = [await self._documents(batch) for batch in batches]
+            found = [
+                await with_retries(partial(self._embed, each, query=False)) for each in batches
+            ]
         except ProviderError as error:
             raise _failure(error) from None
         return np.concatenate(found) if found else np.empty((0, self._width or 0), np.float32)
@@ -72,16 +74,6 @@ class RemoteEmbedder(ABC, Generic[Client]):
                 self._client = await asyncio.to_thread(self._connect)
             return self._client
 
-    async def _documents(self, texts: Sequence[str]) -> Vectors:
-        try:
-            return await with_retries(partial(self._embed, texts, query=False))
-        except ProviderError as error:
-            if error.status not in _MAY_BLAME_TEXT:
-                raise
-            # A bad key or width is a 400 too. Blaming the texts would give up on every message.
-            await self._embed([_HARMLESS_TEXT], query=False)
-            raise TextRejectedError(f"The embedding provider refused a text ({error}).") from None
-
     async def _embed(self, texts: Sequence[str], query: bool) -> Vectors:
         client = await self._connected()
         try:
@@ -111,4 +103,5 @@ def _failure(error: ProviderError) -> EmbeddingError:
         problem = "says that its quota is used up. Try again later: what is done is kept"
     else:
         problem = f"refused the request ({error}). Check the key, the model's name and the width"
-    return EmbeddingError(f"The embedding provider {problem}.")
+    kind = TextRejectedError if error.status in _MAY_BLAME_TEXT else EmbeddingError
+    return kind(f"The embedding provider {problem}.")

@@ -10,6 +10,8 @@ from google.genai import errors, types
 
 from searchlib.remote.retries import ProviderError, seconds
 
+_MALFORMED = (ValueError, TypeError, AttributeError)  # from a body that is not Gemini's JSON
+
 
 def connect(api_key: str, base_url: str | None, api_version: str) -> genai.Client:
     options = types.HttpOptions(
@@ -32,8 +34,8 @@ def provider_errors() -> Iterator[None]:
         yield
     except errors.APIError as error:
         raise _judge(error) from None
-    except (aiohttp.ClientError, httpx2.HTTPError, OSError, ValueError) as error:
-        # The SDK wraps none of these. A ValueError is a body that is not Gemini's JSON.
+    except (aiohttp.ClientError, httpx2.HTTPError, OSError, *_MALFORMED) as error:
+        # The SDK wraps none of these.
         raise ProviderError(type(error).__name__) from None
 
 

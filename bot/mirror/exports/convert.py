@@ -18,9 +18,9 @@ _CHANNEL_KINDS = {
     }.items()
     for name in names
 }
-_REPLIES = frozenset({"Reply", "19"})
+_REPLIES = frozenset({"reply", "19"})
 # Every other kind is a notice, to which the exporter gives words that nobody wrote.
-_WRITTEN = frozenset({"Default", "0", "20", "23"}) | _REPLIES
+_WRITTEN = _REPLIES | {"default", "0", "chatinputcommand", "20", "contextmenucommand", "23"}
 
 
 def is_direct(header: schema.Header) -> bool:
@@ -49,10 +49,11 @@ def to_channels(header: schema.Header, seen_at: datetime) -> list[Channel]:
     return [channel, parent]
 
 
-def to_message(source: schema.Message, channel_id: int, seen_at: datetime) -> Message | None:
-    """The record, or None for a notice or a message with nothing to search."""
-    if source.type not in _WRITTEN:
-        return None
+def to_message(source: schema.Message, channel_id: int, seen_at: datetime) -> Message | str:
+    """The record, or else what kind of thing is being left out."""
+    kind = source.type.strip().lower()
+    if kind not in _WRITTEN:
+        return f"type {source.type[:40]}"
     mentioned = source.mentions or ()
     names = {
         role.id: role.name for user in (source.author, *mentioned) for role in user.roles or ()
@@ -62,7 +63,7 @@ def to_message(source: schema.Message, channel_id: int, seen_at: datetime) -> Me
     text = compose_text(_carriers(source, forward), names)
     # An edit that left nothing must still replace the words in an earlier export.
     if not text and not source.timestamp_edited:
-        return None
+        return "no text"
     author, reference = source.author, source.reference
     return Message(
         id=source.id,
@@ -71,7 +72,7 @@ def to_message(source: schema.Message, channel_id: int, seen_at: datetime) -> Me
         text=text,
         sent_at=source.timestamp,
         edited_at=source.timestamp_edited,
-        reply_to=reference.message_id if reference and source.type in _REPLIES else None,
+        reply_to=reference.message_id if reference and kind in _REPLIES else None,
         mentions=tuple(user.id for user in mentioned),
         pinned=source.is_pinned,
         has_file=bool(source.attachments or (forward and forward.attachments)),

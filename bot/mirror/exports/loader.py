@@ -1,7 +1,8 @@
 """Importing many exports: parsing, storing and indexing run side by side."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -20,13 +21,12 @@ BATCH_CHARS = 4_000_000
 class Report:
     messages: int
     changed: int  # the rest were already stored, deleted, excluded or opted out
-    skipped: int  # notices, and messages with nothing to search
+    skipped: Mapping[str, int]  # notices and messages with nothing to search, by kind
 
 
 @dataclass(frozen=True, slots=True)
 class _Batch:
     messages: list[Message]
-    skipped: int
     size: int  # bytes of the files
 
 
@@ -60,8 +60,9 @@ class Loader:
         await library.writer.put_channels(
             channel for export in exports for channel in export.channels
         )
-        batches = self._batches(exports)
-        messages = changed = skipped = 0
+        skipped: Counter[str] = Counter()
+        batches = self._batches(exports, skipped)
+        messages = changed = 0
         parsing = asyncio.create_task(asyncio.to_thread(next, batches, None))
         indexing = asyncio.create_task(library.sync())
         try:
@@ -69,7 +70,6 @@ class Loader:
                 parsing = asyncio.create_task(asyncio.to_thread(next, batches, None))
                 changed += await library.writer.put_messages(batch.messages)
                 messages += len(batch.messages)
-                skipped += batch.skipped
                 advance(batch.size)
                 if indexing.done():
                     await indexing
@@ -82,24 +82,24 @@ class Loader:
         await library.sync()
         return Report(messages, changed, skipped)
 
-    def _batches(self, exports: Sequence[Export]) -> Iterator[_Batch]:
+    def _batches(self, exports: Sequence[Export], skipped: Counter[str]) -> Iterator[_Batch]:
         """Batches span files, since most threads hold a handful of messages."""
         messages: list[Message] = []
-        skipped = chars = 0
+        chars = 0
         sizes: list[int] = []
         for export in exports:
             with self._reporting(export.path):
                 for message in read_messages(export, sizes.append):
-                    if message is None:
-                        skipped += 1
+                    if isinstance(message, str):
+                        skipped[message] += 1
                         continue
                     messages.append(message)
                     chars += len(message.text)
                     if len(messages) >= BATCH_MESSAGES or chars >= BATCH_CHARS:
-                        yield _Batch(messages, skipped, sum(sizes))
-                        messages, skipped, chars = [], 0, 0
+                        yield _Batch(messages, sum(sizes))
+                        messages, chars = [], 0
                         sizes.clear()
-        yield _Batch(messages, skipped, sum(sizes))
+        yield _Batch(messages, sum(sizes))
 
     @contextmanager
     def _reporting(self, path: Path) -> Iterator[None]:

@@ -69,8 +69,8 @@ def open_export(path: Path, now: datetime) -> Export:
     return Export(path, server, tuple(to_channels(header, seen_at)), seen_at, path.stat().st_size)
 
 
-def read_messages(export: Export, on_bytes: Callable[[int], None]) -> Iterator[Message | None]:
-    """Yield each whole message, or None for one that is left out on purpose.
+def read_messages(export: Export, on_bytes: Callable[[int], None]) -> Iterator[Message | str]:
+    """Yield each whole message, or the reason why it is left out.
 
     What was wrong with the file is raised at the end, after everything that could be kept.
     """
@@ -147,7 +147,7 @@ def _stream(
     parsed: list[Any] = ijson.sendable_list()
     parser = parser_for(parsed)
     size = depth = 0  # since the parser last gave anything
-    damage = None
+    damage, ended = None, False
     with path.open("rb") as file:
         chunks = iter(partial(file.read, CHUNK_BYTES), b"")
         try:
@@ -167,9 +167,10 @@ def _stream(
                     raise _DamageError(f"is nested over {MAX_DEPTH:,} levels deep")
                 if size > MAX_MESSAGE_MB * 2**20:
                     raise _DamageError(f"has a message over the limit of {MAX_MESSAGE_MB} MB")
+            ended = True
             parser.close()
         except (ijson.JSONError, UnicodeDecodeError) as error:
-            damage = _describe(error)
+            damage = "is cut off" if ended else _describe(error)
         finally:
             with suppress(ijson.JSONError):
                 parser.close()
@@ -180,10 +181,10 @@ def _stream(
 
 def _describe(error: Exception) -> str:
     reason = str(error)
-    if re.search("premature EOF|unexpected end of data|truncated data", reason):
+    if re.search("unexpected end of data|truncated data", reason):
         return "is cut off"
     if isinstance(error, UnicodeDecodeError):
         return "has text that is not UTF-8"
     if "trailing garbage" in reason:
         return "goes on after its export ends, as if two files were joined"
-    return "is damaged part of the way through"
+    return "is not valid JSON part of the way through"

@@ -1,0 +1,125 @@
+from dataclasses import replace
+from datetime import timedelta
+from itertools import permutations
+
+import pytest
+
+from bot.mirror.exports import loader
+from bot.mirror.exports.loader import Loader, Report
+from searchlib import Author, Channel, Message, Query, Server
+from tests.fakes.exports import (
+    CATEGORY,
+    GENERAL,
+    SERVER,
+    START,
+    export,
+    message,
+    thread,
+    user,
+    write,
+)
+
+EDITED = "2025-03-05T00:00:00+00:00"
+
+
+@pytest.fixture
+def load(library, tmp_path):
+    async def load(*documents):
+        paths = [write(tmp_path / f"{n}.json", each) for n, each in enumerate(documents)]
+        importing = Loader(pytest.fail)
+        return await importing.load(
+            library, importing.survey(paths, library.clock()), lambda _: None
+        )
+
+    return load
+
+
+async def stored(library):
+    listing = await library.reader.recent(await library.reader.everything(), oldest_first=True)
+    return [
+        (each.id, each.channel, each.author, each.text, each.pinned) for each in listing.messages
+    ]
+
+
+async def test_batches_span_files_and_everything_is_findable_on_return(library, load, monkeypatch):
+    monkeypatch.setattr(loader, "BATCH_MESSAGES", 4)
+    files = [
+        export([message(10 * channel + n, f"marrow {n}") for n in range(3)], channel_id=channel)
+        for channel in range(1, 6)
+    ]
+    files.append(export([message(1, "Joined the server.", type="GuildMemberJoin")]))
+    skipped = {"type GuildMemberJoin": 1}
+    assert await load(*files) == Report(15, changed=15, skipped=skipped)
+    answer = await library.search(await library.reader.everything(), Query(("marrow",), limit=15))
+    assert len(answer.hits) == 15
+    assert await load(*files) == Report(15, changed=0, skipped=skipped)
+
+
+@pytest.mark.parametrize("dated", [True, False])
+async def test_the_order_of_files_makes_no_difference(library, load, dated):
+    renamed = user(nickname="Ana B")
+    older = export(
+        [message(1, "sow in May"), message(2, "rota", isPinned=True), message(3, "starter")],
+        exported_at="2025-03-02T00:00:00Z" if dated else None,
+        name="old-name",
+    )
+    newer = export(
+        [
+            message(1, "sow in June", timestampEdited=EDITED, author=renamed),
+            message(2, "rota", author=renamed),
+            message(3, "starter", author=renamed),
+        ],
+        exported_at="2025-04-01T00:00:00Z" if dated else None,
+    )
+    grown = thread(
+        [message(3, "starter"), message(4, "in the thread")],
+        thread_id=3,
+        parent="a stale name",
+        exported_at="2025-05-01T00:00:00Z",
+    )
+    for order in permutations([older, newer, grown]):
+        await library.writer.erase_server(SERVER)
+        for document in order:
+            await load(document)
+        assert await stored(library) == [
+            (1, "general", "Ana B", "sow in June", False),
+            (2, "general", "Ana B", "rota", False),
+            (3, "general", "Ana B", "starter", False),
+            (4, "a thread", "ana", "in the thread", False),
+        ]
+
+
+async def test_an_edit_that_left_nothing_removes_the_earlier_words(library, load):
+    await load(export([message(1, "", timestampEdited=EDITED)]), export([message(1, "oops")]))
+    assert [text for _, _, _, text, _ in await stored(library)] == [""]
+
+
+async def test_an_export_undoes_nothing_that_discord_or_a_member_decided(library, load):
+    await library.writer.put_servers([Server(SERVER, "Allotments")])
+    await library.writer.put_channels(
+        [Channel(GENERAL, SERVER, "live", tags=("x",), seen_at=START)]
+    )
+    live = Message(1, GENERAL, Author(7, "ana"), "from Discord", START + timedelta(minutes=1))
+    await library.writer.put_messages([live])
+    await library.writer.delete_messages([2])
+    await library.rules.opt_out(SERVER, 8)
+
+    messages = [
+        message(1, "exported"),
+        message(2, "deleted"),
+        message(3, "x", author=user("bo", 8)),
+    ]
+    await load(export([*messages, message(4, "new")], exported_at="2025-06-01T00:00:00Z"))
+
+    assert [row[:2] + row[3:4] for row in await stored(library)] == [
+        (1, "live", "from Discord"),
+        (4, "live", "new"),
+    ]
+    in_discord = replace(await library.reader.everything(), unconfirmed=False)
+    assert [each.id for each in await library.reader.messages(in_discord, [1, 4])] == [1]
+
+
+async def test_an_excluded_category_covers_a_thread_whose_file_comes_first(library, load):
+    await library.rules.exclude(CATEGORY)
+    report = await load(thread([message(41, "hidden")], 40), export([message(1, "hidden")]))
+    assert (report.changed, await stored(library)) == (0, [])

@@ -1,0 +1,213 @@
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from bot.mirror.exports import reader
+from bot.mirror.exports.files import ExportError, find_exports
+from bot.mirror.exports.reader import open_export, read_messages
+from searchlib import Author, ChannelKind, Message
+from tests.fakes.exports import GENERAL, export, message, thread, user, write
+
+NOW = datetime(2026, 1, 1, tzinfo=UTC)
+SAMPLE = export([message(1, "naïve 🌱"), message(2, "привет"), message(3, "last")])
+
+
+def read(path):
+    """The messages that were kept, and the problem if there was one."""
+    kept = []
+    try:
+        items = read_messages(open_export(path, NOW), lambda _: None)
+        kept.extend(each for each in items if isinstance(each, Message))
+    except ExportError as error:
+        return kept, str(error)
+    return kept, None
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "Allotments - general [30].json"
+
+
+@pytest.fixture
+def convert(path):
+    def convert(*messages):
+        kept, problem = read(write(path, export(list(messages))))
+        assert problem is None
+        return kept
+
+    return convert
+
+
+def test_a_message_keeps_every_field(path):
+    source = message(
+        5,
+        "thanks @Bo Bo",
+        type="Reply",
+        timestamp="2025-03-01T19:00:00.31-05:00",
+        timestampEdited="2025-03-02T01:00:00+00:00",
+        isPinned=True,
+        author=user(nickname="Ana B", isBot=True),
+        attachments=[{"id": "1", "url": "x", "fileName": "plan.pdf", "fileSizeBytes": 1}],
+        mentions=[user("bo", 8, nickname="Bo Bo")],
+        reference={"messageId": "4", "channelId": "30", "guildId": None},
+    )
+    write(path, export([source], exported_at="2025-04-01T00:00:00.3900215+00:00"))
+    expected = Message(
+        5,
+        GENERAL,
+        Author(7, "Ana B", "ana", bot=True),
+        "thanks @Bo Bo\n[file: plan.pdf]",
+        sent_at=datetime(2025, 3, 2, 0, 0, 0, 310_000, UTC),
+        edited_at=datetime(2025, 3, 2, 1, tzinfo=UTC),
+        reply_to=4,
+        mentions=(8,),
+        pinned=True,
+        has_file=True,
+        confirmed=False,
+        seen_at=datetime(2025, 4, 1, 0, 0, 0, 390_021, UTC),
+    )
+    assert read(path) == ([expected], None)
+
+
+def test_only_what_people_and_commands_wrote_is_kept(convert):
+    kinds = ["Default", "reply", "19", "20", "23", "ChannelPinnedMessage", "GuildMemberJoin"]
+    kinds += ["ThreadCreated", "8", "21", "24", "46"]
+    kept = convert(*(message(n, kind, type=kind) for n, kind in enumerate(kinds)), message(99, " "))
+    assert [each.text for each in kept] == kinds[:5]
+
+
+def test_a_forward_is_no_reply_and_is_not_the_forwarders_words(convert):
+    forwarded = {"timestamp": "2025-01-01T00:00:00Z", "content": "frost tonight", "embeds": []}
+    reference = {"type": "Forward", "messageId": "4", "channelId": "99"}
+    [kept] = convert(message(5, "", reference=reference, forwardedMessage=forwarded))
+    assert (kept.text, kept.reply_to) == ("[forwarded from someone else]\nfrost tonight", None)
+
+
+def test_an_authored_embed_is_kept_whole_and_a_preview_by_its_title(convert):
+    embed = {"title": "Rota", "url": "https://example.org/rota", "description": "Who waters"}
+    fields = {"fields": [{"name": "Mon", "value": "Bo"}], "footer": {"text": "v2"}}
+    authored, previewed, sticker = convert(
+        message(1, "", embeds=[embed | fields]),
+        message(2, "https://example.org/rota", embeds=[embed]),
+        message(3, "", stickers=[{"id": "1", "name": "wave"}]),
+    )
+    assert authored.text == "Rota\nWho waters\nMon: Bo\nv2"
+    assert previewed.text == "https://example.org/rota\n[link: Rota]"
+    assert sticker.text == "[sticker: wave]"
+
+
+def test_raw_mentions_are_named(convert):
+    bo = user("bo", 8, nickname="Bo", roles=[{"id": "9", "name": "Mods"}])
+    [kept] = convert(message(1, "<@8> and <@&9> see <#30>", mentions=[bo]))
+    assert kept.text == "@Bo and @Mods see <#30>"
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected"),
+    [("GuildPublicThread", ChannelKind.THREAD), ("GuildPrivateThread", ChannelKind.PRIVATE_THREAD)],
+)
+def test_a_threads_category_is_its_channel(path, kind, expected):
+    post, parent = open_export(write(path, thread([], 40, 31, "help", type=kind)), NOW).channels
+    assert (post.kind, post.parent_id, parent.id, parent.name) == (expected, 31, 31, "help")
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: text.encode("utf-16"),
+        lambda text: text.replace("\n", "\r\n").encode() + b"\r\n",
+        lambda text: json.dumps(json.loads(text)).encode(),
+        lambda text: json.dumps(dict(reversed(json.loads(text).items()))).encode(),
+        lambda text: text.replace('"id": "1"', '"id": 1').encode(),
+    ],
+    ids=["bom", "utf-16", "crlf", "escaped", "header last", "numeric id"],
+)
+def test_a_file_saved_another_way_reads_the_same(path, save):
+    clean = read(write(path, SAMPLE))
+    path.write_bytes(save(path.read_text(encoding="utf-8")))
+    assert read(path) == clean
+    assert len(clean[0]) == 3
+
+
+def test_a_file_cut_at_any_byte_keeps_its_whole_messages(path):
+    items = [json.dumps(each, ensure_ascii=False).encode() for each in SAMPLE["messages"]]
+    whole = json.dumps(SAMPLE, ensure_ascii=False).encode()
+    ends = [whole.index(item) + len(item) for item in items]
+    for size in range(whole.index(b'"messages": [') + 13, len(whole)):
+        path.write_bytes(whole[:size])
+        kept, problem = read(path)
+        assert len(kept) == sum(end <= size for end in ends)
+        assert f"is cut off. Whole messages kept: {len(kept)}." in problem
+
+
+@pytest.mark.parametrize(
+    ("tail", "words"),
+    [
+        (b"\0" * 9000, "not valid JSON"),
+        (b"[" * 100_000, "nested over"),
+        (b'{"content": "' + b"x" * 1_100_000, "over the limit of 1 MB"),
+        (b" " * 5000 + b'{"content": "caf\xe9 au lait"}', "not UTF-8"),
+    ],
+    ids=["zeros", "deep", "huge", "latin-1"],
+)
+def test_damage_keeps_what_came_before_it(path, tail, words, monkeypatch):
+    monkeypatch.setattr(reader, "MAX_MESSAGE_MB", 1)
+    path.write_bytes(json.dumps(SAMPLE).encode().split(b'{"id": "3"')[0] + tail)
+    kept, problem = read(path)
+    assert [each.id for each in kept] == [1, 2]
+    assert words in problem
+
+
+def test_a_faulty_message_is_named_and_the_rest_are_kept(path):
+    faulty = [message(2, "secret", timestamp="Tuesday"), None, message(3, "x", id=str(2**63))]
+    kept, problem = read(write(path, export([message(1, "a"), *faulty, message(4, "b")])))
+    assert [each.id for each in kept] == [1, 4]
+    assert "number 2 in the file (timestamp: " in problem
+    assert "and 2 more" in problem
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (json.dumps(export([], server_id=0, type="DirectTextChat")), "direct messages"),
+        (json.dumps(export([], type="DirectGroupTextChat")), "direct messages"),
+        ("AuthorID,Author,Date,Content\n1,a,b,c", "CSV, .* `-f Json`"),
+        ('"AuthorID";"Author";"Date"', "CSV"),
+        ('<!DOCTYPE html><html lang="en">', "HTML .* `-f Json`"),
+        ("=" * 62 + "\r\nGuild: Allotments", "plain text"),
+        ('[{"ID": 1, "Timestamp": "2020", "Contents": "hi"}]', "personal data package"),
+        ("ID,Timestamp,Contents,Attachments", "personal data package"),
+        ('{"123456789012345678": "general in X"}', "personal data package"),
+        ('{"id": "12", "type": 0, "name": "x", "guild": {"id": "1"}}', "personal data package"),
+        ("PK\x03\x04", "Unpack it"),
+        ("", "is empty"),
+        ('{"name": "left-pad", "messages": []}', "not a DiscordChatExporter"),
+        ('{"a":' * 100_000, "not a DiscordChatExporter"),
+        ('{"guild": {"id": "1", "na', "cut off before any message"),
+        (json.dumps(export([], id="general")), r"faulty header \(channel.id"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_file_of_another_kind_is_named(path, content, words):
+    path.write_text(content)
+    with pytest.raises(ExportError, match=words):
+        open_export(path, NOW)
+
+
+def test_an_undated_export_is_as_old_as_its_last_activity_and_none_is_from_the_future(path):
+    edited = message(1, "a", timestampEdited="2025-06-01T00:00:00+00:00")
+    calendar = message(2, "b", embeds=[{"timestamp": "2025-12-25T00:00:00+00:00", "title": ""}])
+    undated = open_export(write(path, export([edited, calendar])), NOW)
+    assert undated.seen_at == datetime(2025, 6, 1, tzinfo=UTC)
+    assert open_export(write(path, export([], exported_at="2099-01-01T00:00Z")), NOW).seen_at == NOW
+
+
+def test_a_folder_yields_its_exports_and_not_what_lies_beside_them(tmp_path):
+    wanted = ["a [1].json", "deep/B [2] [part 2].JSON", "c [3].csv"]
+    others = ["a [1].json_Files/upload.json", "._a [1].json", ".git/x.json", "LICENSE", "notes.txt"]
+    for name in wanted + others:
+        write(tmp_path / name, {})
+    (tmp_path / wanted[2]).write_text("AuthorID,Author")
+    assert set(find_exports(tmp_path)) == {tmp_path / name for name in wanted}
