@@ -40,13 +40,13 @@ def open_postgres(settings: Settings) -> Iterator[Postgres]:
         yield Postgres(server.url, server)
 
 
-def create_embedder(settings: Settings, threads: int | None = None) -> Embedder | None:
+def create_embedder(settings: Settings) -> Embedder | None:
     """Return None when embeddings are off or the provider lacks its key."""
     if not settings.embeddings_enabled:
         return None
     model, width = settings.embeddings_model, settings.embeddings_width
     if settings.embeddings_provider == "local":
-        return LocalEmbedder(settings.cache_dir / "models", model or DEFAULT_MODEL, threads)
+        return LocalEmbedder(settings.cache_dir / "models", model or DEFAULT_MODEL)
     if settings.embeddings_provider == "gemini":
         key = _reveal(settings.gemini_api_key)
         endpoint = (settings.gemini_base_url, settings.gemini_api_version)
@@ -61,9 +61,9 @@ def _reveal(secret: SecretStr | None) -> str | None:
 
 @asynccontextmanager
 async def open_library_on(
-    postgres: Postgres, settings: Settings, *, embeddings: bool = True, threads: int | None = None
+    postgres: Postgres, settings: Settings, *, embeddings: bool = True
 ) -> AsyncIterator[Library]:
-    embedder = create_embedder(settings, threads) if embeddings else None
+    embedder = create_embedder(settings) if embeddings else None
     async with AsyncExitStack() as stack:
         if embedder:
             stack.push_async_callback(embedder.close)
@@ -79,12 +79,8 @@ async def open_library_on(
 
 
 @asynccontextmanager
-async def open_app(
-    settings: Settings, *, embeddings: bool = True, threads: int | None = None
-) -> AsyncIterator[Library]:
+async def open_app(settings: Settings, *, embeddings: bool = True) -> AsyncIterator[Library]:
     """Yield the library, on a running and migrated database."""
     with open_postgres(settings) as postgres:
-        async with open_library_on(
-            postgres, settings, embeddings=embeddings, threads=threads
-        ) as library:
+        async with open_library_on(postgres, settings, embeddings=embeddings) as library:
             yield library

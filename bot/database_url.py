@@ -1,6 +1,7 @@
 """Read a database address in the spellings that hosts and other programs hand out."""
 
 import re
+from contextlib import suppress
 from urllib.parse import quote, unquote
 
 import psycopg
@@ -15,7 +16,7 @@ _FOREIGN = {"schema=public", "pgbouncer", "connection_limit", "pool_timeout", "s
 
 def parse_database_url(text: str) -> str:
     """Return an address that libpq accepts. The error never quotes it: it holds a password."""
-    address = re.sub(r"^psql\s+", "", text.strip()).strip("'\"")
+    address = re.sub(r"""^psql\s+(['"]?)(.*)\1$""", r"\2", text.strip())
     if scheme := _SCHEME.match(address):
         address = "postgresql://" + _tidy(address[scheme.end() :])
     try:
@@ -32,7 +33,7 @@ def _tidy(address: str) -> str:
     # People paste passwords as they are, with @, / or % in them.
     match = _LOGIN.fullmatch(address)
     if match and not re.match(r"\d+/[^?]*\?", match["password"]):
-        user, password = (quote(unquote(match[part]), safe="") for part in ("user", "password"))
+        user, password = (_encoded(match[part]) for part in ("user", "password"))
         login, address = f"{user}:{password}@", match["rest"]
     place, _, query = address.partition("?")
     parameters = [
@@ -41,3 +42,10 @@ def _tidy(address: str) -> str:
         if _FOREIGN.isdisjoint({parameter, parameter.partition("=")[0]})
     ]
     return login + place + ("?" + "&".join(parameters) if parameters else "")
+
+
+def _encoded(part: str) -> str:
+    """Percent-encode a name or password, unless it already is."""
+    with suppress(UnicodeDecodeError):
+        part = unquote(part, errors="strict")
+    return quote(part, safe="")

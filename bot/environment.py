@@ -3,10 +3,11 @@
 import difflib
 import io
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from dotenv import dotenv_values
+from dotenv.main import resolve_variables
 from dotenv.parser import parse_stream
 from pydantic import ValidationError
 
@@ -32,13 +33,13 @@ def load_settings() -> Settings:
 
 
 def _known(values: Mapping[str, str | None]) -> dict[str, str]:
-    # `docker run --env-file` keeps quotes, and word processors curl them.
-    cleaned = {
-        name: (value or "").strip().strip("\"'“”‘’")
-        for name, value in values.items()
-        if name in VARIABLES
-    }
+    cleaned = {name: _unquoted(value or "") for name, value in values.items() if name in VARIABLES}
     return {name: value for name, value in cleaned.items() if value}
+
+
+def _unquoted(value: str) -> str:
+    # `docker run --env-file` keeps quotes, and word processors curl them.
+    return re.sub(r"""^["'“‘](.*)["'”’]$""", r"\1", value.strip()).strip()
 
 
 def _read_file(path: Path) -> dict[str, str | None]:
@@ -50,6 +51,7 @@ def _read_file(path: Path) -> dict[str, str | None]:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+    values = {}
     # A line that is skipped in silence could be the one that keeps a channel out of the store.
     for line in parse_stream(io.StringIO(text)):
         source = line.original.string
@@ -61,4 +63,6 @@ def _read_file(path: Path) -> dict[str, str | None]:
             meant := difflib.get_close_matches(name, VARIABLES, 1, _MISSPELT)
         ):
             raise UserError(f"Line {number} of {path} sets {name}. Did you mean {meant[0]}?")
-    return {name.upper(): value for name, value in dotenv_values(stream=io.StringIO(text)).items()}
+        if line.value and not line.value.startswith("#"):
+            values[name] = line.value
+    return dict(resolve_variables(values.items(), override=False))

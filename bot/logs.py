@@ -9,6 +9,7 @@ import structlog
 from structlog.typing import EventDict, WrappedLogger
 
 _OURS = ("bot", "tools", "searchlib")
+_FRAMES = 8
 
 
 def configure_logs(level: str = "info", *, as_json: bool = False) -> None:
@@ -17,6 +18,7 @@ def configure_logs(level: str = "info", *, as_json: bool = False) -> None:
         structlog.stdlib.add_log_level,
         structlog.processors.TimeStamper(fmt="iso" if as_json else "%Y-%m-%d %H:%M:%S", utc=True),
         _describe_exception,
+        _first_line,
     ]
     renderer = (
         structlog.processors.JSONRenderer()
@@ -47,11 +49,22 @@ def _describe_exception(_logger: WrappedLogger, _method: str, event: EventDict) 
     error = info[1] if isinstance(info, tuple) else sys.exception() if info is True else info
     if isinstance(error, BaseException):
         chain: list[BaseException] = [error]
-        while (cause := chain[-1].__cause__) and cause not in chain:
+        while (cause := _cause(chain[-1])) and cause not in chain:
             chain.append(cause)
         event["raised"] = " < ".join(type(each).__name__ for each in chain)
         event["at"] = [
             f"{'/'.join(Path(frame.filename).parts[-2:])}:{frame.lineno}"
-            for frame in traceback.extract_tb(chain[-1].__traceback__, limit=-8)
+            for each in chain
+            for frame in traceback.extract_tb(each.__traceback__, limit=-_FRAMES)
         ]
+    return event
+
+
+def _cause(error: BaseException) -> BaseException | None:
+    return error.exceptions[0] if isinstance(error, BaseExceptionGroup) else error.__cause__
+
+
+def _first_line(_logger: WrappedLogger, _method: str, event: EventDict) -> EventDict:
+    """Under its first line, asyncio prints the objects involved, with their contents."""
+    event["event"] = str(event["event"]).partition("\n")[0]
     return event

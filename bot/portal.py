@@ -35,6 +35,7 @@ Good to know:
 - Gemini needs a key from a billed project. Its free tier lets Google use your members' messages,
   which Discord's terms forbid.
 """
+_DISALLOWED_INTENTS = 4014
 INTENTS_OFF = (
     "The bot's privileged intents are off. Turn on Server Members Intent and Message Content "
     f"Intent on its Bot page at {PORTAL}."
@@ -61,6 +62,8 @@ def explained() -> Iterator[None]:
     except discord.PrivilegedIntentsRequired:
         raise UserError(INTENTS_OFF) from None
     except discord.ConnectionClosed as error:
+        if error.code == _DISALLOWED_INTENTS:
+            raise UserError(INTENTS_OFF) from None
         raise UserError(
             f"Discord closed the connection with code {error.code}. Run `backscroll doctor`."
         ) from error

@@ -46,7 +46,7 @@ async def _serve(
     settings: Settings, token: str, postgres: Postgres, logged_in: Callable[[int], None]
 ) -> None:
     async with (
-        open_library_on(postgres, settings, threads=1) as library,
+        open_library_on(postgres, settings) as library,
         open_assistant(settings, library) as assistant,
     ):
         if not assistant.available:

@@ -1,6 +1,7 @@
 """Every setting, with its default. `bot.environment` reads them from the outside world."""
 
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -12,7 +13,13 @@ from bot.assistant.settings import AssistantSettings
 from bot.database_url import parse_database_url
 from bot.mirror.settings import MirrorSettings
 
-Folder = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)).absolute())]  # noqa: PTH111
+
+def _expand(path: Path) -> Path:
+    # Path.expanduser raises for an unknown ~name.
+    return Path(os.path.expandvars(os.path.expanduser(path))).absolute()  # noqa: PTH111
+
+
+Folder = Annotated[Path, AfterValidator(_expand)]
 Lowercase = BeforeValidator(str.lower)
 
 
@@ -64,10 +71,15 @@ class Settings(AssistantSettings, MirrorSettings):
         description="The dimensions to ask Gemini or an OpenAI-compatible provider for.",
     )
 
-    @field_validator("discord_token", mode="before")
+    @field_validator("discord_token", "gemini_api_key", "openai_api_key", mode="before")
     @classmethod
-    def _without_scheme(cls, value: object) -> object:
-        return value.removeprefix("Bot ").strip() if isinstance(value, str) else value
+    def _parse_credential(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        match = re.fullmatch(r"(?:Bot |Bearer )?\s*([!-~]+)", value)
+        if not match:
+            raise ValueError("it holds a space or an odd character. Copy it again, whole")
+        return match[1]
 
     @field_validator("database_url", mode="before")
     @classmethod

@@ -6,14 +6,13 @@ from typing import Annotated
 
 import typer
 
-from bot.app import open_app, open_postgres
+from bot.app import open_app
 from bot.backup.archive import open_backup, write_backup
 from bot.backup.restore import restore_backup
-from bot.cli.terminal import progress, say
+from bot.cli.terminal import count, progress, say
 from bot.environment import load_settings
 from bot.errors import UserError
 from bot.settings import Settings
-from searchlib.store.migrate import migrate
 
 
 def backup(
@@ -27,10 +26,8 @@ def backup(
             f"{settings.data_dir} holds no database. Run this with the bot's own .env, "
             "BACKSCROLL_DATA_DIR or DATABASE_URL."
         )
-    with open_postgres(settings) as postgres, progress("Saving") as advance:
-        migrate(postgres.url)
-        manifest = write_backup(postgres.url, file.expanduser(), advance)
-    say(f"Saved {manifest.messages:,} messages to {file}.")
+    messages = asyncio.run(_backup(settings, file.expanduser()))
+    say(f"Saved {count(messages, 'message')} to {file}.")
 
 
 def restore(
@@ -46,7 +43,13 @@ def restore(
 ) -> None:
     """Load a backup. Safe while the bot runs."""
     messages = asyncio.run(_restore(load_settings(), file.expanduser(), force))
-    say(f"Restored {messages:,} messages from {file}.")
+    say(f"Restored {count(messages, 'message')} from {file}.")
+
+
+async def _backup(settings: Settings, file: Path) -> int:
+    async with open_app(settings, embeddings=False) as library:
+        with progress("Saving") as advance:
+            return write_backup(library.database.url, file, advance).messages
 
 
 async def _restore(settings: Settings, file: Path, overwrite: bool) -> int:

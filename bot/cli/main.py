@@ -1,5 +1,6 @@
 """The entry point: which commands there are, and what a failure looks like."""
 
+import io
 import os
 import pkgutil
 import sys
@@ -58,5 +59,7 @@ def run_command(arguments: list[str]) -> int:
 
 def main() -> None:
     os.umask(0o077)  # Whatever is written holds private messages, or is made from them.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     configure_logs()
     sys.exit(run_command(sys.argv[1:]))

@@ -4,6 +4,7 @@ The last user does so itself on a normal exit. This module also runs as a small 
 the server, for when that user is killed instead.
 """
 
+import fcntl
 import os
 import signal
 import sys
@@ -11,7 +12,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from bot.postgres.locks import exclusive, is_held
+from bot.postgres.locks import is_held
 
 CLUSTER = "data"
 USERS_LOCK = "users.lock"  # Shared by every command that uses the server.
@@ -36,7 +37,9 @@ def stop_server(folder: Path) -> None:
 
 
 def _keep(folder: Path, keeper_lock: int) -> None:
-    with exclusive(folder / USERS_LOCK):
+    # It creates no file: by now the last user may be deleting the folder.
+    with (folder / USERS_LOCK).open("r+b") as users:
+        fcntl.flock(users, fcntl.LOCK_EX)
         # Released first, so that the next user starts a keeper of its own.
         os.close(keeper_lock)
         stop_server(folder)

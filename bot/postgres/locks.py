@@ -6,7 +6,7 @@ truth where a pid file would not.
 
 import fcntl
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -29,5 +29,6 @@ def try_exclusive(file: BinaryIO) -> bool:
 
 
 def is_held(path: Path) -> bool:
-    with path.open("ab") as file:
+    with suppress(FileNotFoundError), path.open("r+b") as file:
         return not try_exclusive(file)
+    return False

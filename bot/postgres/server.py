@@ -169,7 +169,7 @@ def embedded_postgres(
             server.ensure_running()
             yield server
         finally:
-            if try_exclusive(users) and folder.exists():
+            if try_exclusive(users):
                 keeper.stop_server(folder)
 
 
