@@ -126,7 +126,9 @@ class Backfill:
             active if isinstance(channel, discord.ForumChannel) else [channel, *active]
         )
         found = {thread.id for thread in active}
-        for listing in _archives(channel):
+        for index, listing in enumerate(_archives(channel)):
+            if index:
+                yield time_snowflake(self._library.clock())
             listed_at, page = self._sightings.now(), list[discord.Thread]()
             async for thread in listing:
                 self._outbox.put_place(thread, listed_at)
@@ -137,7 +139,6 @@ class Backfill:
                     page = []
                     yield time_snowflake(thread.archive_timestamp)
             await self._queue(page)
-            yield time_snowflake(listed_at)
         stored = await self._library.database.rows(
             "SELECT id FROM channels WHERE parent_id = %s", (channel_id,)
         )

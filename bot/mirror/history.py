@@ -92,7 +92,6 @@ class History:
 
     async def _save_oldest(self, cursor: Cursor, oldest_id: int) -> Cursor:
         # Before the cursor: after its last page, nothing would correct a notice left by a crash.
-        if oldest_id != cursor.oldest_id:
-            reached = snowflake_time(oldest_id) if oldest_id else None
-            await self._library.writer.set_loaded_back_to({cursor.channel_id: reached})
+        reached = snowflake_time(oldest_id) if oldest_id else None
+        await self._library.writer.set_loaded_back_to({cursor.channel_id: reached})
         return await self._cursors.save(replace(cursor, oldest_id=oldest_id))

@@ -9,14 +9,16 @@ from itertools import islice
 from pathlib import Path
 
 _BATCH = 10_000
-# An entry opens with a newline and ends in a mark, so one cut short by a crash spoils no other.
-_ENTRY = re.compile(rb"([a-z-]+) (\d+) (\d+);")
 
 
 class Change(StrEnum):
     MESSAGE_DELETED = "message-deleted"
     CHANNEL_DELETED = "channel-deleted"
     MESSAGE_STALE = "message-stale"  # Discord must be asked for it again
+
+
+# An entry opens with a newline and ends in a mark, so one cut short by a crash spoils no other.
+_ENTRY = re.compile(rf"({'|'.join(Change)}) (\d+) (\d+);".encode())
 
 
 @dataclass(frozen=True, slots=True)

@@ -118,8 +118,7 @@ class _Names(dict[int, str]):
     """Names looked up on demand, since Discord lists no mentions for embeds and forwards."""
 
     def __init__(self, message: discord.Message) -> None:
-        forwarded = (user for forward in message.message_snapshots for user in forward.mentions)
-        super().__init__((user.id, user.display_name) for user in (*forwarded, *message.mentions))
+        super().__init__((user.id, user.display_name) for user in message.mentions)
         self._guild = message.guild
 
     def __missing__(self, mentioned: int) -> str:

@@ -5,6 +5,7 @@ from datetime import timedelta
 from pathlib import Path
 
 import discord
+import structlog
 from discord.ext import commands
 from discord.utils import time_snowflake
 
@@ -23,6 +24,8 @@ from bot.mirror.relays import Relays
 from bot.mirror.settings import MirrorSettings
 from bot.mirror.sightings import Sightings
 from searchlib import Library
+
+log = structlog.get_logger(__name__)
 
 _UPKEEP_SECONDS = 3600
 _SURVEY_EVERY = timedelta(days=1)
@@ -122,6 +125,9 @@ class Mirror(commands.Cog):
     @listener()
     async def on_ready(self) -> None:
         self._ready = True
+        for channel_id in self.settings.excluded_channels:
+            if self._client.get_channel(channel_id) is None:
+                log.warning("EXCLUDED_CHANNELS has an id of no known channel", channel=channel_id)
         self.upkeep()
 
     @listener()

@@ -20,7 +20,8 @@ log = structlog.get_logger(__name__)
 MAX_MESSAGES = 10_000  # held with their text; of any more, only the ids are kept
 _GATHER_SECONDS = 0.05
 _RETRY_SECONDS = 1
-_SHUTDOWN_SECONDS = 5
+_OVERDUE_SECONDS = 0.5
+_SHUTDOWN_SECONDS = 2
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -96,6 +97,8 @@ class Outbox:
         self._known.clear()
 
     async def run(self) -> None:
+        """Write until cancelled, and then once more."""
+        watch = asyncio.create_task(self._journal_overdue())
         self._waiting.set()
         try:
             while True:
@@ -106,17 +109,29 @@ class Outbox:
                     self._waiting.set()
                 await asyncio.sleep(_GATHER_SECONDS if written else _RETRY_SECONDS)
         finally:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_SHUTDOWN_SECONDS):
-                    await self._try_flush()
+            watch.cancel()
+            try:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_SHUTDOWN_SECONDS):
+                        await self._try_flush()
+            finally:
+                self._spill()
 
     async def flush(self) -> None:
         async with self._writing:
             try:
                 await self._write()
-            except BaseException:
+            except Exception:
                 self._spill()
                 raise
+
+    async def _journal_overdue(self) -> None:
+        """A write can hang for long before it fails."""
+        while True:
+            waiting = set(self._notes)
+            await asyncio.sleep(_OVERDUE_SECONDS)
+            if not waiting.isdisjoint(self._notes):
+                self._journal_notes()
 
     async def _try_flush(self) -> bool:
         try:
@@ -169,6 +184,9 @@ class Outbox:
         for message in self._messages.values():
             self.note(Note(Change.MESSAGE_STALE, message.channel_id, message.id))
         self._messages.clear()
+        self._journal_notes()
+
+    def _journal_notes(self) -> None:
         if not self._notes:
             return
         try:
@@ -186,5 +204,5 @@ def _edit_time(message: Message) -> datetime:
 def _drop_written(waiting: dict[K, V], written: dict[K, V]) -> None:
     """Keep whatever was replaced while the write was under way."""
     for key, value in written.items():
-        if waiting[key] is value:
+        if waiting.get(key) is value:
             del waiting[key]

@@ -18,7 +18,7 @@ class MirrorSettings(BaseModel):
         default=10,
         gt=0,
         le=15,  # Discord bans a host for 10,000 refusals in 10 minutes.
-        description="The most requests a second for history. Discord allows a bot 50 in all.",
+        description="The pace at which history is read. Discord allows a bot 50 in all.",
     )
     rescan_days: float = Field(
         default=30,

@@ -79,6 +79,11 @@ class CorrectedBackend(Backend):
             if regained:
                 self._sync_threads(self.channels[int(payload["id"])])
             return
+        elif event == "GUILD_UPDATE":
+            payload = self.guild_as_seen(int(payload["id"]))
+        elif event == "GUILD_ROLE_UPDATE":
+            role = self._role_as_seen(int(payload["guild_id"]), payload["role"])
+            payload = {**payload, "role": role}
         elif not self._delivered(event, payload):
             return
         super().emit(event, payload)
@@ -99,6 +104,9 @@ class CorrectedBackend(Backend):
         guild = self.guilds[guild_id]
         return {
             **serializers.guild_create_payload(self, guild),
+            "roles": [
+                self._role_as_seen(guild_id, each) for each in serializers.roles_payload(guild)
+            ],
             "channels": [self._channel_as_seen(self.channels[each]) for each in guild.channel_ids],
             "threads": self._active_threads_seen(guild_id),
         }
@@ -112,6 +120,12 @@ class CorrectedBackend(Backend):
             removed = payload.get("removed_member_ids", ())
             return self.bot_sees(payload["id"]) or str(self.bot_user.id) in removed
         return True
+
+    def _role_as_seen(self, guild_id, role):
+        bot = self.guilds[guild_id].members.get(self.bot_user.id)
+        if role["managed"] and bot and int(role["id"]) in bot.role_ids:
+            return {**role, "tags": {"bot_id": str(self.bot_user.id)}}
+        return role
 
     def _channel_as_seen(self, channel):
         payload = dict(serializers.channel_payload(self, channel))

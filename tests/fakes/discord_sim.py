@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 import searchlib
 from bot.assistant.loop import open_assistant
 from bot.client import create_client
+from bot.errors import UserError
 from tests.fakes.discord_backend import CorrectedBackend
 from tests.fakes.discord_world import PATIENCE, World
 
@@ -51,6 +52,11 @@ class Simulation(World):
     async def settle(self, timeout=None):
         await super().settle(timeout)
         await self._catch_up()
+
+    def _record_error(self, error):
+        refusals = (UserError, searchlib.InvalidRequestError)
+        if not isinstance(getattr(error, "original", error), refusals):
+            super()._record_error(error)
 
     async def _announce_servers(self):
         """simcord has discord.py wait no time for servers, so it drops those sent with READY."""

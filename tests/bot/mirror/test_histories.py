@@ -1,0 +1,58 @@
+"""Random histories. MIRROR_HISTORIES sets how many."""
+
+import asyncio
+import os
+from random import Random
+
+import pytest
+
+from tests.fakes.discord_history import Activity, in_store, on_server
+
+
+async def act_out_of_order(sim, activity, random):
+    """Deliver a stretch of activity with its message events shuffled and some of them repeated."""
+    subscribers, events = sim.backend.subscribers, []
+    [deliver] = subscribers
+    subscribers[:] = [lambda *event: events.append(event)]
+    act(sim, activity, random)
+    subscribers[:] = [deliver]
+    loose = [event for event in events if event[0].startswith("MESSAGE_")]
+    events = [event for event in events if not event[0].startswith("MESSAGE_")]
+    for event in loose + random.sample(loose, len(loose) // 10):
+        events.insert(random.randint(0, len(events)), event)
+    for event in events:
+        deliver(*event)
+    await asyncio.sleep(random.choice([0, 0.002, 0.02]))  # The mirror is left in mid-work.
+
+
+def act(sim, activity, random):
+    for _ in range(random.randint(5, 60)):
+        sim.backend.advance_clock(random.choice([0.001, 1, 600, 40_000]))
+        activity.step()
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("MIRROR_HISTORIES", "3"))))
+async def test_the_store_ends_equal_to_the_server(sim, server, stored, small_pages, seed):
+    random, backend = Random(seed), sim.backend
+    activity = Activity(backend, server.guild.id, [server.ana.id], random)
+    for _ in range(10):
+        match random.choices(["live", "restart", "disconnect"], [4, 1, 1]):
+            case ["live"]:
+                await act_out_of_order(sim, activity, random)
+            case ["restart"]:
+                async with sim.offline():
+                    act(sim, activity, random)
+            case ["disconnect"]:
+                async with sim.disconnected():
+                    act(sim, activity, random)
+    await sim.settle()
+    expected = on_server(backend)
+    assert expected.keys() <= (await in_store(sim.library.database)).keys()
+
+    backend.advance_clock(31 * 24 * 3600)
+    sim.bot.mirror.upkeep()
+    await sim.settle()
+    assert await in_store(sim.library.database) == expected
+    assert dict(await stored("id, name", "channels")) == {
+        channel.id: channel.name for channel in backend.channels.values()
+    }
