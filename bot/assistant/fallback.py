@@ -8,7 +8,7 @@ from semantic_text_splitter import TextSplitter
 
 from bot.assistant.lines import Kind, Line, plain, quote
 from bot.assistant.models.chat import Failure
-from searchlib import Context, Library, Query, Result, Scope
+from searchlib import Answer, Context, Library, Query, Reader, Result, Scope, matched_spans
 from searchlib.request import MAX_PHRASING_BYTES, MAX_PHRASINGS, SHORT_CHARS
 from tools.search_messages import search_best_mode
 from tools.sources import Sources
@@ -16,7 +16,7 @@ from tools.sources import Sources
 CONVERSATIONS = 3
 _HIT_CHARS = 300
 _NEIGHBOUR_CHARS = 200
-_FOLLOWING = 2
+_REACH = 2  # messages on each side of a hit
 _SITTING = timedelta(minutes=30)  # a neighbour further away belongs to another conversation
 # In a question, `rm -rf` excludes nothing, quotes bind nothing and a link is not a word.
 _NOT_WORDS = re.compile(r"[\"“”„]|(?<!\S)-(?=[^\W\d])|https?://\S+/channels/\S+|<[#@][!&]?\d+>")
@@ -37,24 +37,12 @@ async def matching_conversations(
     answer = await search_best_mode(library, scope, query)
 
     lines: list[Line] = []
-    seen = {without}
-    found = 0
-    for hit in answer.hits:
-        if found == CONVERSATIONS or hit.message.id in seen:
-            continue
-        context = await library.reader.context(
-            scope, hit.message.id, 1, _FOLLOWING, text_chars=_NEIGHBOUR_CHARS
-        )
-        if context is None:
-            continue
-        found += 1
-        sent = hit.message.sent_at.astimezone(zone)
-        lines.append(Line(plain(f"#{hit.message.channel}, {sent.day} {sent:%b %Y}"), Kind.HEADING))
-        for message in _conversation(hit.message, context):
-            if message.id not in seen:
-                seen.add(message.id)
-                sources.handle(message)
-                lines.append(quote(message))
+    for hit, messages in await _conversations(library.reader, scope, answer, wanted, without):
+        sent = hit.sent_at.astimezone(zone)
+        lines.append(Line(plain(f"#{hit.channel}, {sent.day} {sent:%b %Y}"), Kind.HEADING))
+        for message in messages:
+            sources.handle(message)
+            lines.append(quote(message))
 
     if lines:
         outcome = "so here are the best-matching conversations, not an answer"
@@ -76,14 +64,38 @@ def phrasings(texts: Sequence[str]) -> tuple[tuple[str, ...], bool]:
     return (*own, *(chunks[0] for chunks in others if chunks))[:MAX_PHRASINGS], True
 
 
-def _conversation(hit: Result, context: Context) -> list[Result]:
+async def _conversations(
+    reader: Reader, scope: Scope, answer: Answer, wanted: Sequence[str], without: int | None
+) -> list[tuple[Result, list[Result]]]:
+    """The best hits, each with the messages around it, and no message twice."""
+    found: list[tuple[Result, list[Result]]] = []
+    seen: set[int] = set()
+    adjacent: set[int] = set()
+    for hit in (each.message for each in answer.hits):
+        # Search also ranks a message for standing next to a match, which is no new conversation.
+        if hit.id in seen or (hit.id in adjacent and not matched_spans(hit.text, wanted)):
+            continue
+        context = await reader.context(scope, hit.id, _REACH, _REACH, text_chars=_NEIGHBOUR_CHARS)
+        if context is None:
+            continue
+        adjacent.update(each.id for each in (*context.before, *context.after))
+        if hit.id != without:
+            messages = [each for each in _around(hit, context) if each.id not in {*seen, without}]
+            seen.update(each.id for each in messages)
+            found.append((hit, messages))
+        if len(found) == CONVERSATIONS:
+            break
+    return found
+
+
+def _around(hit: Result, context: Context) -> list[Result]:
     """The hit with what it answers and what answers it: by reply links, or else by position."""
 
     def near(messages: Sequence[Result]) -> list[Result]:
         return [each for each in messages if abs(each.sent_at - hit.sent_at) <= _SITTING]
 
-    before = near(context.before) if len(hit.text) < SHORT_CHARS else []
-    after = list(context.replies[:_FOLLOWING]) or [
+    before = near(context.before[-1:]) if len(hit.text) < SHORT_CHARS else []
+    after = list(context.replies[:_REACH]) or [
         each for each in near(context.after) if each.reply_to is None
     ]
     return [*([context.replied_to] if context.replied_to else before), hit, *after]

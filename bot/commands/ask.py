@@ -23,7 +23,7 @@ from bot.assistant.question import MAX_QUESTION_CHARS, Exchange, Question
 from bot.assistant.turns import Turn, Turns
 from bot.commands.ask_buttons import Action, Click, FollowUpForm, buttons, clicked
 from bot.commands.ask_delivery import MessageReply, deliver, framed
-from bot.commands.errors import _explain, report_error
+from bot.commands.errors import explain, report_error
 from bot.commands.markup import escape_name, shorten
 from bot.commands.replies import Reply, send_private
 from bot.errors import UserError
@@ -100,7 +100,7 @@ class AskCommands(commands.Cog):
             scopes = partial(self._gatekeeper.public_scope, message)
             await self._respond(reply, question, scopes, turn_id if parent else None, public=True)
         except Exception as error:
-            await reply.abandon(_explain(error, log.bind(command="mention", server=server_id)))
+            await reply.abandon(explain(error, log.bind(command="mention", server=server_id)))
 
     async def _on_click(self, interaction: discord.Interaction, click: Click) -> None:
         if click.action is Action.DELETE:

@@ -121,6 +121,11 @@ class ScriptedModel:
         assert not self.problems, self.problems
 
     async def _serve(self, http):
+        response = await self._respond(http)
+        response.force_close()  # simcord would wait out the client's keep-alive timer
+        return response
+
+    async def _respond(self, http):
         body = await http.json()
         self._bodies.append(json.dumps(body, ensure_ascii=False))
         if not self.authorised(http):

@@ -1,10 +1,10 @@
 """What every chat model takes, gives and raises."""
 
-import re
 from dataclasses import dataclass
 from enum import Enum
 from typing import Protocol
 
+from searchlib.remote.retries import ProviderError, RetriableError
 from tools.definition import Declaration, Output
 
 
@@ -60,7 +60,7 @@ class Failure(Enum):
     OVERTAKEN = "the sources changed while the model was writing"
 
 
-class NoAnswerError(Exception):
+class NoAnswerError(RetriableError):
     """A model gave no answer. `detail` is for logs, so it never holds a provider's own words."""
 
     def __init__(
@@ -72,10 +72,8 @@ class NoAnswerError(Exception):
         wait: float | None = None,
         tokens: int | None = 0,
     ) -> None:
-        super().__init__(f"{failure.value} ({detail})" if detail else failure.value)
+        super().__init__(f"{failure.value} ({detail})" if detail else failure.value, attempts, wait)
         self.failure = failure
-        self.attempts = attempts  # how many tries in all this kind of failure deserves
-        self.wait = wait  # seconds, where the provider named them
         self.tokens = tokens  # what the failed request cost; None where that is unknown
 
 
@@ -83,33 +81,19 @@ class ChatModel(Protocol):
     name: str
 
     async def complete(self, prompt: Prompt) -> Reply:
-        """Make one request, with no retry. Raises only NoAnswerError."""
+        """Make one request, with no retry. Raises ProviderError or NoAnswerError."""
 
     async def close(self) -> None: ...
 
 
-TRANSIENT_ATTEMPTS = 3
-
-
-def unreachable(error: Exception) -> NoAnswerError:
-    return NoAnswerError(Failure.UNAVAILABLE, type(error).__name__, attempts=TRANSIENT_ATTEMPTS)
-
-
 def unusable(reason: str, tokens: int | None) -> NoAnswerError:
-    return NoAnswerError(Failure.EMPTY, reason, attempts=2, tokens=tokens)
+    return NoAnswerError(Failure.EMPTY, reason, attempts=2, wait=0, tokens=tokens)
 
 
-def http_failure(status: int, *, wait: float | None, exhausted: bool) -> NoAnswerError:
-    """Judge an HTTP error. `exhausted` marks a quota that a short wait will not restore."""
-    detail = f"HTTP {status}"
-    if status == 429:
-        attempts = 1 if exhausted else TRANSIENT_ATTEMPTS
-        return NoAnswerError(Failure.QUOTA, detail, attempts=attempts, wait=wait)
-    if status == 408 or status >= 500:
-        return NoAnswerError(Failure.UNAVAILABLE, detail, attempts=TRANSIENT_ATTEMPTS, wait=wait)
-    return NoAnswerError(Failure.REFUSED, f"{detail}: check the key and the model's name")
-
-
-def seconds(text: str) -> float | None:
-    """Read the wait that a provider names."""
-    return float(text) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", text) else None
+def failed(error: ProviderError) -> NoAnswerError:
+    if error.code == "content_filter":
+        return NoAnswerError(Failure.BLOCKED, "the prompt was blocked")
+    if error.status != 429 and not error.unavailable:
+        return NoAnswerError(Failure.REFUSED, f"{error}: check the key and the model's name")
+    failure = Failure.UNAVAILABLE if error.unavailable else Failure.QUOTA
+    return NoAnswerError(failure, str(error), attempts=error.attempts, wait=error.wait)

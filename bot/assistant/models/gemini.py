@@ -2,22 +2,10 @@
 
 from typing import Any, cast
 
-import aiohttp
-import httpx2
-from google import genai
-from google.genai import errors, types
+from google.genai import types
 
-from bot.assistant.models.chat import (
-    Call,
-    Failure,
-    NoAnswerError,
-    Prompt,
-    Reply,
-    http_failure,
-    seconds,
-    unreachable,
-    unusable,
-)
+from bot.assistant.models.chat import Call, Failure, NoAnswerError, Prompt, Reply, unusable
+from searchlib.remote.gemini import connect, disconnect, provider_errors
 
 _OUTPUT_TOKENS = 32_768  # thinking counts too, and some models accept no lower cap
 
@@ -43,32 +31,17 @@ _BLOCKED = {
 class GeminiModel:
     def __init__(self, name: str, api_key: str, base_url: str | None, api_version: str) -> None:
         self.name = name
-        self._client = genai.Client(
-            api_key=api_key,
-            vertexai=False,
-            http_options=types.HttpOptions(
-                base_url=base_url,
-                api_version=api_version,
-                # Left unset, the SDK resends on a dropped connection after sleeping up to 10 s.
-                retry_options=types.HttpRetryOptions(attempts=1),
-            ),
-        )
+        self._client = connect(api_key, base_url, api_version)
 
     async def complete(self, prompt: Prompt) -> Reply:
-        try:
+        with provider_errors():
             response = await self._client.aio.models.generate_content(
                 model=self.name, contents=cast(Any, _contents(prompt)), config=_config(prompt)
             )
-        except errors.APIError as error:
-            raise _api_failure(error) from None
-        except (aiohttp.ClientError, httpx2.HTTPError, OSError, ValueError) as error:
-            # The SDK wraps none of these. A ValueError is a body that is not Gemini's JSON.
-            raise unreachable(error) from None
         return _reply(response)
 
     async def close(self) -> None:
-        await self._client.aio.aclose()
-        self._client.close()
+        await disconnect(self._client)
 
 
 def _contents(prompt: Prompt) -> list[types.Content]:
@@ -133,16 +106,3 @@ def _reply(response: types.GenerateContentResponse) -> Reply:
         if (call := part.function_call)
     )
     return Reply(text, calls, reason in _CUT, tokens, candidate.content)
-
-
-def _api_failure(error: errors.APIError) -> NoAnswerError:
-    wait, daily = None, False
-    match error.details:
-        case {"error": {"details": list(entries)}}:
-            for entry in entries:
-                match entry:
-                    case {"violations": list(violations)}:
-                        daily = daily or "PerDay" in str(violations)
-                    case {"retryDelay": str(delay)}:
-                        wait = seconds(delay.removesuffix("s"))
-    return http_failure(error.code, wait=wait, exhausted=daily)

@@ -3,20 +3,10 @@
 import json
 from typing import Any
 
-import openai
 from openai.types.chat import ChatCompletion
 
-from bot.assistant.models.chat import (
-    Call,
-    Failure,
-    NoAnswerError,
-    Prompt,
-    Reply,
-    http_failure,
-    seconds,
-    unreachable,
-    unusable,
-)
+from bot.assistant.models.chat import Call, Failure, NoAnswerError, Prompt, Reply, unusable
+from searchlib.remote.openai import connect, provider_errors
 
 _END_OF_THINKING = "</think>"  # local servers leave a reasoning model's thoughts in its text
 
@@ -24,10 +14,7 @@ _END_OF_THINKING = "</think>"  # local servers leave a reasoning model's thought
 class OpenAIModel:
     def __init__(self, name: str, api_key: str | None, base_url: str | None) -> None:
         self.name = name
-        # The SDK insists on a key, and local servers ignore it.
-        self._client = openai.AsyncOpenAI(
-            api_key=api_key or "unused", base_url=base_url, max_retries=0
-        )
+        self._client = connect(api_key, base_url)
 
     async def complete(self, prompt: Prompt) -> Reply:
         options: dict[str, Any] = {}
@@ -44,23 +31,12 @@ class OpenAIModel:
                 }
                 for tool in prompt.tools
             ]
-        try:
+        with provider_errors():
             return _reply(
                 await self._client.chat.completions.create(
                     model=self.name, messages=_messages(prompt), store=False, **options
                 )
             )
-        except openai.APIStatusError as error:
-            if error.code == "content_filter":
-                raise NoAnswerError(Failure.BLOCKED, "the prompt was blocked") from None
-            raise http_failure(
-                error.status_code,
-                wait=seconds(error.response.headers.get("retry-after", "")),
-                exhausted=error.code == "insufficient_quota",
-            ) from None
-        except (openai.APIError, ValueError, AttributeError, TypeError) as error:
-            # The SDK validates no reply, so one of another shape fails only as it is read.
-            raise unreachable(error) from None
 
     async def close(self) -> None:
         await self._client.close()

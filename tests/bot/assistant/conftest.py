@@ -1,0 +1,34 @@
+from contextlib import AsyncExitStack
+
+import pytest
+
+from bot.assistant.loop import open_assistant
+from bot.assistant.settings import AssistantSettings
+from searchlib.remote import retries
+from tests.fakes.gemini import FakeGemini
+from tests.fakes.openai import FakeOpenAI
+
+
+@pytest.fixture
+async def gemini():
+    async with FakeGemini() as model:
+        yield model
+
+
+@pytest.fixture(params=[FakeGemini, FakeOpenAI])
+async def each_model(request):
+    async with request.param() as model:
+        yield model
+
+
+@pytest.fixture
+async def assistant_on(library, monkeypatch):
+    """`await assistant_on(fake, **settings)`: the real SDK, with no pause between retries."""
+    monkeypatch.setattr(retries, "BACKOFF_SECONDS", 0)
+    async with AsyncExitStack() as stack:
+
+        async def create(model=None, **settings):
+            settings = AssistantSettings(**(model.settings if model else {}) | settings)
+            return await stack.enter_async_context(open_assistant(settings, library))
+
+        yield create

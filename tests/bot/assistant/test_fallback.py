@@ -1,0 +1,97 @@
+import asyncio
+
+import pytest
+
+from bot.assistant.answerer import Answerer
+from bot.assistant.fallback import phrasings
+from bot.assistant.models.chat import Failure
+from bot.assistant.question import Question
+from bot.cli.main import run_command
+from bot.errors import UserError
+from tests.fakes.chat import Calls
+from tests.tools.history import BO, HELP, PUBLIC, SPY, STAFF, message, store
+
+HISTORY = [
+    message(1, "How do I clear the cache? It has grown beyond all reason again this week"),
+    message(2, "Lunch, anyone?", author=SPY),
+    message(3, "rm -rf build/cache \x1b[2J", author=BO, reply_to=1),
+    message(100, "My printer is on fire", HELP),
+    message(101, "Unplug it", HELP, BO),
+    message(200, "An unrelated remark, hours later", HELP),
+    message(300, "The cache password is zorblax", STAFF),
+]
+
+
+async def scopes():
+    return PUBLIC
+
+
+async def test_with_no_model_the_best_conversations_are_shown_and_labelled(library, assistant_on):
+    await store(library, *HISTORY)
+    answerer = Answerer(library, await assistant_on())
+
+    async def found(text, **fields):
+        response = await answerer.answer(Question(text, "Ada", **fields), scopes)
+        assert response.failure is Failure.NO_MODEL
+        return list(response.cited.sources), response.cited.lines[0].text
+
+    assert await found("clear cache") == (
+        [1, 3],
+        "No language model is set up, so here are the best-matching conversations, not an answer.",
+    )
+    assert (await found("printer?"))[0] == [100, 101]
+    assert (await found("printer?", message_id=100))[0] == []
+    assert (await found('what does "careless" rm -rf do?'))[0] == [1, 3]
+    assert (await found("Hello! " * 550 + "printer?"))[0] == [100, 101]
+    assert (await found("explain", reply_to=100))[0][:2] == [100, 101]
+    assert await found("zorblax", reply_to=300) == await found("unicorn")
+    assert (await found("unicorn"))[1].endswith("no message matches the question.")
+
+
+@pytest.mark.parametrize("word", ["word ", "語", "😀", "x"])
+@pytest.mark.parametrize("chars", [100, 401, 4000])
+def test_a_question_of_any_length_becomes_phrasings_within_the_limits(word, chars):
+    text = (word * chars)[:chars].strip()
+    found, whole = phrasings([text])
+    assert 1 <= len(found) <= 5
+    assert all(len(each.encode()) <= 400 for each in found)
+    assert whole == ("".join(found).replace(" ", "") == text.replace(" ", ""))
+
+
+def test_a_question_past_the_limit_is_refused():
+    with pytest.raises(UserError, match="4,001 characters long and the limit is 4,000"):
+        Question("x" * 4001, "Ada")
+
+
+async def test_the_command_line_answers_with_and_without_a_model(
+    library, environment, gemini, monkeypatch, capsys
+):
+    async def ask(*words):
+        return (await asyncio.to_thread(run_command, ["ask", *words]), *capsys.readouterr())
+
+    monkeypatch.setenv("EMBEDDINGS_ENABLED", "false")
+    status, _, err = await ask("anything")
+    assert status == 1
+    assert "backscroll import" in err
+
+    await store(library, *HISTORY)
+    status, out, err = await ask("clear", "the", "cache")
+    assert status == 0
+    assert "best-matching conversations" in out
+    assert "https://discord.com/channels/1/10/3" in out
+    assert "\x1b" not in out
+    assert "GEMINI_API_KEY" in err
+
+    for name, value in gemini.settings.items():
+        monkeypatch.setenv(name.upper(), value)
+    gemini.script(
+        Calls(("search_messages", {"phrasings": ["cache"]})),
+        lambda request: f"Remove it [{request.handle('rm -rf')}].",
+    )
+    status, out, err = await ask("How do I clear the cache?")
+    assert out.splitlines() == [
+        "Remove it [1].",
+        "",
+        "[1] Bo in #general, 2026-12-01 12:03  https://discord.com/channels/1/10/3",
+    ]
+    assert "Searching for “cache”" in err

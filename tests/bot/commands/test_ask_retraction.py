@@ -1,0 +1,90 @@
+from bot.assistant.posts import RETRY_AFTER, PostLine, Posts
+from bot.commands.ask_render import RETRACTED
+from tests.bot.commands.ask_world import SEARCH, citing, posts, world
+
+
+async def test_lines_leave_a_public_post_however_their_source_is_erased(run_bot):
+    async with world(run_bot) as w:
+        library, lee = w.sim.library, w.guild.add_member(w.sim.create_user("Lee"))
+        removed, excluded = (w.guild.create_text_channel(name) for name in ("one", "two"))
+        await w.sim.settle()
+        deleted = await w.ana.send(w.general, "release alpha")
+        await lee.send(w.general, "release beta")
+        await w.ana.send(removed, "release gamma")
+        await w.ana.send(excluded, "release delta")
+        words = ["alpha", "beta", "gamma", "delta"]
+
+        def answer(request):
+            claims = (f"Claim [{request.handle(word)}]:\n```\n{word}\n```" for word in words)
+            return "\n".join([citing("is Friday")(request), *claims])
+
+        w.model.script(SEARCH, answer)
+        await w.ana.slash(w.general, "ask", question="When?", public=True)
+        await w.sim.restart()
+
+        async def delete_channel():
+            w.sim.backend.delete_channel(removed.id)
+            await w.sim.settle()
+
+        erasures = [
+            lambda: w.ana.delete(deleted),
+            lambda: library.rules.opt_out(w.guild.id, lee.id),
+            delete_channel,
+            lambda: library.rules.exclude(excluded.id),
+        ]
+        for done, erase in enumerate(erasures, 1):
+            await erase()
+            await w.sweep()
+            [post] = posts(w.general, w.sam)
+            assert [word for word in words if word in post.content] == words[done:]
+            assert w.fact.jump_url in post.content
+            assert post.content.count(RETRACTED) == 1
+        assert post.flags.suppress_embeds
+        assert post.components
+
+
+async def test_a_refused_edit_is_tried_again_and_our_copy_goes_at_once(run_bot):
+    async with world(run_bot) as w:
+        w.model.script(SEARCH, citing("is Friday"))
+        post = (await w.ana.slash(w.general, "ask", question="When?", public=True)).response
+        w.sim.inject_error("PATCH", f"/channels/{w.general.id}/messages/{post.id}", status=500)
+        await w.sam.delete(w.fact)
+        await w.sweep()
+        assert "Friday" in posts(w.general, w.sam)[0].content
+        assert "Friday" not in str(await w.sim.library.database.rows("SELECT * FROM post_lines"))
+
+        w.sim.backend.advance_clock(RETRY_AFTER.total_seconds())
+        await w.sweep()
+        assert "Friday" not in posts(w.general, w.sam)[0].content
+        before = len(w.sim.http_requests)
+        w.sim.backend.advance_clock(RETRY_AFTER.total_seconds())
+        await w.sweep()
+        assert len(w.sim.http_requests) == before
+
+
+async def test_a_post_that_cannot_be_edited_in_an_archived_thread_is_deleted(run_bot):
+    async with world(run_bot) as w:
+        thread = w.sim.create_thread(w.general, "plans", w.ana)
+        await w.sim.settle()
+        w.model.script(SEARCH, citing("is Friday"))
+        post = (await w.ana.slash(thread, "ask", question="When?", public=True)).response
+        assert not post.ephemeral
+        path = f"/channels/{thread.id}/messages/{post.id}"
+        w.sim.inject_error("PATCH", path, status=400, code=50083)
+        await w.sam.delete(w.fact)
+        await w.sweep()
+        assert posts(thread, w.ana) == []
+
+
+async def test_a_source_erased_before_the_record_counts_and_a_vanished_post_is_forgotten(run_bot):
+    async with world(run_bot) as w:
+        record = Posts(w.sim.library)
+        lines = [PostLine("stays", (w.fact.id,)), PostLine("goes", (w.fact.id, 404))]
+        for _ in range(2):
+            await record.record(w.guild.id, w.general.id, 555, lines)
+        assert [stale.lines for stale in await record.claim_stale()] == [("stays",)]
+        assert await record.claim_stale() == []
+
+        w.sim.backend.advance_clock(RETRY_AFTER.total_seconds())
+        await w.sweep()
+        assert await w.sim.library.database.rows("SELECT id FROM posts") == []
