@@ -9,7 +9,7 @@ from discord.ext import commands
 from bot.access.gatekeeper import Gatekeeper
 from bot.assistant.summaries.brief import Brief
 from bot.assistant.summaries.summariser import DEFAULT_PERIOD
-from bot.commands.admin_render import _channels as channel_list
+from bot.commands.admin_render import channel_list
 from bot.commands.markup import escape_name
 from bot.commands.replies import Reply, post
 from bot.commands.schedule_options import (

@@ -11,8 +11,7 @@ from bot.access.gatekeeper import Gatekeeper
 from bot.access.reports import Report
 from bot.commands.admin import Place
 from bot.commands.admin_check import require_admin
-from bot.commands.admin_render import _channels as channel_list
-from bot.commands.admin_render import _reasons as reasons
+from bot.commands.admin_render import channel_list, reasons
 from bot.commands.replies import Reply
 from bot.commands.schedule_options import (
     DESCRIPTIONS,

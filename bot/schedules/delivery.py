@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 import discord
 import structlog
 
+from bot.access.errors import AccessUnknownError
 from bot.assistant.budget import Payer
 from bot.assistant.loop import Progress
 from bot.assistant.posts import PostLine, Posts
@@ -44,16 +45,16 @@ class Delivery:
         """Send what is owed up to `now`, and say whether there was anything."""
         claim = self._claim
         await self._recipient.scope()  # a recipient who is out of reach costs no tokens
-        if (draft := await claim.draft()) and await self._find_sent(draft):
+        draft = await claim.draft()
+        if draft and await self._find_sent(draft):
             await claim.mark_sent()
-            await self._send_rest()
-            return True
-        if draft and not draft.next_part and (on_request or claim.schedule.due_at <= now):
+        elif draft and not draft.next_part and (on_request or claim.schedule.due_at <= now):
             await claim.reopen_period(draft)  # one post for all the periods that were missed
             draft = None
         if draft is None and not await self._write(now, on_request, progress):
             return False
-        return await self._send_rest()
+        await self._send_rest()
+        return True
 
     async def _write(self, now: datetime, on_request: bool, progress: Progress | None) -> bool:
         schedule = self._claim.schedule
@@ -76,7 +77,7 @@ class Delivery:
         await self._claim.close_period(period, summary.channel_ids, [p.lines for p in written])
         return not summary.quiet
 
-    async def _send_rest(self) -> bool:
+    async def _send_rest(self) -> None:
         while draft := await self._claim.draft():
             scope = await self._recipient.scope()
             if draft.channel_ids <= scope.channel_ids:
@@ -86,9 +87,8 @@ class Delivery:
                 log.warning("Withheld the rest of a summary", schedule=self._claim.schedule.id)
                 await self._claim.abandon_draft()
             else:
-                await self._claim.reopen_period(draft)  # due again, under the narrower scope
-                return False
-        return True
+                await self._claim.reopen_period(draft)
+                raise AccessUnknownError("Permissions have just changed. I will write it again.")
 
     async def _send(self, draft: Draft, scope: Scope) -> None:
         cited = (message_id for line in draft.lines for message_id in line.source_ids)

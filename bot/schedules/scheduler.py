@@ -137,6 +137,8 @@ class Scheduler:
 
 def _setback(error: Exception) -> tuple[timedelta, str]:
     """How long to wait before the next attempt, and what to tell the admins meanwhile."""
+    if isinstance(error, AccessUnknownError):
+        return SHORT_PAUSE, str(error)
     if isinstance(error, _PASSING):
         return SHORT_PAUSE, "Discord or the database did not answer."
     if isinstance(error, CannotPostError):

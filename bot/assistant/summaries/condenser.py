@@ -13,7 +13,9 @@ from bot.assistant.summaries.material import (
     Block,
     Notes,
     channel_days,
+    message_ids,
     notes_on,
+    only,
     pack,
     pieces,
     size,
@@ -54,25 +56,26 @@ class Condenser:
         self._store = StageStore(library)
         self._assistant = assistant
         self._zone = assistant.zone
-        self._unconfirmed = scope.unconfirmed
+        self._scope = scope
         self._messages = messages
         self._by_id = {message.id: message for message in messages}
         self._payer = payer
         self._progress = progress
         # The rest of a small model's context is for its instructions and follow-up reading.
         self._room = min(REQUEST_CHARS, assistant.context_chars // 2)
+        self._failure = Failure.EMPTY
         self.declined: list[Result] = []
 
     async def material(self, sources: Sources) -> str:
         """Text that stands for every message and fits one request. Raises NoAnswerError."""
         blocks: Sequence[Block] = [self._messages]
         if not _fits(self._messages, min(UNSTAGED_CHARS, self._room)):
-            blocks = await self._staged()
+            blocks = await self._still_there(await self._staged())
             while len(groups := await asyncio.to_thread(pack, blocks, self._room, self._zone)) > 1:
                 await self._progress("Joining the notes…")
-                blocks = await _each(groups, self._merge)
+                blocks = await self._still_there(await _each(groups, self._merge))
         if not blocks:
-            raise NoAnswerError(Failure.BLOCKED if self.declined else Failure.EMPTY)
+            raise NoAnswerError(self._failure)
         return write(blocks, self._by_id, sources, self._zone)
 
     async def _staged(self) -> list[Block]:
@@ -108,9 +111,14 @@ class Condenser:
                 blocks.append(notes_on(each.messages, within(lines, self._room // 2), self._zone))
         return blocks
 
+    async def _still_there(self, blocks: Sequence[Block]) -> list[Block]:
+        """A round can take minutes, and what was erased meanwhile must not reach the next."""
+        present = await self._reader.messages(self._scope, message_ids(blocks), text_chars=1)
+        return list(only(blocks, {message.id for message in present}))
+
     async def _for_any_reader(self, day: Sequence[Result]) -> list[Result]:
         """Read again with the channel alone in scope, so that no other channel is named."""
-        alone = Scope(frozenset({day[0].channel_id}), self._unconfirmed)
+        alone = Scope(frozenset({day[0].channel_id}), self._scope.unconfirmed)
         return await self._reader.messages(alone, (message.id for message in day), TEXT_CHARS)
 
     async def _check_budget(self, chars: int) -> None:
@@ -125,6 +133,7 @@ class Condenser:
             # One offensive message must not cost the reader every other channel and day.
             if error.failure not in (Failure.BLOCKED, Failure.EMPTY):
                 raise
+            self._failure = error.failure
             self.declined += stage.messages
             return ()
         await self._store.keep(stage, notes)

@@ -16,7 +16,9 @@ MAX_CITATIONS = 4
 _BULLET = re.compile(r"(?:[-*+•]|\d+[.)])\s+")
 # A label before a note, or alone as the heading that some models write instead.
 _LABEL = re.compile(
-    rf"[#*_ ]*(?:\w+ )?({'|'.join(HEADINGS)})s?(?:[*_ ]*:[*_]*(?: |$)|[*_ ]*$)", re.IGNORECASE
+    rf"[#*_ ]*(?:key |main |open |unanswered )?({'|'.join(HEADINGS)})s?"
+    r"(?:[*_ ]*[:：][*_]* ?|[*_ ]*$)",
+    re.IGNORECASE,
 )
 
 
@@ -43,8 +45,10 @@ def _bare(line: Line) -> str:
 
 
 def _bounded(body: str) -> str:
-    # The cut falls between words, since half a URL would lead somewhere else.
-    return body if len(body) <= MAX_NOTE_CHARS else body[:MAX_NOTE_CHARS].rpartition(" ")[0] + " …"
+    if len(body) <= MAX_NOTE_CHARS:
+        return body
+    # Half a URL would lead somewhere else.
+    return re.sub(r"[a-zA-Z]*://\S*$", "", body[:MAX_NOTE_CHARS]) + "…"
 
 
 def _marks(line: Line, body: str) -> str:

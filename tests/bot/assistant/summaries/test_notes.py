@@ -1,0 +1,98 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from bot.assistant.lines import Line
+from bot.assistant.summaries.conversations import most_discussed
+from bot.assistant.summaries.notes import MAX_NOTE_CHARS, read_notes
+from searchlib import Result
+from tools.sources import Sources
+
+NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)
+
+
+def message(number, author=1, minute=0, text="words", reply_to=None, channel=10):
+    sent_at = NOON + timedelta(minutes=minute)
+    return Result(number, 1, channel, "c", author, "a", sent_at, text, reply_to, False, False, 1)
+
+
+def notes(text):
+    sources = Sources()
+    for number in range(101, 110):
+        sources.handle(message(number, text="see https://example.org/docs"))
+    return [line.text for line in read_notes(text, sources)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "decision: Ship on Friday. [m1]",
+        "- **Decision:** Ship on Friday [m1].",
+        "1. DECISION: Ship on Friday. [M1]",
+        "Here is the summary.\n\n## Decisions\n* Ship on Friday. [m1]\n\nAnything else?",
+        "**Key decisions:**\n- Ship on Friday.\n[m1]",
+    ],
+)
+def test_a_note_is_read_however_the_model_dresses_it(text):
+    assert notes(text) == ["decision: Ship on Friday.⟦101⟧"]
+
+
+def test_a_label_holds_for_its_own_line_and_a_heading_for_those_below():
+    assert notes("Unanswered questions\n- Who? [m1]\ntopic: Tea [m2]\n- When? [m3]") == [
+        "question: Who?⟦101⟧",
+        "topic: Tea⟦102⟧",
+        "question: When?⟦103⟧",
+    ]
+
+
+def test_words_that_only_look_like_a_label_are_kept():
+    assert notes("Ana's question: why? [m1]\nOff topic: cats [m2]") == [
+        "topic: Ana's question: why?⟦101⟧",
+        "topic: Off topic: cats⟦102⟧",
+    ]
+
+
+def test_a_line_without_a_real_source_is_dropped():
+    assert notes("topic: Uncited\ntopic: Invented [m99]\ntopic: Forged ⟦101⟧\ntopic: [m1]") == []
+
+
+def test_a_citation_cannot_hide_a_join_in_a_url():
+    found = notes("topic: https://example.org/docs[m1]?leak=1 and htt[m1]ps:/[m1]/evil.test")
+    assert found
+    assert not any(joined in found[0] for joined in ("docs?leak", "https://evil"))
+
+
+@pytest.mark.parametrize("filler", ["word ", "字"])
+def test_a_long_note_is_cut_and_keeps_its_words_and_a_few_sources(filler):
+    [note] = notes(f"topic: {filler * 1000} [m1][m2][m3][m4][m5][m6]")
+    assert MAX_NOTE_CHARS - 10 < len(note) < MAX_NOTE_CHARS + 40
+    assert Line(note).source_ids == (101, 102, 103, 104)
+
+
+def ids(messages):
+    return [[each.id for each in found.messages] for found in most_discussed(messages)]
+
+
+def test_replies_pull_apart_two_conversations_in_one_channel():
+    messages = [
+        message(1, author=1),
+        message(2, author=2),
+        message(3, author=3, reply_to=1),
+        message(4, author=4, reply_to=2),
+        message(5, author=1, minute=1),
+        message(6, author=5, minute=300, reply_to=1),
+    ]
+    assert ids(messages) == [[1, 3, 5, 6], [2, 4]]
+
+
+def test_a_pause_or_another_channel_starts_another_conversation():
+    messages = [message(1), message(2, 2, 1), message(3, 1, 1, channel=11), message(4, 1, 60)]
+    assert ids(messages) == [[1, 2], [4], [3]]
+
+
+def test_four_people_outrank_a_longer_monologue_and_a_greeting_is_not_quoted():
+    talk = [message(1, text="hi"), message(2, 2, text="does anyone know why the build is red?")]
+    talk += [message(3, 3), message(4, 4)]
+    monologue = [message(number, 9, 100) for number in range(10, 60)]
+    first, second = most_discussed(talk + monologue)
+    assert (first.opener.id, first.people, second.people) == (2, 4, 1)
