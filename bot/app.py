@@ -1,9 +1,11 @@
 """Build the database, the embedder and the library from the settings."""
 
+import os
 import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pydantic import SecretStr
@@ -29,6 +31,7 @@ class Postgres:
 def open_postgres(settings: Settings) -> Iterator[Postgres]:
     """Yield the operator's server, or else the embedded one, running."""
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    _check_owner(settings.data_dir)
     if settings.database_url:
         yield Postgres(settings.database_url.get_secret_value())
         return
@@ -38,6 +41,16 @@ def open_postgres(settings: Settings) -> Iterator[Postgres]:
 
     with embedded_postgres(settings.data_dir / "postgres", settings.cache_dir) as server:
         yield Postgres(server.url, server)
+
+
+def _check_owner(data_dir: Path) -> None:
+    # Root could go on, but would leave files behind that the owner can no longer open.
+    for part in (data_dir / "postgres", data_dir / "index"):
+        if os.name == "posix" and part.exists() and (owner := part.stat().st_uid) != os.geteuid():
+            raise UserError(
+                f"{part} belongs to another account. Run the command as that account "
+                f"(sudo -u '#{owner}' ...), or set BACKSCROLL_DATA_DIR to a folder of your own."
+            )
 
 
 def create_embedder(settings: Settings) -> Embedder | None:

@@ -154,7 +154,6 @@ def embedded_postgres(
     """Use the server in `folder`. It is created if absent, and stops with its last user."""
     folder = folder.resolve()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    _check_owner(folder)
     programs = install_programs(cache_dir)
     with ExitStack() as stack:
         host = folder / CLUSTER
@@ -171,13 +170,3 @@ def embedded_postgres(
         finally:
             if try_exclusive(users):
                 keeper.stop_server(folder)
-
-
-def _check_owner(folder: Path) -> None:
-    # Root could go on, but would leave files behind that the owner can no longer open.
-    owner = folder.stat().st_uid
-    if owner != os.geteuid():
-        raise UserError(
-            f"{folder} belongs to another account. Run the command as that account "
-            f"(sudo -u '#{owner}' ...), or set BACKSCROLL_DATA_DIR to a folder of your own."
-        )

@@ -1,0 +1,65 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from bot.cli.main import COMMANDS
+
+
+def test_help_lists_every_command(backscroll):
+    status, out, _ = backscroll("--help")
+    assert status == 0
+    assert all(f" {name} " in out for name in COMMANDS)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["serch"], "Did you mean 'search'"),
+        (["backup"], "See `backscroll backup --help`"),
+        (["backup", "no/such/folder"], "a folder that exists"),
+        (["restore", "absent"], "absent is not a file"),
+    ],
+)
+def test_a_mistake_gets_one_line(backscroll, arguments, said):
+    status, out, err = backscroll(*arguments)
+    assert status != 0
+    assert (out, err.count("\n")) == ("", 1)
+    assert said in err
+
+
+def test_an_unreachable_database_names_the_setting(backscroll, monkeypatch, tmp_path):
+    monkeypatch.setenv("DATABASE_URL", f"postgres://ana:hunter2@/chat?host={tmp_path}")
+    for command in (["status"], ["backup", "file"]):
+        status, _, err = backscroll(*command)
+        assert (status, err.count("\n")) == (1, 1)
+        assert "Check DATABASE_URL" in err
+        assert "hunter2" not in err
+
+
+def test_run_without_a_token_explains_the_portal(backscroll):
+    status, out, err = backscroll("run")
+    assert status == 1
+    assert all(words in out for words in ("1. Open", "Message Content Intent", "3. ", "billed"))
+    assert "DISCORD_TOKEN is not set" in err
+
+
+def test_no_backup_is_made_of_a_database_that_does_not_exist(backscroll, monkeypatch):
+    monkeypatch.delenv("DATABASE_URL")
+    status, _, err = backscroll("backup", "file")
+    assert status == 1
+    assert "holds no database" in err
+
+
+def test_all_that_a_command_writes_is_its_owners_alone(backscroll, monkeypatch, tmp_path):
+    assert backscroll("backup", "saved")[:2] == (0, "Saved 0 messages to saved.\n")
+    monkeypatch.delenv("DATABASE_URL")
+    monkeypatch.setenv("BACKSCROLL_DATA_DIR", str(tmp_path / "data"))
+    command = [sys.executable, "-m", "bot", "restore", "saved"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True, umask=0)
+    assert result.stdout == "Restored 0 messages from saved.\n"
+    written = list(tmp_path.rglob("*"))
+    assert {"index", "postgres", "saved"} <= {path.name for path in written}
+    assert [path for path in written if path.stat().st_mode & 0o077] == []
+    assert (tmp_path / "data").stat().st_uid == os.geteuid()
