@@ -26,7 +26,7 @@ from searchlib import Channel, ChannelKind, Server
 CHANNELS, ROLES, THREADS, MEMBERS = 500, 250, 20_000, 2_000
 OVERWRITES = 10  # in each channel, besides those for @everyone and the bot
 PRIVATE_SHARE = 0.1
-RUNS = 100
+RUNS = 60
 
 rng = random.Random(1)
 SERVER_ID, OWNER_ID, BOT_ID, *ids = rng.sample(range(10**18, 2 * 10**18), 30_000)
@@ -81,8 +81,14 @@ def thread():
 
 def interaction(client, members):
     data = {
-        **{"id": 1, "type": 2, "token": "", "version": 1, "application_id": BOT_ID},
-        **{"attachment_size_limit": 0, "guild_id": SERVER_ID, "member": rng.choice(members)},
+        "id": 1,
+        "type": 2,
+        "token": "",
+        "version": 1,
+        "application_id": BOT_ID,
+        "attachment_size_limit": 0,
+        "guild_id": SERVER_ID,
+        "member": rng.choice(members),
         "channel": {"id": rng.choice(channel_ids)},
     }
     return discord.Interaction(data=data, state=client._connection)

@@ -60,7 +60,7 @@ class Gatekeeper:
     def can_post(self, origin: Origin) -> bool:
         """Whether a public reply is allowed, without I/O, so as to acknowledge in time."""
         try:
-            asker = _asker(origin)
+            asker = asker_of(origin)
             server = server_from(self.servers.guild(asker.guild.id))
             if isinstance(thread := origin.channel, discord.Thread):
                 server = replace(server, threads={thread.parent_id: frozenset({thread.id})})
@@ -118,7 +118,7 @@ class Gatekeeper:
         return report(scopes.StoredSources(request.server), request.now)
 
     async def _request(self, origin: Origin, *other_member_ids: int) -> _Request:
-        asker = _asker(origin)
+        asker = asker_of(origin)
         guild = await self.servers.reconnected(asker.guild.id)
         current = guild.get_member(asker.id) or await _fetch_member(guild, asker.id)
         place_id = origin.channel.id if origin.channel else None
@@ -128,7 +128,8 @@ class Gatekeeper:
         return _Request(server, place_id, member_from(asker), member_from(current))
 
 
-def _asker(origin: Origin) -> discord.Member:
+def asker_of(origin: Origin) -> discord.Member:
+    """The member behind a request, which must come from a server."""
     user = origin.author if isinstance(origin, discord.Message) else origin.user
     if not isinstance(user, discord.Member):
         raise NotMemberError("This works only inside a server. Try it in one of its channels.")

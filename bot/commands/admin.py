@@ -8,7 +8,7 @@ from discord import app_commands
 from discord.app_commands import AppCommandChannel
 from discord.ext import commands
 
-from bot.access.gatekeeper import Gatekeeper
+from bot.access.gatekeeper import Gatekeeper, asker_of
 from bot.access.mentions import MentionChannels
 from bot.assistant.loop import Assistant
 from bot.assistant.turns import Turns
@@ -179,13 +179,11 @@ class AdminCommands(
 async def _begin(interaction: discord.Interaction, *named: Place | None) -> discord.Guild:
     """Check the admin and the channels that they name, and acknowledge."""
     require_admin(interaction)
-    if interaction.guild is None:
-        raise UserError("This works only inside a server. Try it in one of its channels.")
     # Discord's own verdict, which is right even for a channel that is hidden from the bot.
     if any(place and not place.permissions.view_channel for place in named):
         raise UserError("You cannot see that channel. Ask an admin who can.")
     await interaction.response.defer(ephemeral=True)
-    return interaction.guild
+    return asker_of(interaction).guild
 
 
 def _refuse_categories(*places: Place | None) -> None:

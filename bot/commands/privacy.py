@@ -7,6 +7,7 @@ import discord
 from discord import app_commands
 from discord.ext import commands
 
+from bot.access.gatekeeper import asker_of
 from bot.assistant.turns import Turns
 from bot.commands.admin_render import count
 from bot.commands.confirmation import TIMEOUT_S, Confirmation
@@ -136,6 +137,5 @@ class _Choices(discord.ui.View):
 
 
 def _who(interaction: discord.Interaction) -> tuple[int, int]:
-    if interaction.guild_id is None:
-        raise UserError("This works only inside a server. Try it in one of its channels.")
-    return interaction.guild_id, interaction.user.id
+    member = asker_of(interaction)
+    return member.guild.id, member.id
