@@ -30,7 +30,9 @@ def _padded(vectors: Vectors) -> Vectors:
 
 
 class Codes:
-    """The codes of the first `count` vectors. Never changes: faiss crashes if added to mid-search."""
+    """The codes of the first `count` vectors. Never changes: adding crashes a search."""
+
+    description = "scan of compact codes"
 
     def __init__(self, index: Any) -> None:
         self._index = index

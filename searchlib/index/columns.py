@@ -4,7 +4,6 @@ Nothing is synced to disk: checksums catch what a power cut loses, and the index
 """
 
 import mmap
-import os
 import zlib
 from pathlib import Path
 from typing import Any
@@ -71,7 +70,8 @@ class Columns:
         if not len(data):
             return
         size, checksum = self.files.get(name, [0, 0])
-        with open(os.open(self.folder / name, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
+        (self.folder / name).touch(0o600)
+        with (self.folder / name).open("r+b") as file:
             file.seek(size)  # over whatever a crashed writer left beyond the checkpoint
             file.write(data)
         self.files[name] = [size + len(data), zlib.crc32(data, checksum)]

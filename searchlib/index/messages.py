@@ -13,6 +13,7 @@ from searchlib.records import LONG_AGO
 
 BUCKETS = 64
 NO_ROW = -1
+_FEW = 8  # values, for which comparing with each is quicker than `isin`
 
 
 class Flag(IntEnum):
@@ -36,6 +37,15 @@ def buckets_of(ids: NDArray[np.int64]) -> NDArray[np.uint8]:
 
 def microseconds(time: datetime) -> int:
     return (time - LONG_AGO) // timedelta(microseconds=1)
+
+
+def written_by(authors: NDArray[Any], ids: frozenset[int]) -> Mask:
+    if len(ids) > _FEW:
+        return np.isin(authors, list(ids))
+    found = np.zeros(authors.shape, bool)
+    for each in ids:
+        found |= authors == each
+    return found
 
 
 class MessageTable:
@@ -71,6 +81,7 @@ class MessageTable:
         order = self.channel[self._by_id].astype(np.int64) << 32 | np.arange(self.count)
         order.sort()
         self._sequence = self._by_id[order & 0xFFFFFFFF]
+        self._channel_starts = order.searchsorted(np.arange(len(self.channel_id) + 1) << 32)
         self._place = np.zeros(len(self.id), np.int32)
         self._place[self._sequence] = np.arange(self.count, dtype=np.int32)
 
@@ -89,7 +100,12 @@ class MessageTable:
     def beside(self, rows: Rows, offsets: NDArray[Any]) -> Rows:
         """The rows at each offset from these. Near a channel's ends they are another's."""
         places = self._place[rows] + offsets[:, None]
-        return self._sequence.take(places, mode="wrap").astype(np.intp)
+        return np.asarray(self._sequence.take(places, mode="wrap"), np.intp)
+
+    def in_channels(self, codes: Rows) -> Rows:
+        starts = self._channel_starts[codes]
+        runs, offsets = spans(self._channel_starts[codes + 1] - starts)
+        return self._sequence[starts[runs] + offsets].astype(np.intp)
 
     def replies(self, rows: Rows, most: int) -> tuple[Rows, Rows]:
         """The first few replies to the rows: the place of each one's parent, and its own row."""
@@ -98,6 +114,14 @@ class MessageTable:
         counts = np.minimum(self._replied_to.searchsorted(ids, "right") - starts, most)
         runs, offsets = spans(counts)
         return runs, self._replies[starts[runs] + offsets].astype(np.intp)
+
+    def keys_of(self, rows: Rows) -> tuple[NDArray[np.uint32], Rows]:
+        """The rows' keys, one row's after another's, and where each row's end."""
+        counts = self.keys_count.take(rows)
+        ends = counts.cumsum(dtype=np.intp)
+        places = np.repeat(self.keys_start.take(rows) - ends + counts, counts)
+        places += np.arange(len(places))
+        return self.key.take(places), ends
 
     def has(self, rows: Rows | slice, flags: int) -> Mask:
         """Whether each row has any of the flags."""

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from searchlib.embeddings.provider import Vectors
-from searchlib.index.columns import Columns, Mask, Rows, Scores
+from searchlib.index.columns import Columns, Mask, Rows, Scores, spans
 from searchlib.index.messages import NO_ROW
 
 _BLOCK_VALUES = 1 << 18  # converted at a time, so that the floats stay in the processor's cache
@@ -29,27 +29,26 @@ class VectorTable:
         self.width = width
         self.alive: Mask = np.ones(len(self.owner), bool)
         self.alive[columns.read("dead_vector")] = False
-        firsts = self.alive.copy()
-        firsts[1:] &= (self.owner[1:] != self.owner[:-1]) | ~self.alive[:-1]
-        rows = np.flatnonzero(firsts)
-        self._first = np.full(len(rows) and int(self.owner[rows].max()) + 1, NO_ROW, np.int32)
-        self._first[self.owner[rows]] = rows
+        live = np.flatnonzero(self.alive)
+        owners = self.owner[live]
+        firsts = np.flatnonzero(np.diff(owners, prepend=NO_ROW))
+        size = int(owners.max(initial=0)) + 2  # the last place stands for every later message
+        self._first = np.full(size, NO_ROW, np.int32)
+        self._first[owners[firsts]] = live[firsts]
+        self._count = np.zeros(size, np.int32)
+        self._count[owners[firsts]] = np.diff(firsts, append=len(live))
 
     def __len__(self) -> int:
         return len(self.owner)
 
     def first_of(self, message_rows: Rows) -> Rows:
         """Each message's first vector, or NO_ROW."""
-        if not len(self._first):
-            return np.full(len(message_rows), NO_ROW)
-        firsts = self._first.take(message_rows, mode="clip").astype(np.intp)
-        return np.where(message_rows < len(self._first), firsts, NO_ROW)
+        return self._first.take(message_rows, mode="clip").astype(np.intp)
 
     def owned_by(self, message_rows: Rows) -> Rows:
         """All the live vectors of these messages."""
-        if not (self.first_of(message_rows) != NO_ROW).any():
-            return np.empty(0, np.intp)
-        return np.flatnonzero(np.isin(self.owner, message_rows) & self.alive)
+        runs, offsets = spans(self._count.take(message_rows, mode="clip"))
+        return self.first_of(message_rows)[runs] + offsets
 
     def floats(self, rows: Rows) -> Vectors:
         return np.asarray(self._values[rows] * self._scale[rows, None])

@@ -23,6 +23,10 @@ class View:
     # May be a commit ahead of the tables, never behind: old words never get a new revision.
     words: WordView
 
+    @property
+    def first_stage(self) -> str:
+        return self.codes.description if self.codes else "exact scan"
+
 
 def open_view(root: Path, checkpoint: Checkpoint, earlier: View | None) -> View:
     """Open a checkpoint, keeping what is unchanged since an earlier view."""

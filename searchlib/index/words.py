@@ -67,12 +67,8 @@ def among(rows: Rows) -> Query:
     return unscored(Query.term_set_query(_SCHEMA, "row", rows.tolist()))
 
 
-def sent_between(after: int | None, before: int | None) -> Query:
-    return unscored(
-        Query.range_query(
-            _SCHEMA, "sent_at", FieldType.Integer, after, before, include_upper=before is None
-        )
-    )
+def sent_between(after: int, before: int) -> Query:
+    return unscored(Query.range_query(_SCHEMA, "sent_at", FieldType.Integer, after, before - 1))
 
 
 class WordView:

@@ -6,15 +6,17 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 
+import numpy as np
 from tantivy import Query
 
 from searchlib.index import words
+from searchlib.index.columns import Mask, Rows
 from searchlib.index.view import View
 from searchlib.search.preflight import Facts, Member
 from searchlib.text.dates import named_period
 from searchlib.text.names import possible_aliases, tokens
 from searchlib.text.syntax import Clause, Group, Phrasing
-from searchlib.text.words import Word, words_in
+from searchlib.text.words import Word, term_hash, words_in
 
 _PART_WEIGHT = 0.5  # for `node` and `js`, beside `nodejs`
 _NAME_WEIGHT = 0.45
@@ -34,6 +36,10 @@ class Term:
     weight: float  # BM25's inverse frequency, scaled down for a lesser term
     loose: bool  # whether it brings messages into the top-up by itself
     spelling: str = ""  # as typed, for a plain word
+
+    @property
+    def key(self) -> int:
+        return term_hash(self.text)
 
 
 @dataclass(frozen=True)
@@ -61,6 +67,15 @@ class Plan:
     @cached_property
     def excluded(self) -> list[Query]:
         return [_matching(clause) for clause in self.phrasing.excluded]
+
+    @property
+    def binds(self) -> bool:
+        return bool(self.required or self.excluded)
+
+    def obeyed_by(self, view: View, rows: Rows) -> Mask:
+        """Whether each row has the quoted phrases and none of the excluded words."""
+        query = words.all_of([words.among(rows), *self.required], self.excluded)
+        return np.isin(rows, view.words.top(query, len(rows) + 1)[0])
 
     def corrected(self, view: View, corrections: Iterable[str]) -> "Plan":
         known = {term.text for term in self.terms}

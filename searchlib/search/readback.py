@@ -1,11 +1,12 @@
 """Turn the index's proposals into hits. Only what Postgres confirms is shown."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from searchlib.index.messages import MessageTable
 from searchlib.request import MAX_NEIGHBOURS, SHORT_CHARS, Filters, Query, Scope, clamp
 from searchlib.results import FoundBy, Hit, Result
+from searchlib.search.candidates import SemanticCandidates
 from searchlib.search.fusion import Fused
 from searchlib.store.database import Database, id_array
 from searchlib.store.visible import RESULT, results, visible
@@ -22,9 +23,8 @@ async def read_back(
     phrasings: Sequence[Phrasing],
     table: MessageTable,
     fused: Fused,
-    chunk_starts: Mapping[int, int],
+    semantic: Sequence[SemanticCandidates],
 ) -> list[Hit]:
-    """`chunk_starts` says, by row, where the semantic leg matched in a long text."""
     if not len(fused.rows):
         return []
     ids = table.id[fused.rows].tolist()
@@ -46,7 +46,7 @@ async def read_back(
         if not message or message.revision != revision:
             continue
         if len(message.text) > query.text_chars:
-            start = chunk_starts.get(int(fused.rows[at]))
+            start = _nearest_chunk(semantic, fused.rows[at])
             if start is None or fused.found_by[at] is not FoundBy.SEMANTIC:
                 found = passage_start(message.text, phrasings, query.text_chars)
                 start = (start or 0) if found is None else found
@@ -56,6 +56,16 @@ async def read_back(
         if len(hits) == query.size:
             break
     return await _with_context(database, scope, within, query, hits)
+
+
+def _nearest_chunk(semantic: Sequence[SemanticCandidates], row: int) -> int | None:
+    """Where the chunk begins by which the semantic leg found a long text, if it did."""
+    chunks = [
+        (float(each.similarities[at]), int(each.starts[at]))
+        for each in semantic
+        for at in (each.rows == row).nonzero()[0]
+    ]
+    return max(chunks)[1] if chunks else None
 
 
 async def _with_context(

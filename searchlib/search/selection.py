@@ -10,13 +10,14 @@ from tantivy import Query
 
 from searchlib.index import words
 from searchlib.index.columns import Mask, Rows, Scores
-from searchlib.index.messages import BUCKETS, NO_ROW, Flag, microseconds
+from searchlib.index.messages import BUCKETS, NO_ROW, Flag, microseconds, written_by
 from searchlib.index.view import View
+from searchlib.records import MAX_ID
 from searchlib.request import Filters, Scope
 
 ALL_BUCKETS = range(BUCKETS)
 WIDE = 0.15  # from this share of the rows, masking results is quicker than filtering the search
-_SAMPLE = 1024
+_SAMPLE = 512
 _MOST_TIED = 50_000  # rows read to settle a tie in favour of the newest
 
 
@@ -28,6 +29,7 @@ class Selection:
     filters: Filters  # those on channels are already in `channels`
     withdrawn: Rows = field(default_factory=lambda: np.empty(0, np.intp))
     buckets: range = ALL_BUCKETS
+    corrections: dict[str, list[str]] = field(default_factory=dict, init=False)  # of typos
 
     @classmethod
     def of(
@@ -55,12 +57,6 @@ class Selection:
             filters = replace(filters, after=max(after, period[0]), before=min(before, period[1]))
         return replace(self, filters=filters)
 
-    @cached_property
-    def is_filtered(self) -> bool:
-        """Whether any visible row may fail to be admitted."""
-        plain = Filters(self.filters.channel_ids, tag=self.filters.tag, bots=self.filters.bots)
-        return self.filters != plain or self.buckets != ALL_BUCKETS
-
     def visible(self, rows: Rows | slice) -> Mask:
         """Whether the reader may see each row, so that it may sway the rank of another."""
         table = self.view.messages
@@ -75,11 +71,9 @@ class Selection:
         table, filters = self.view.messages, self.filters
         mask = self.visible(rows)
         if filters.author_ids is not None:
-            mask &= np.isin(table.author[rows], list(filters.author_ids))
-        if filters.after:
-            mask &= table.sent_at[rows] >= microseconds(filters.after)
-        if filters.before:
-            mask &= table.sent_at[rows] < microseconds(filters.before)
+            mask &= written_by(table.author[rows], filters.author_ids)
+        if filters.after or filters.before:
+            mask &= self._in_period(table.sent_at[rows])
         for flag in self._wanted:
             mask &= table.has(rows, flag)
         if self.buckets != ALL_BUCKETS:
@@ -87,19 +81,35 @@ class Selection:
             mask &= (buckets >= self.buckets.start) & (buckets < self.buckets.stop)
         return mask
 
-    @cached_property
+    @property
     def mask(self) -> Mask:
         return self.admits(slice(None))
 
-    @cached_property
-    def sample(self) -> Rows:
-        count = len(self.view.messages.id)
-        return np.arange(0, count, count // _SAMPLE + 1)
+    @property
+    def rows(self) -> Rows:
+        """Every admitted row. Quick when they are few."""
+        table, filters = self.view.messages, self.filters
+        if filters.author_ids is not None:
+            rows = np.flatnonzero(written_by(table.author, filters.author_ids))
+        elif filters.after or filters.before:
+            rows = np.flatnonzero(self._in_period(table.sent_at))
+        else:
+            rows = table.in_channels(np.flatnonzero(self.channels))
+        return rows[self.admits(rows)]
 
-    @cached_property
+    @property
+    def sample(self) -> Rows:
+        """Those of some evenly spaced rows that are admitted."""
+        return self._sampled[0]
+
+    @property
     def share(self) -> float:
         """Roughly what part of the index is admitted."""
-        return float(self.admits(self.sample).mean()) if len(self.sample) else 0.0
+        return self._sampled[1]
+
+    def holds(self, term: str) -> bool:
+        """Whether any admitted message has the term."""
+        return bool(self.view.words.frequency(term) and len(self.top(words.term(term), 1)[0]))
 
     def top(self, query: Query, most: int, *, newest: bool = False) -> tuple[Rows, Scores]:
         """The best admitted matches, with ties going to the newer message."""
@@ -121,6 +131,22 @@ class Selection:
                 limit *= 4
             else:
                 filtered = True
+
+    def _in_period(self, times: NDArray[np.int64]) -> Mask:
+        after, before = self._period
+        return (times >= after) & (times < before)
+
+    @property
+    def _period(self) -> tuple[int, int]:
+        after, before = self.filters.after, self.filters.before
+        return microseconds(after) if after else -MAX_ID, microseconds(before) if before else MAX_ID
+
+    @cached_property
+    def _sampled(self) -> tuple[Rows, float]:
+        count = len(self.view.messages.id)
+        rows = np.arange(0, count, count // _SAMPLE + 1)
+        admitted = rows[self.admits(rows)]
+        return admitted, len(admitted) / max(len(rows), 1)
 
     @cached_property
     def _unwanted(self) -> list[int]:
@@ -146,10 +172,7 @@ class Selection:
         if filters.author_ids is not None:
             limits.append(words.labelled("a", filters.author_ids))
         if filters.after or filters.before:
-            after, before = (
-                time and microseconds(time) for time in (filters.after, filters.before)
-            )
-            limits.append(words.sent_between(after, before))
+            limits.append(words.sent_between(*self._period))
         if self.buckets != ALL_BUCKETS:
             limits.append(words.labelled("b", self.buckets))
         return limits

@@ -1,4 +1,4 @@
-"""The semantic leg: compact codes propose, fuller vectors rescore."""
+"""The semantic leg's candidates: compact codes propose, fuller vectors rescore."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,20 +7,16 @@ import numpy as np
 
 from searchlib.embeddings.provider import Vectors
 from searchlib.index import words
+from searchlib.index.codes import Codes
 from searchlib.index.columns import Rows, Scores
 from searchlib.index.messages import NO_ROW
-from searchlib.search import conversation
+from searchlib.search.candidates import FOCUSED, Options, Scored, SemanticCandidates
 from searchlib.search.plan import Plan
-from searchlib.search.proposals import Scored
 from searchlib.search.selection import Selection
-from searchlib.search.text_leg import FOCUSED, Options, obeys
 
-_EXACT_ROWS = 4096  # up to here, scoring every admitted vector is quicker than scanning all codes
-_RESCORED = 500
-_SHARPNESS = (
-    5.5  # puts similarities on a scale where a neighbour's share means what it does in text
-)
-_PRIOR_POWER = 2.0
+_RESCORED = 400
+_MOSTLY = 0.75  # from this share of the rows, scanning all and dropping the rest is quickest
+_EXACT_SHARE = 1 / 64  # an exact score costs about as much as scanning this many codes
 _MOST_QUOTING = 2000  # messages with a quoted phrase that are compared by meaning
 
 
@@ -35,62 +31,89 @@ def propose(
 ) -> list[Nearest]:
     """For each query, the admitted messages with the nearest vectors."""
     vectors, codes = selection.view.vectors, selection.view.codes
-    mask = selection.mask[vectors.owner] & vectors.alive
-    if exact or not codes or np.count_nonzero(mask) <= _EXACT_ROWS:
-        rows = np.flatnonzero(mask)
-        return [
-            _nearest(selection, rows, each, most) for each in vectors.similarities(rows, queries)
+    rescored = max(_RESCORED, 3 * most)
+    few = max(4 * rescored, _EXACT_SHARE * len(vectors))
+    if exact or not codes or selection.share * len(vectors) <= few:
+        rows = vectors.owned_by(selection.rows)
+        if exact or not codes or len(rows) <= 2 * few:
+            every = vectors.similarities(rows, queries)
+            return [_nearest(selection, rows, scores, most) for scores in every]
+    return [
+        _nearest(selection, rows, vectors.similarities(rows, query[None])[0], most)
+        for query, rows in zip(
+            queries, _first_stage(selection, codes, queries, rescored), strict=True
+        )
+    ]
+
+
+def _first_stage(selection: Selection, codes: Codes, queries: Vectors, most: int) -> list[Rows]:
+    vectors = selection.view.vectors
+
+    def admitted(rows: Rows) -> Rows:
+        rows = rows[rows != NO_ROW]
+        return rows[vectors.alive[rows] & selection.admits(vectors.owner[rows])]
+
+    uncoded = admitted(np.arange(codes.count, len(vectors)))
+    lists: list[Rows] = []
+    if selection.share >= _MOSTLY:
+        lists = [
+            admitted(rows) for rows in codes.search(queries, int(most / selection.share), None)
         ]
-    tail = codes.count + np.flatnonzero(mask[codes.count :])
-    found = []
-    for query, rows in zip(
-        queries, codes.search(queries, max(_RESCORED, 2 * most), mask), strict=True
-    ):
-        rows = np.concatenate([rows[rows != NO_ROW], tail])
-        found.append(_nearest(selection, rows, vectors.similarities(rows, query[None])[0], most))
-    return found
+    if not lists or min(map(len, lists)) < most * 0.6:
+        mask = selection.mask.take(vectors.owner) & vectors.alive
+        lists = [rows[rows != NO_ROW] for rows in codes.search(queries, most, mask)]
+    return [np.concatenate([rows, uncoded]) for rows in lists]
 
 
 def _nearest(selection: Selection, rows: Rows, scores: Scores, most: int) -> Nearest:
     """The best messages among these vectors, each by its best chunk."""
     vectors = selection.view.vectors
-    order = np.argsort(-scores, kind="stable")
-    owners, firsts = np.unique(vectors.owner[rows[order]].astype(np.intp), return_index=True)
-    best = selection.view.messages.best(owners, scores[order[firsts]], most)
-    chosen = order[firsts[best]]
-    return Nearest(Scored(owners[best], scores[chosen]), vectors.start[rows[chosen]])
+    enough = 2 * most
+    while True:
+        floor = np.partition(scores, -enough)[-enough] if enough < len(scores) else -np.inf
+        places = np.flatnonzero(scores >= floor)
+        owners = vectors.owner[rows[places]].astype(np.intp)
+        order = selection.view.messages.best(owners, scores[places], len(places))
+        order = order[np.sort(np.unique(owners[order], return_index=True)[1])[:most]]
+        if len(order) == most or len(places) == len(scores):
+            chosen = places[order]
+            return Nearest(Scored(owners[order], scores[chosen]), vectors.start[rows[chosen]])
+        enough *= 4  # long texts took several places each
 
 
-def quoting(selection: Selection, plan: Plan, query: Vectors, most: int) -> Nearest:
+def candidates(
+    selection: Selection,
+    plans: Sequence[Plan],
+    options: Options,
+    queries: Vectors,
+    proposed: Sequence[Nearest] | None = None,
+) -> list[SemanticCandidates]:
+    """Bind the nearest to each plan. Unless others have `proposed`, scan all the buckets."""
+    found = [[each] for each in proposed or propose(selection, queries, options.pool)]
+    for focus in {(plan.authors, plan.period) for plan in plans if plan.authors or plan.period}:
+        places = [at for at, plan in enumerate(plans) if (plan.authors, plan.period) == focus]
+        more = propose(selection.focused(*focus), queries[places], FOCUSED)
+        for at, each in zip(places, more, strict=True):
+            found[at].append(each)
+    return [
+        _bound(
+            selection, plan, [_quoting(selection, plan, query, options)] if plan.required else each
+        )
+        for plan, query, each in zip(plans, queries, found, strict=True)
+    ]
+
+
+def _quoting(selection: Selection, plan: Plan, query: Vectors, options: Options) -> Nearest:
     """The nearest among the messages that hold the plan's quoted phrases."""
+    vectors = selection.view.vectors
     holding = words.all_of(plan.required, plan.excluded)
-    rows = selection.view.vectors.owned_by(selection.top(holding, _MOST_QUOTING, newest=True)[0])
-    return _nearest(
-        selection, rows, selection.view.vectors.similarities(rows, query[None])[0], most
-    )
+    rows = vectors.owned_by(selection.top(holding, _MOST_QUOTING, newest=True)[0])
+    return _nearest(selection, rows, vectors.similarities(rows, query[None])[0], options.pool)
 
 
-def rank(
-    selection: Selection, plan: Plan, options: Options, query: Vectors, nearest: Scored
-) -> Rows:
-    rows, scores = nearest.rows, nearest.scores
-    if (plan.authors or plan.period) and not plan.required:
-        [more] = propose(selection.focused(plan.authors, plan.period), query[None], FOCUSED)
-        rows = np.concatenate([rows, more.messages.rows])
-        scores = np.concatenate([scores, more.messages.scores])
-    if plan.excluded:
-        kept = obeys(selection, plan, rows)
-        rows, scores = rows[kept], scores[kept]
-    if not len(rows):
-        return rows
-
-    def matches(strips: Rows) -> Scores:
-        # Only the candidates' own: any neighbour that is not one matches less well than them all.
-        found = np.zeros((1, *strips.shape), np.float32)
-        found[0, len(strips) // 2, : len(rows)] = np.exp(_SHARPNESS * scores)
-        return found
-
-    leg = conversation.Leg(matches, _PRIOR_POWER, options.now)
-    ranked = conversation.rank(selection, plan, rows, leg).rows
-    ranked = ranked[selection.view.vectors.first_of(ranked) != NO_ROW]
-    return ranked[obeys(selection, plan, ranked)][: options.depth]
+def _bound(selection: Selection, plan: Plan, lists: list[Nearest]) -> SemanticCandidates:
+    rows = np.concatenate([each.messages.rows for each in lists])
+    scores = np.concatenate([each.messages.scores for each in lists])
+    starts = np.concatenate([each.starts for each in lists])
+    kept = plan.obeyed_by(selection.view, rows) if plan.excluded else slice(None)
+    return SemanticCandidates(plan, rows[kept], scores[kept], starts[kept])

@@ -7,7 +7,6 @@ from functools import cache
 import numpy as np
 
 from searchlib.index import words
-from searchlib.index.columns import spans
 from searchlib.search.selection import Selection
 from searchlib.text.words import fold, stems, term_hash
 
@@ -35,11 +34,15 @@ def corrections(selection: Selection, word: str) -> list[str]:
 
     The edits are made before stemming: `configuraton` is four edits from the stem `configur`.
     """
+    if word not in selection.corrections:  # a search's phrasings share many words
+        selection.corrections[word] = _corrections(selection, word)
+    return selection.corrections[word]
+
+
+def _corrections(selection: Selection, word: str) -> list[str]:
     terms = set(stems(" ".join(one_edit_away(word))))
     rows, _ = selection.top(words.any_term(terms), _EXAMPLES, newest=True)
-    table = selection.view.messages
-    runs, offsets = spans(table.keys_count[rows])
-    keys, counts = np.unique(table.key[table.keys_start[rows][runs] + offsets], return_counts=True)
+    keys, counts = np.unique(selection.view.messages.keys_of(rows)[0], return_counts=True)
     seen = dict(zip(keys.tolist(), counts.tolist(), strict=True))
     found = sorted((-seen[key], term) for term in terms if (key := term_hash(term)) in seen)
     return [term for _, term in found[:_MOST_CORRECTIONS]]

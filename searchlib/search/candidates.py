@@ -1,0 +1,71 @@
+"""What the legs put forward, before any ranking by conversation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from searchlib.index.columns import Rows, Scores
+from searchlib.index.messages import MessageTable
+from searchlib.search.plan import Plan
+
+NO_ROWS: Rows = np.empty(0, np.intp)
+FOCUSED = 30  # more candidates, from the members and the period that a phrasing names
+_LEAST_POOL = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    depth: int  # the length of each list
+    top_up: bool = True
+    top_up_newest: int | None = None
+    newest_first: bool = False
+    now: int | None = None  # set to prefer recent messages
+
+    @property
+    def pool(self) -> int:
+        """How many raw matches are ranked."""
+        return max(self.depth, _LEAST_POOL)
+
+
+@dataclass(frozen=True, slots=True)
+class Scored:
+    """Rows with raw scores, best first."""
+
+    rows: Rows
+    scores: Scores
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+
+NOTHING = Scored(NO_ROWS, np.empty(0))
+
+
+def combined(table: MessageTable, lists: Sequence[Scored], most: int) -> Scored:
+    """The best of several scans of different rows."""
+    rows = np.concatenate([each.rows for each in lists])
+    scores = np.concatenate([each.scores for each in lists])
+    best = table.best(rows, scores, most)
+    return Scored(rows[best], scores[best])
+
+
+@dataclass(frozen=True, slots=True)
+class TextCandidates:
+    plan: Plan  # with its typos corrected
+    strict: Rows
+    loose: Rows
+    topping_up: bool
+    fragments: Rows = field(default_factory=lambda: NO_ROWS)
+
+    @property
+    def rows(self) -> Rows:
+        return np.concatenate([self.strict, self.loose])
+
+
+@dataclass(frozen=True, slots=True)
+class SemanticCandidates:
+    plan: Plan
+    rows: Rows
+    similarities: Scores
+    starts: Rows  # where the nearest chunk of each begins
