@@ -24,7 +24,7 @@ from searchlib import EmbeddingError, Library, Scope
 def demo(
     question: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[QUESTION]", help="Your own question, instead of the tour."),
+        typer.Argument(metavar="QUESTION", help="Your own question, instead of the tour."),
     ] = None,
     member: Annotated[
         str | None, typer.Option("--as", help="The sample's member who asks it.")

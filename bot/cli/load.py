@@ -20,7 +20,7 @@ from searchlib import system_clock
 def import_exports(
     paths: Annotated[
         list[Path],
-        typer.Argument(metavar="PATH...", readable=False, help="Files, or folders of them."),
+        typer.Argument(metavar="PATH", readable=False, help="Files, or folders of them."),
     ],
 ) -> None:
     """Load DiscordChatExporter JSON files. Safe to repeat or interrupt, in any order of files."""

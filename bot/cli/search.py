@@ -29,7 +29,7 @@ MAX_LINE_CHARS = 1_000_000
 def search(
     query: Annotated[
         list[str] | None,
-        typer.Argument(metavar="QUERY...", help="One to five phrasings, each in quotes."),
+        typer.Argument(metavar="QUERY", help="One to five phrasings, each in quotes."),
     ] = None,
     mode: Annotated[str | None, Option(help="hybrid (the default), keyword or semantic.")] = None,
     limit: Annotated[int, Option(help=f"How many hits, up to {MAX_HITS}.")] = 10,

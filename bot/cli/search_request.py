@@ -1,21 +1,19 @@
 """A search as the command line or one line of a batch describes it."""
 
 import json
+from dataclasses import fields
 from datetime import datetime, tzinfo
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from bot.errors import UserError
-from bot.names import find_author, find_channel
-from bot.times import parse_bounds
-from searchlib import Filters, Mode, Query, Reader, Scope
+from bot.filters import TypedFilters, resolve_filters
+from searchlib import Mode, Query, Reader, Scope
 from searchlib.request import MAX_HITS
 
-MAX_NAMES = 100
-
 OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
-Names = Annotated[tuple[str, ...], OneOrMore, Field(max_length=MAX_NAMES)]
+Strings = Annotated[tuple[str, ...], OneOrMore]
 
 
 def _mode_named(value: object) -> object:
@@ -26,11 +24,11 @@ def _mode_named(value: object) -> object:
 class Request(BaseModel):
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
 
-    query: Annotated[tuple[str, ...], OneOrMore]
+    query: Strings
     mode: Annotated[Mode, BeforeValidator(_mode_named)] = Mode.HYBRID
     limit: int = Field(default=10, ge=1)
-    channel: Names = ()
-    author: Names = ()
+    channel: Strings = ()
+    author: Strings = ()
     after: str = ""
     before: str = ""
     tag: str | None = None
@@ -68,24 +66,12 @@ class Request(BaseModel):
         return self.of(self.model_dump() | given)
 
     async def resolve(self, reader: Reader, scope: Scope, now: datetime, zone: tzinfo) -> Query:
-        after, before = parse_bounds(self.after, self.before, now, zone)
-        channels = frozenset([await find_channel(reader, scope, each) for each in self.channel])
-        authors = frozenset([await find_author(reader, scope, each) for each in self.author])
-        filters = Filters(
-            channel_ids=channels or None,
-            author_ids=authors or None,
-            after=after,
-            before=before,
-            tag=self.tag,
-            pinned=self.pinned,
-            has_link=self.has_link,
-            has_file=self.has_file,
-            bots=self.bots,
-        )
+        shared = self.model_dump(include={field.name for field in fields(TypedFilters)})
+        typed = TypedFilters(channels=self.channel, authors=self.author, **shared)
         return Query(
             self.query,
             self.mode,
-            filters,
+            await resolve_filters(typed, reader, scope, now, zone),
             limit=self.limit,
             max_limit=MAX_HITS,
             top_up=not self.strict,

@@ -15,9 +15,10 @@ from bot.access.gatekeeper import Gatekeeper
 from bot.commands.errors import report_error
 from bot.commands.markup import shorten
 from bot.commands.replies import NOBODY, Reply
+from bot.commands.search_operators import lift_operators
 from bot.commands.search_render import HIT_CHARS, pages
-from bot.commands.search_request import Typed, lift_operators, resolve_filters
 from bot.errors import UserError
+from bot.filters import TypedFilters, resolve_filters
 from searchlib import (
     Answer,
     Coverage,
@@ -80,8 +81,7 @@ class SearchCommands(commands.Cog):
         bots: bool = False,
     ) -> None:
         reply = await Reply.begin(interaction, "Searching…")
-        options = Typed(
-            query,
+        options = TypedFilters(
             channels=(channel,) if channel else (),
             authors=(author,) if author else (),
             after=after,
@@ -92,14 +92,12 @@ class SearchCommands(commands.Cog):
             has_file=has == "file",
             bots=bots,
         )
-        typed = lift_operators(options)
-        filters = await self._filters(
-            interaction, typed, lifted=typed.words.split() != query.split()
-        )
-        if not typed.words and filters == Filters():
+        words, typed = lift_operators(query, options, interaction.user.id)
+        filters = await self._filters(interaction, typed, lifted=typed != options)
+        if not words and filters == Filters():
             raise UserError("The search is empty. Give some words, or a filter such as from:me.")
         wanted = Query(
-            (typed.words,) if typed.words else (),
+            (words,) if words else (),
             Mode(mode or Mode.HYBRID),
             filters,
             limit=MAX_HITS,
@@ -154,13 +152,11 @@ class SearchCommands(commands.Cog):
         return [Choice(name=shorten(name, CHOICE_CHARS), value=str(key)) for name, key in found]
 
     async def _filters(
-        self, interaction: discord.Interaction, typed: Typed, lifted: bool
+        self, interaction: discord.Interaction, typed: TypedFilters, lifted: bool
     ) -> Filters:
         library, scope = self._library, await self._gatekeeper.private_scope(interaction)
         try:
-            return await resolve_filters(
-                typed, library.reader, scope, interaction.user.id, library.clock(), self._zone
-            )
+            return await resolve_filters(typed, library.reader, scope, library.clock(), self._zone)
         except UserError as error:
             if not lifted:
                 raise

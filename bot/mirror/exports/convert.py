@@ -88,6 +88,8 @@ def _second_hand(seen_at: datetime) -> datetime:
 
 def _carriers(body: schema.Body, forward: schema.Body | None = None) -> Carriers:
     content = body.content or ""
+    if not (body.embeds or body.stickers or body.attachments or forward):
+        return Carriers(content)  # nearly every message, so worth a short cut
     return Carriers(
         content,
         embeds=tuple(_embed(embed, content) for embed in body.embeds or ()),

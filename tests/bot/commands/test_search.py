@@ -4,7 +4,8 @@ from types import SimpleNamespace
 import discord
 import pytest
 
-from bot.commands.search_request import Typed, lift_operators
+from bot.commands.search_operators import lift_operators
+from bot.filters import TypedFilters
 from tests.bot.commands.ask_world import labels
 
 HIDDEN = "zorblax"
@@ -106,18 +107,16 @@ async def test_filters_work_as_options_and_as_discords_operators(server, sim):
 
 
 @pytest.mark.parametrize(
-    ("words", "expected"),
+    ("query", "words", "filters"),
     [
-        ('FROM:"Ana B" hi from:@bo', Typed("hi", authors=("Ana B", "@bo"))),
-        (
-            "after:2026-01-02 has:images pinned:true",
-            Typed("", after="2026-01-02", has_file=True, pinned=True),
-        ),
-        ('"error in: main" `from:x` login:root has:none', None),
+        ('FROM:"Ana B" hi from:@bo from:me', "hi", {"authors": ("Ana B", "@bo", "<@7>")}),
+        ("after:7d has:images pinned:true", "", {"after": "7d", "has_file": True, "pinned": True}),
+        ('"error in: main" `from:x` has:none', '"error in: main" `from:x` has:none', {}),
+        ("login:root", "login:root", {}),
     ],
 )
-def test_only_an_unquoted_operator_is_a_filter(words, expected):
-    assert lift_operators(Typed(words)) == (expected or Typed(words))
+def test_only_an_unquoted_operator_is_a_filter(query, words, filters):
+    assert lift_operators(query, TypedFilters(), 7) == (words, TypedFilters(**filters))
 
 
 async def test_a_mode_that_cannot_be_served_is_explained(server):
