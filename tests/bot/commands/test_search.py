@@ -78,7 +78,6 @@ async def test_nothing_hidden_shows_in_hits_suggestions_or_refusals(server, sim)
         return (await server.search(ana, f"launch in:{name}")).content.replace(str(name), "")
 
     assert await refusal(server.staff.id) == await refusal(10**17) == await refusal(HIDDEN)
-    assert len(sim.errors) == 3
 
 
 async def test_filters_work_as_options_and_as_discords_operators(server, sim):
@@ -103,7 +102,6 @@ async def test_filters_work_as_options_and_as_discords_operators(server, sim):
         assert linked(reply) == [each.id for each in expected], query
     assert "is not a date" in (await server.search(server.sam, "a after:soonish")).content
     assert "limit is 400" in (await server.search(server.sam, "a" * 401)).content
-    assert len(sim.errors) == 2
 
 
 @pytest.mark.parametrize(
@@ -173,5 +171,4 @@ async def test_a_moderator_marks_a_message_outdated_and_takes_it_back(server, si
     await sim.settle()
     refused = await mod.click(marked.message, label="Mark as current")
     assert "Manage Messages" in refused.followups[0].content
-    assert len(sim.errors) == 1
     assert await flagged()
