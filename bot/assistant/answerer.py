@@ -56,6 +56,11 @@ class Answerer:
         note = Line("Earlier answers that cannot be used here any more were left out.", Kind.NOTE)
         return replace(response, cited=replace(response.cited, lines=(*response.cited.lines, note)))
 
+    async def named(self, text: str, scope: Scope) -> tuple[str, frozenset[int]]:
+        """Name the channels in scope that a text mentions, and say which those were."""
+        names = await channel_names(self.library.database, scope, [text])
+        return name_channels(text, names), frozenset(names)
+
     async def _with_model(
         self,
         question: Question,
@@ -97,7 +102,8 @@ class Answerer:
         if loaded := await library.reader.loaded_back_to(scope):
             notes.append(f"History is loaded back to {loaded.astimezone(zone):%Y-%m-%d} so far.")
         lines = (*cited.lines, *(Line(note, Kind.NOTE) for note in notes))
-        return Response(replace(cited, lines=lines), shown, None)
+        asked, _ = await self.named(question.text, scope)
+        return Response(asked, replace(cited, lines=lines), shown, None)
 
     async def _without_model(
         self, question: Question, scopes: Scopes, earlier: Sequence[Exchange], failure: Failure
@@ -112,7 +118,8 @@ class Answerer:
         now = await scopes()
         if not shown.channels <= now.channel_ids:
             return await self._without_model(question, scopes, earlier, failure)
-        return Response(await verify(self.library.reader, now, lines), shown, failure)
+        asked, _ = await self.named(question.text, now)
+        return Response(asked, await verify(self.library.reader, now, lines), shown, failure)
 
     async def _references(self, question: Question, scope: Scope) -> list[Result]:
         """The messages in scope that the question replies to or links."""
@@ -147,7 +154,7 @@ class Answerer:
         if found := fitting(await self._references(question, scope), room):
             sections.append(f"The question refers to:\n{transcript(found, sources, zone)}")
 
-        names = await channel_names(self.library.database, scope, [question.text])
-        sources.note(Shown(channels=frozenset(names)))
-        sections.append(f"Question: {indented(name_channels(question.text, names))}")
+        text, named = await self.named(question.text, scope)
+        sources.note(Shown(channels=named))
+        sections.append(f"Question: {indented(text)}")
         return "\n\n".join(sections)

@@ -6,7 +6,7 @@ from datetime import timedelta, tzinfo
 
 from semantic_text_splitter import TextSplitter
 
-from bot.assistant.lines import Kind, Line, plain, quote
+from bot.assistant.lines import Kind, Line, excerpt, plain
 from bot.assistant.models.chat import Failure
 from searchlib import Answer, Context, Library, Query, Reader, Result, Scope, matched_spans
 from searchlib.request import MAX_PHRASING_BYTES, MAX_PHRASINGS, SHORT_CHARS
@@ -14,6 +14,7 @@ from tools.search_messages import search_best_mode
 from tools.sources import Sources
 
 CONVERSATIONS = 3
+_MESSAGES = 6  # in one conversation
 _HIT_CHARS = 300
 _NEIGHBOUR_CHARS = 200
 _REACH = 2  # messages on each side of a hit
@@ -39,10 +40,9 @@ async def matching_conversations(
     lines: list[Line] = []
     for hit, messages in await _conversations(library.reader, scope, answer, wanted, without):
         sent = hit.sent_at.astimezone(zone)
-        lines.append(Line(plain(f"#{hit.channel}, {sent.day} {sent:%b %Y}"), Kind.HEADING))
+        lines.append(excerpt(f"#{hit.channel}, {sent.day} {sent:%b %Y}", hit, messages))
         for message in messages:
             sources.handle(message)
-            lines.append(quote(message))
 
     if lines:
         outcome = "so here are the best-matching conversations, not an answer"
@@ -67,35 +67,39 @@ def phrasings(texts: Sequence[str]) -> tuple[tuple[str, ...], bool]:
 async def _conversations(
     reader: Reader, scope: Scope, answer: Answer, wanted: Sequence[str], without: int | None
 ) -> list[tuple[Result, list[Result]]]:
-    """The best hits, each with the messages around it, and no message twice."""
-    found: list[tuple[Result, list[Result]]] = []
-    seen: set[int] = set()
+    """The best conversations, each as its best hit and its messages, oldest first."""
+    found: list[tuple[Result, dict[int, Result]]] = []
     adjacent: set[int] = set()
     for hit in (each.message for each in answer.hits):
         # Search also ranks a message for standing next to a match, which is no new conversation.
-        if hit.id in seen or (hit.id in adjacent and not matched_spans(hit.text, wanted)):
+        if hit.id in adjacent and not matched_spans(hit.text, wanted):
             continue
         context = await reader.context(scope, hit.id, _REACH, _REACH, text_chars=_NEIGHBOUR_CHARS)
         if context is None:
             continue
         adjacent.update(each.id for each in (*context.before, *context.after))
-        if hit.id != without:
-            messages = [each for each in _around(hit, context) if each.id not in {*seen, without}]
-            seen.update(each.id for each in messages)
-            found.append((hit, messages))
-        if len(found) == CONVERSATIONS:
-            break
-    return found
+        if hit.id == without:
+            continue
+        around = {each.id: each for each in _around(hit, context) if each.id != without}
+        touched = {*around, *(each.id for each in _near(hit, (*context.before, *context.after)))}
+        known = next((messages for _, messages in found if touched & messages.keys()), None)
+        if known is None:
+            if len(found) == CONVERSATIONS:
+                break
+            found.append((hit, around))
+        elif len(known | around) <= _MESSAGES:
+            known.update(around | known | {hit.id: hit})
+    return [(hit, [messages[key] for key in sorted(messages)]) for hit, messages in found]
 
 
 def _around(hit: Result, context: Context) -> list[Result]:
     """The hit with what it answers and what answers it: by reply links, or else by position."""
-
-    def near(messages: Sequence[Result]) -> list[Result]:
-        return [each for each in messages if abs(each.sent_at - hit.sent_at) <= _SITTING]
-
-    before = near(context.before[-1:]) if len(hit.text) < SHORT_CHARS else []
+    before = _near(hit, context.before[-1:]) if len(hit.text) < SHORT_CHARS else []
     after = list(context.replies[:_REACH]) or [
-        each for each in near(context.after) if each.reply_to is None
+        each for each in _near(hit, context.after) if each.reply_to is None
     ]
     return [*([context.replied_to] if context.replied_to else before), hit, *after]
+
+
+def _near(hit: Result, messages: Sequence[Result]) -> list[Result]:
+    return [each for each in messages if abs(each.sent_at - hit.sent_at) <= _SITTING]

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -17,7 +17,7 @@ class Kind(StrEnum):
     PROSE = "prose"  # a model's Markdown; the other kinds are plain text
     TEXT = "text"
     HEADING = "heading"
-    QUOTE = "quote"
+    EXCERPT = "excerpt"  # a title, then quoted messages; only its first source is linked
     NOTE = "note"
 
 
@@ -31,6 +31,11 @@ class Line:
     @property
     def source_ids(self) -> tuple[int, ...]:
         return _ids(self.text)
+
+    @property
+    def linked_ids(self) -> tuple[int, ...]:
+        """The sources that a reader is given a link to."""
+        return self.source_ids[:1] if self.kind is Kind.EXCERPT else self.source_ids
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,9 +56,13 @@ def plain(text: str) -> str:
 
 
 def quote(message: Result) -> Line:
-    text = " ".join(f"{message.author}: {message.text}".split())
-    flag = " (marked outdated)" if message.outdated else ""
-    return Line(f"{plain(text)}{flag} {mark(message.id)}", Kind.QUOTE)
+    return Line(f"{_said(message)} {mark(message.id)}", Kind.TEXT)
+
+
+def excerpt(title: str, linked: Result, messages: Sequence[Result]) -> Line:
+    marks = "".join(mark(each.id) for each in (linked, *messages))
+    head = plain(" ".join(title.split())) + marks
+    return Line("\n".join([head, *map(_said, messages)]), Kind.EXCERPT)
 
 
 def fill_marks(text: str, citation: Callable[[tuple[int, ...]], str]) -> str:
@@ -71,6 +80,11 @@ def dump(lines: Iterable[Line]) -> str:
 
 def load(dumped: str) -> tuple[Line, ...]:
     return tuple(Line(text, Kind(kind)) for text, kind in json.loads(dumped))
+
+
+def _said(message: Result) -> str:
+    flag = " (marked outdated)" if message.outdated else ""
+    return plain(" ".join(f"{message.author}{flag}: {message.text}".split()))
 
 
 def _ids(text: str) -> tuple[int, ...]:

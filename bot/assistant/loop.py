@@ -21,6 +21,7 @@ MAX_ROUNDS = 6
 MAX_CALLS = 8  # in one round
 MAX_TOKENS = 300_000  # over all rounds, before the last request
 RESEARCH_SECONDS = 90
+TOTAL_SECONDS = 600  # with every retry and model; Discord allows 900 for a reply
 _ANSWER_SHARE = 0.2  # of the context, kept free for the model's thinking and answer
 _LEAST_ROOM = 1000  # characters; a smaller result is not worth a round
 
@@ -59,6 +60,15 @@ class Assistant:
     ) -> Completion:
         """Get an answer from the first model that gives one, or raise NoAnswerError."""
         prompt = Prompt(system, text, toolbox.declarations if toolbox else ())
+        try:
+            async with asyncio.timeout(TOTAL_SECONDS):
+                return await self._first_answer(prompt, payer, toolbox, progress)
+        except TimeoutError:
+            raise NoAnswerError(Failure.UNAVAILABLE, "timed out") from None
+
+    async def _first_answer(
+        self, prompt: Prompt, payer: Payer, toolbox: Toolbox | None, progress: Progress | None
+    ) -> Completion:
         failure = NoAnswerError(Failure.NO_MODEL)
         for model in self._models:
             try:

@@ -106,6 +106,12 @@ class Posts:
             "DELETE FROM posts WHERE id = ANY(%s::bigint[])", (list(post_ids),)
         )
 
+    async def prune(self) -> None:
+        """Forget the posts of channels that have been deleted."""
+        await self._database.execute(
+            "DELETE FROM posts WHERE channel_id IN (SELECT channel_id FROM channel_tombstones)"
+        )
+
     async def turn_of(self, post_id: int) -> UUID | None:
         rows = await self._database.rows("SELECT turn_id FROM posts WHERE id = %s", (post_id,))
         return rows[0][0] if rows else None

@@ -43,6 +43,7 @@ class Exchange:
 
 @dataclass(frozen=True, slots=True)
 class Response:
+    question: str  # with its channel mentions named for this reader
     cited: Cited
     shown: Shown  # all that the answer may draw on, earlier exchanges included
     failure: Failure | None  # why this is a list of conversations and not a model's answer

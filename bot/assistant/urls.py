@@ -13,7 +13,7 @@ _URL = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _MASKED = re.compile(r"\[([^\[\]\n]{0,200})\]\(<?([^\s()<>]{1,500})>?\)")
-_MASKED_OTHERWISE = re.compile(r"\](?=\([^)]{0,2000}:)")
+_MASKED_OTHERWISE = re.compile(r"\](?=\((?:\s*$|[^)]{0,2000}:))")  # or one that goes on next line
 _CLOSERS = {")": "(", "]": "["}
 
 

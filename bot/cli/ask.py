@@ -53,15 +53,26 @@ def show_response(response: Response, zone: tzinfo = UTC) -> None:
 
 def show_cited(cited: Cited, zone: tzinfo = UTC) -> None:
     """Print the lines with numbered citations, then each source with its link."""
-    numbers = {message_id: number for number, message_id in enumerate(cited.sources, 1)}
+    linked = dict.fromkeys(each for line in cited.lines for each in line.linked_ids)
+    numbers = {message_id: number for number, message_id in enumerate(linked, 1)}
+
+    def citation(ids: tuple[int, ...]) -> str:
+        return " " + "".join(f"[{numbers[each]}]" for each in ids)
+
     for line in cited.lines:
-        text = fill_marks(line.text, lambda ids: " " + "".join(f"[{numbers[id_]}]" for id_ in ids))
+        if line.kind is Kind.EXCERPT:
+            title, *said = fill_marks(line.text, lambda ids: citation(ids[:1])).split("\n")
+            say()
+            say(title, "bold")
+            say("\n".join(f"  {each}" for each in said))
+            continue
         if line.kind is Kind.HEADING:
             say()
-        say(f"  {text}" if line.kind is Kind.QUOTE else text, _STYLES.get(line.kind, ""))
-    if cited.sources:
+        say(fill_marks(line.text, citation), _STYLES.get(line.kind, ""))
+    if numbers:
         say()
-    for number, message in enumerate(cited.sources.values(), 1):
+    for message_id, number in numbers.items():
+        message = cited.sources[message_id]
         where = one_line(f"{message.author} in #{message.channel}")
         when = f"{message.sent_at.astimezone(zone):%Y-%m-%d %H:%M}"
         flag = " (marked outdated)" * message.outdated

@@ -13,7 +13,7 @@ from discord import app_commands
 from discord.ext import commands
 
 from bot.access.errors import CannotPostError
-from bot.access.gatekeeper import Gatekeeper, Origin
+from bot.access.gatekeeper import Gatekeeper, Origin, asker_of
 from bot.access.mentions import MentionChannels
 from bot.assistant.answerer import Answerer, Scopes
 from bot.assistant.citations import verify
@@ -22,7 +22,7 @@ from bot.assistant.posts import Posts
 from bot.assistant.question import MAX_QUESTION_CHARS, Exchange, Question
 from bot.assistant.turns import Turn, Turns
 from bot.commands.ask_buttons import Action, Click, FollowUpForm, buttons, clicked
-from bot.commands.ask_delivery import MessageReply, deliver, framed
+from bot.commands.ask_delivery import MessageReply, deliver, echoed, framed
 from bot.commands.errors import explain, report_error
 from bot.commands.markup import escape_name, shorten
 from bot.commands.replies import Reply, send_private
@@ -102,6 +102,14 @@ class AskCommands(commands.Cog):
         except Exception as error:
             await reply.abandon(explain(error, log.bind(command="mention", server=server_id)))
 
+    @commands.Cog.listener()
+    async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
+        await self._posts.forget([event.message_id])
+
+    @commands.Cog.listener()
+    async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
+        await self._posts.forget(sorted(event.message_ids))
+
     async def _on_click(self, interaction: discord.Interaction, click: Click) -> None:
         if click.action is Action.DELETE:
             await self._delete(interaction, click)
@@ -173,8 +181,8 @@ class AskCommands(commands.Cog):
         exchange = Exchange(question.text, response.cited.lines, response.shown)
         turn = Turn(uuid4(), parent_id, server_id, asker_id, public, question.reply_to, exchange)
         await self._turns.add(turn)
-        asker = None if question.message_id else question.asker
-        cited = framed(response.cited, turn, asker, notes)
+        echo = None if question.message_id else echoed(response.question, question.asker, public)
+        cited = framed(response.cited, echo, notes, public=public)
         await deliver(reply, turn, cited, self._posts, self._zone)
 
     async def _share(self, interaction: discord.Interaction, click: Click) -> None:
@@ -193,7 +201,8 @@ class AskCommands(commands.Cog):
             raise UserError("This answer has been shared already.")
         try:
             cited = await verify(self._reader, scope, turn.exchange.lines)
-            cited = framed(cited, shared, interaction.user.display_name)
+            asked, _ = await self._answerer.named(turn.exchange.question, scope)
+            cited = framed(cited, echoed(asked, interaction.user.display_name, True), public=True)
             reply = Reply(interaction, public=True)
             await deliver(reply, shared, cited, self._posts, self._zone, placeholder=False)
         except Exception:
@@ -226,20 +235,17 @@ def _mentions_bot(message: discord.Message, guild: discord.Guild) -> bool:
 
 
 def _question(origin: Origin, text: str, reply_to: int | None = None) -> Question:
-    if origin.guild is None:
-        raise UserError("This works only inside a server. Try it in one of its channels.")
-    in_message = isinstance(origin, discord.Message)
-    asker = origin.author if isinstance(origin, discord.Message) else origin.user
-    names = {role.id: role.name for role in origin.guild.roles}
-    for member in map(origin.guild.get_member, map(int, re.findall(r"<@!?([0-9]{1,20})>", text))):
+    asker = asker_of(origin)
+    names = {role.id: role.name for role in asker.guild.roles}
+    for member in map(asker.guild.get_member, map(int, re.findall(r"<@!?([0-9]{1,20})>", text))):
         if member:
             names[member.id] = member.display_name
     return Question(
         compose_text(Carriers(text), names),
         asker.display_name,
-        origin.guild.id,
+        asker.guild.id,
         asker.id,
         channel=getattr(origin.channel, "name", None),
         reply_to=reply_to,
-        message_id=origin.id if in_message else None,
+        message_id=origin.id if isinstance(origin, discord.Message) else None,
     )

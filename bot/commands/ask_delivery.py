@@ -49,12 +49,14 @@ class MessageReply:
             await self.finish(text)
 
 
-def framed(cited: Cited, turn: Turn, asker: str | None, notes: Sequence[str] = ()) -> Cited:
-    """Put the question above an answer, where `asker` is given, and the notes below it."""
-    question = shorten(" ".join(turn.exchange.question.split()), _ECHO_CHARS)
-    echo = f"{asker} asked: {question}" if turn.public else question
-    head = [Line(plain(echo), Kind.HEADING)] if asker else []
-    foot = [Line(note, Kind.NOTE) for note in (*notes, *[AUDIENCE_NOTE] * turn.public)]
+def echoed(question: str, asker: str, public: bool) -> str:
+    short = shorten(" ".join(question.split()), _ECHO_CHARS)
+    return f"{asker} asked: {short}" if public else short
+
+
+def framed(cited: Cited, title: str | None, notes: Sequence[str] = (), *, public: bool) -> Cited:
+    head = [Line(plain(title), Kind.HEADING)] if title else []
+    foot = [Line(note, Kind.NOTE) for note in (*notes, *[AUDIENCE_NOTE] * public)]
     return replace(cited, lines=(*head, *cited.lines, *foot))
 
 

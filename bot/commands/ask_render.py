@@ -65,8 +65,11 @@ def _markup(line: Line, cited: Cited, zone: tzinfo) -> str:
             text = escape(line.text) if line.source_ids else escape_name(line.text)
         case Kind.HEADING:
             text = f"**{escape_name(line.text)}**"
-        case Kind.QUOTE:
-            text = "> " + "\n> ".join(escape(line.text).splitlines())
+        case Kind.EXCERPT:
+            title, *said = line.text.split("\n")
+            name = escape_name(fill_marks(title, lambda _: ""))
+            quoted = (f"> {escape(each)}" for each in said)
+            text = "\n".join([f"**{name}**{citation(line.linked_ids)}", *quoted])
         case Kind.NOTE:
             text = f"-# {escape_name(line.text)}"
     return fill_marks(text, citation)
@@ -85,7 +88,10 @@ def _quiet(url: str) -> str:
 
 def _link(message: Result, zone: tzinfo, kind: Kind) -> str:
     sent = message.sent_at.astimezone(zone)
-    label = f"{sent:%H:%M}" if kind is Kind.QUOTE else f"{sent.day} {sent:%b %Y}"
-    if message.outdated and kind is not Kind.QUOTE:
-        label += ", marked outdated"
+    if kind is Kind.EXCERPT:
+        label = f"{sent:%H:%M}"
+    else:
+        label = f"{sent.day} {sent:%b %Y}"
+        if message.outdated and kind is Kind.PROSE:  # a quotation carries the flag itself
+            label += ", marked outdated"
     return f"[{label}](<{message.link}>)"

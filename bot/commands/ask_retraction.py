@@ -49,6 +49,7 @@ class Retraction:
                         channel=post.channel_id,
                         raised=type(error).__name__,
                     )
+        await self._posts.prune()
         await self._turns.prune()
         await prune_use(self._library)
 

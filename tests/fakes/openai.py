@@ -8,7 +8,7 @@ from aiohttp import web
 
 from tests.fakes.chat import KEY, Blocked, Calls, Cut, Empty, Request, ScriptedModel, require
 
-FIELDS = {"model", "messages", "tools", "tool_choice", "store"}  # those that every server knows
+FIELDS = {"model", "messages", "tools", "tool_choice"}  # those that every server knows
 
 
 class FakeOpenAI(ScriptedModel):
@@ -17,7 +17,6 @@ class FakeOpenAI(ScriptedModel):
     def __init__(self):
         super().__init__()
         self._numbers = itertools.count()
-        self._issued = []
 
     @property
     def settings(self):
@@ -33,7 +32,6 @@ class FakeOpenAI(ScriptedModel):
 
     def parse(self, http, body):
         require(set(body) <= FIELDS, f"unknown fields: {set(body) - FIELDS}")
-        require(not body.get("store"), "store must be false")
         require(body.get("tools") != [], "an empty list of tools")
         require("tools" in body or "tool_choice" not in body, "tool_choice with no tools")
         tools = [tool["function"] for tool in body.get("tools", [])]
@@ -47,7 +45,11 @@ class FakeOpenAI(ScriptedModel):
         for message in rest:
             if message["role"] == "assistant":
                 require(not awaited, "a call with no result")
-                require(message["tool_calls"] in self._issued, "calls that were changed")
+                for call in message["tool_calls"]:
+                    require(call.get("extra_content") == _signature(call["id"]), "a lost signature")
+                    require(
+                        isinstance(json.loads(call["function"]["arguments"]), dict), "no object"
+                    )
                 awaited = [call["id"] for call in message["tool_calls"]]
             else:
                 require(message["role"] == "tool", "turns out of order")
@@ -72,7 +74,6 @@ class FakeOpenAI(ScriptedModel):
                 reason = "content_filter"
             case Calls():
                 message["tool_calls"] = [self._call(*call) for call in step.calls]
-                self._issued.append(message["tool_calls"])
                 reason = "tool_calls"
             case Cut(text):
                 message["content"], reason = text, "length"
@@ -91,12 +92,12 @@ class FakeOpenAI(ScriptedModel):
 
     def _call(self, name, arguments):
         text = arguments if isinstance(arguments, str) else json.dumps(arguments)
-        number = next(self._numbers)
+        call_id = f"call-{next(self._numbers)}"
         return {
-            "id": f"call-{number}",
+            "id": call_id,
             "type": "function",
             "function": {"name": name, "arguments": text},
-            "extra_content": {"signature": f"signature-{number}"},
+            "extra_content": _signature(call_id),
         }
 
     def error(self, step):
@@ -104,3 +105,7 @@ class FakeOpenAI(ScriptedModel):
         headers = {} if step.retry_after is None else {"Retry-After": str(step.retry_after)}
         error = {"message": "The provider's own words.", "type": "error", "code": code}
         return web.json_response({"error": error}, status=step.status, headers=headers)
+
+
+def _signature(call_id):
+    return {"signature": f"signed-{call_id}"}

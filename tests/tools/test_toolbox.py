@@ -126,6 +126,17 @@ async def test_malformed_calls_come_back_as_errors_that_say_what_is_wrong(librar
     assert texts(await toolbox(library).call("list_messages", extremes)) == ["hello"]
 
 
+async def test_no_value_in_any_argument_raises(library):
+    await store(library, message(1, "hello"))
+    values = ["a\0b", "\ud800", "%_\\'", "-", '"', 0, -(10**30), 1e300, True, [], ["\0", "-"], {}]
+    box = toolbox(library)
+    for tool in box.declarations:
+        valid = dict.fromkeys(tool.parameters["required"], "1")
+        for name in tool.parameters["properties"]:
+            for value in values:
+                assert (await box.call(tool.name, valid | {name: value})).text.encode()
+
+
 async def test_filters_take_names_and_the_servers_time(library):
     await store(
         library,

@@ -18,6 +18,8 @@ class OpenAIModel:
 
     async def complete(self, prompt: Prompt) -> Reply:
         options: dict[str, Any] = {}
+        if self._client.base_url.host.endswith("openai.com"):
+            options["store"] = False  # some other servers refuse the field
         if prompt.tools:
             options["tool_choice"] = "auto" if prompt.may_call else "none"
             options["tools"] = [
@@ -34,7 +36,7 @@ class OpenAIModel:
         with provider_errors():
             return _reply(
                 await self._client.chat.completions.create(
-                    model=self.name, messages=_messages(prompt), store=False, **options
+                    model=self.name, messages=_messages(prompt), **options
                 )
             )
 
@@ -72,6 +74,9 @@ def _reply(completion: ChatCompletion) -> Reply:
     text = (message.content or "").rpartition(_END_OF_THINKING)[2]
     # Fields that the SDK does not know go back too: some servers keep signatures in them.
     verbatim = message.model_dump(exclude_none=True, exclude={"annotations"}, warnings=False)
+    for call, sent in zip(calls, verbatim.get("tool_calls", ()), strict=True):
+        if not isinstance(call.arguments, dict):
+            sent["function"]["arguments"] = "{}"  # local servers refuse what they cannot parse
     return Reply(text, calls, choice.finish_reason == "length", tokens, verbatim)
 
 

@@ -78,6 +78,7 @@ def test_a_url_from_a_cited_message_stays_unmasked_and_leaves_with_that_message(
     assert cited("[your bank](https://other.example/page) [m2]") == [
         "your bank: https://other.example/page⟦502⟧"
     ]
+    assert cited("[a](\nhttps\\://x)")[0] == "[a] ("
     assert cited("https://cut.example/a… [m2]") == ["‹link removed›⟦502⟧"]
 
 

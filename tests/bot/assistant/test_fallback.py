@@ -33,7 +33,7 @@ async def test_with_no_model_the_best_conversations_are_shown_and_labelled(libra
     async def found(text, **fields):
         response = await answerer.answer(Question(text, "Ada", **fields), scopes)
         assert response.failure is Failure.NO_MODEL
-        return list(response.cited.sources), response.cited.lines[0].text
+        return sorted(response.cited.sources), response.cited.lines[0].text
 
     assert await found("clear cache") == (
         [1, 3],
@@ -41,11 +41,20 @@ async def test_with_no_model_the_best_conversations_are_shown_and_labelled(libra
     )
     assert (await found("printer?"))[0] == [100, 101]
     assert (await found("printer?", message_id=100))[0] == []
-    assert (await found('what does "careless" rm -rf do?'))[0] == [1, 3]
+    assert (await found('what does "careless" rm -rf build do?'))[0] == [1, 3]
     assert (await found("Hello! " * 550 + "printer?"))[0] == [100, 101]
     assert (await found("explain", reply_to=100))[0][:2] == [100, 101]
     assert await found("zorblax", reply_to=300) == await found("unicorn")
     assert (await found("unicorn"))[1].endswith("no message matches the question.")
+
+
+async def test_hits_in_one_sitting_make_one_conversation_in_order(library, assistant_on):
+    texts = ["the gate is stuck", "which one?", "the gate gate", "oil it", "the gate is fine now"]
+    await store(library, *(message(n, text) for n, text in enumerate(texts, 1)))
+    answerer = Answerer(library, await assistant_on())
+    _, conversation = (await answerer.answer(Question("gate", "Ada"), scopes)).cited.lines
+    assert conversation.text.splitlines()[1:] == [f"Ada: {text}" for text in texts]
+    assert len(conversation.linked_ids) == 1
 
 
 @pytest.mark.parametrize("word", ["word ", "語", "😀", "x"])
@@ -78,7 +87,8 @@ async def test_the_command_line_answers_with_and_without_a_model(
     status, out, err = await ask("clear", "the", "cache")
     assert status == 0
     assert "best-matching conversations" in out
-    assert "https://discord.com/channels/1/10/3" in out
+    assert "  Bo: rm -rf build/cache" in out
+    assert "https://discord.com/channels/1/10/1" in out
     assert "\x1b" not in out
     assert "GEMINI_API_KEY" in err
 

@@ -134,11 +134,13 @@ async def test_the_fallback_model_starts_afresh_but_not_after_a_block(
     assert made == [("big", 0), ("big", 1), ("small", 0), ("small", 1), ("big", 0)]
 
 
-async def test_a_model_that_hangs_is_given_up(each_model, assistant_on):
+async def test_a_model_that_hangs_is_given_up(each_model, assistant_on, monkeypatch):
     each_model.always(Hang())
     assistant = await assistant_on(each_model, chat_timeout_seconds=0.05)
     async with asyncio.timeout(30):
         assert await outcome(assistant) is Failure.UNAVAILABLE
+        monkeypatch.setattr(loop, "TOTAL_SECONDS", 0.05)
+        assert await outcome(await assistant_on(each_model)) is Failure.UNAVAILABLE
 
 
 async def test_the_self_check_makes_a_round_trip_with_a_tool(each_model, assistant_on):

@@ -102,14 +102,14 @@ async def test_access_and_deletion_are_checked_again_before_sending(run_bot):
 
 async def test_a_failed_model_falls_back_to_labelled_conversations(run_bot):
     async with world(run_bot, daily_token_budget=20_000) as w:
-        reply = await w.ana.send(w.general, "Thanks @everyone, see **you** then", reply_to=w.fact)
+        await w.ana.send(w.general, "Thanks @everyone, see **you** then", reply_to=w.fact)
         w.model.script(Blocked(), Error(429, daily=True), Error(403), "Invented [m9]", SEARCH)
         for reason in ["declined", "quota is used up", "refused", "no usable answer", "budget"]:
             w.model.tokens = 20_000 if reason == "budget" else 1
             answer = (await w.ana.slash(w.general, "ask", question=QUESTION)).response.content
             assert reason in answer
             assert "best-matching conversations, not an answer" in answer
-            assert answer.index(w.fact.jump_url) < answer.index(reply.jump_url)
+            assert f"(<{w.fact.jump_url}>))\n> Sam: The release date is Friday\n> Ana: " in answer
             assert "@everyone" not in answer
             assert r"\*\*you" in answer
             assert MARK not in answer
@@ -156,7 +156,11 @@ async def test_a_hostile_model_leaks_nothing_and_crashes_nothing(run_bot, fake):
         before = len(w.sim.http_requests)
         for asker, public in ((w.ana, False), (w.sam, True)):
             result = await asker.slash(w.general, "ask", question=question, public=public)
-            assert "/channels/" in result.response.content
+            assert "What is in #unknown and" in result.response.content
+            assert (
+                f"](<https://discord.com/channels/{w.guild.id}/{w.general.id}/"
+                in result.response.content
+            )
             assert "Invented" not in result.response.content
 
         assert len(w.model.requests) == 14

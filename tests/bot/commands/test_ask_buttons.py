@@ -126,7 +126,7 @@ async def test_only_the_asker_can_delete_an_answer_and_all_its_parts_go(run_bot)
         await w.sweep()
         assert "Only the member" in (await w.sam.click(parts[-1], label="Delete")).response.content
         await w.ana.click(parts[-1], label="Delete")
-        assert posts(w.general, w.sam) == []
+        assert posts(w.general, w.ana) == []
 
 
 async def test_a_mention_asks_in_public_where_admins_allow_it(run_bot):

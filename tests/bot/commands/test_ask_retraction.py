@@ -88,3 +88,15 @@ async def test_a_source_erased_before_the_record_counts_and_a_vanished_post_is_f
         w.sim.backend.advance_clock(RETRY_AFTER.total_seconds())
         await w.sweep()
         assert await w.sim.library.database.rows("SELECT id FROM posts") == []
+
+        other = w.guild.create_text_channel("other")
+        await w.sim.settle()
+        w.model.always("No idea.")
+        post = (await w.ana.slash(w.general, "ask", question="When?", public=True)).response
+        await w.ana.slash(other, "ask", question="When?", public=True)
+        assert len(await w.sim.library.database.rows("SELECT id FROM posts")) == 2
+        w.sim.backend.delete_message(w.general.id, post.id)
+        w.sim.backend.delete_channel(other.id)
+        await w.sim.settle()
+        await w.sweep()
+        assert await w.sim.library.database.rows("SELECT text FROM post_lines") == []
