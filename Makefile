@@ -33,6 +33,8 @@ format: $(INSTALLED) ## Fix what lint can fix
 	$(BIN)/ruff format .
 
 bench: $(INSTALLED) ## Measure speed and quality: make bench CORPUS=folder
+	@$(UV) pip install --quiet --python $(BIN)/python --constraints requirements.txt \
+		--requirements pyproject.toml --extra bench
 	$(BIN)/python -m benchmarks $(if $(CORPUS),"$(CORPUS)") $(ARGS)
 
 soak: $(INSTALLED) ## Run the bot through a long series of faults

@@ -1,0 +1,1 @@
+"""One module for each group of measurements. Each returns plain data for results.json."""

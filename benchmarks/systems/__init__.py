@@ -1,0 +1,1 @@
+"""Backscroll and its two peers, behind one interface."""
