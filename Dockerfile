@@ -14,8 +14,8 @@ ENV PATH=/opt/backscroll/bin:$PATH \
     BACKSCROLL_CACHE_DIR=/opt/cache
 USER backscroll
 WORKDIR /data
-# Embedding an empty store downloads the model and Postgres, so no start needs to.
-RUN BACKSCROLL_DATA_DIR=/tmp/empty backscroll embed && rm -r /tmp/empty
+# The demo proves the image, and downloads the model and Postgres so that no start has to.
+RUN BACKSCROLL_DATA_DIR=/tmp/demo backscroll demo >/dev/null && rm -rf /tmp/demo
 VOLUME /data
 ENTRYPOINT ["backscroll"]
 CMD ["run"]

@@ -1,6 +1,7 @@
 """Logs, on standard error. They hold ids and counts, never a secret, a message or a question."""
 
 import logging
+import os
 import sys
 import traceback
 from pathlib import Path
@@ -40,6 +41,9 @@ def configure_logs(level: str = "info", *, as_json: bool = False) -> None:
     logging.basicConfig(handlers=[handler], level=max(threshold, logging.WARNING), force=True)
     for name in _OURS:
         logging.getLogger(name).setLevel(threshold)
+    logging.captureWarnings(True)
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     logging.getLogger("psycopg.pool").setLevel(logging.ERROR)  # It warns at every retry.
 
 

@@ -10,6 +10,8 @@ from discord import app_commands
 from bot.commands.errors import report_error, tell_instead
 
 RESTARTING = "I am restarting. Try again in a minute."
+# discord.py's names for the tasks that answer mentions, buttons and forms.
+_HANDLERS = ("discord.py: on_", "discord-ui-modal-dispatch", "discord-ui-view-dispatch")
 
 
 class Tree(app_commands.CommandTree[Any]):
@@ -41,8 +43,9 @@ class Tree(app_commands.CommandTree[Any]):
     async def drain(self, seconds: float) -> None:
         """Take no more commands. Those that do not finish in time tell their member so."""
         self._closing = True
-        if self._running:
-            await asyncio.wait(self._running, timeout=seconds)
+        handlers = [task for task in asyncio.all_tasks() if task.get_name().startswith(_HANDLERS)]
+        if under_way := [*self._running, *handlers]:
+            await asyncio.wait(under_way, timeout=seconds)
         late = dict(self._running)
         for task in late:
             task.cancel()

@@ -32,7 +32,7 @@ async def use(sim):
     return use
 
 
-async def test_each_failure_gets_its_own_private_reply(use):
+async def test_each_failure_gets_its_own_private_reply(use, sim):
     for error, said in [
         (UserError("No **such** thing in <#12>."), r"No \*\*such\*\* thing in <#12>."),
         (StoreError("host db.internal is down"), errors.UNAVAILABLE),
@@ -44,6 +44,7 @@ async def test_each_failure_gets_its_own_private_reply(use):
 
         reply = (await use(fail)).response
         assert (reply.content, reply.ephemeral) == (said, True)
+    assert [type(each.original) for each in sim.errors] == [KeyError]
 
 
 @pytest.mark.parametrize("public", [False, True])
@@ -71,3 +72,16 @@ async def test_a_command_that_outlasts_the_shutdown_says_so_and_no_new_one_start
         await sim.bot.tree.drain(0)
     assert (await slow).response.content == RESTARTING
     assert (await use(hang)).response.content == RESTARTING
+
+
+async def test_a_shutdown_waits_for_other_handlers_too(sim):
+    finished = []
+
+    @sim.bot.listen()
+    async def on_trial():
+        await asyncio.to_thread(int)
+        finished.append(True)
+
+    sim.bot.dispatch("trial")
+    await sim.bot.tree.drain(30)
+    assert finished
