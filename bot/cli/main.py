@@ -21,6 +21,7 @@ COMMANDS = {
     "search": "bot.cli.search:search",
     "ask": "bot.cli.ask:ask",
     "summary": "bot.cli.summary:summary",
+    "eval": "bot.cli.evaluate:evaluate",
     "status": "bot.cli.status:status",
     "doctor": "bot.cli.doctor:doctor",
     "reindex": "bot.cli.index:reindex",

@@ -44,7 +44,7 @@ async def test_each_failure_gets_its_own_private_reply(use, sim):
 
         reply = (await use(fail)).response
         assert (reply.content, reply.ephemeral) == (said, True)
-    assert [type(each.original) for each in sim.errors] == [KeyError]
+    assert [type(each.original) for each in sim.errors] == [StoreError, KeyError]
 
 
 @pytest.mark.parametrize("public", [False, True])
