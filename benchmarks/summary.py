@@ -29,6 +29,7 @@ from searchlib import system_clock
 from tests.fakes.gemini import FakeGemini
 
 NOTE = "topic: " + "a note of the usual length " * 5
+HANDLE = re.compile(r"(?:^|\[)(m\d+)[ \]]", re.MULTILINE)
 MESSAGE_LINE = re.compile(r"^m\d+ ", re.MULTILINE)
 
 
@@ -36,7 +37,7 @@ def model_step(latency):
     async def step(request):
         await asyncio.sleep(latency)
         allowed = int(re.search(r"at most (\d+) lines", request.text)[1])
-        handles = list(dict.fromkeys(re.findall(r"(?:^|\[)(m\d+)[ \]]", request.text, re.MULTILINE)))
+        handles = list(dict.fromkeys(HANDLE.findall(request.text)))
         spread = handles[:: max(1, len(handles) // allowed)][:allowed]
         return "\n".join(f"{NOTE}[{handle}]" for handle in spread)
 

@@ -56,8 +56,11 @@ CREATE TABLE draft_lines (
 
 CREATE FUNCTION forget_erased() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    DELETE FROM stages s USING erased m
-    WHERE s.channel_id = m.channel_id AND m.id BETWEEN s.first_id AND s.last_id;
+    -- As ranges, so that erasing a channel does not compare each message with each stage.
+    DELETE FROM stages s USING (
+        SELECT channel_id, range_agg(numrange(id, id, '[]')) AS ids FROM erased
+        WHERE channel_id IN (SELECT channel_id FROM stages) GROUP BY channel_id
+    ) m WHERE s.channel_id = m.channel_id AND m.ids && numrange(s.first_id, s.last_id, '[]');
     UPDATE draft_lines SET text = '' FROM erased m WHERE m.id = ANY(source_ids);
     RETURN NULL;
 END $$;

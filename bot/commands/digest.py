@@ -75,6 +75,8 @@ class DigestCommands(
             topics=subjects,
         )
         if await self._scheduler.store.digest(server_id, member_id) is None:
+            # Turning it off and on again would otherwise be a way round the limit.
+            await self._summariser.assistant.budget.admit(server_id, member_id)
             await self._greet(digest)
         await self._scheduler.store.set_digest(digest)
         await reply.finish(_describe(digest))

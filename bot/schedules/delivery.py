@@ -69,8 +69,8 @@ class Delivery:
             schedule.topics,
             schedule.timetable.zone,
         )
-        # A digest on request is a member's request like any other, and leaves the reserve alone.
-        payer = Payer(schedule.server_id, scheduled=self._recipient.public or not on_request)
+        # Any number of members may have a digest, so the reserve is kept for the channels.
+        payer = Payer(schedule.server_id, scheduled=self._recipient.public)
         summary = await self._summariser.summarise(brief, self._recipient.scope, payer, progress)
         cited = replace(summary.cited, lines=summary.cited.lines + self._recipient.closing)
         written = [] if summary.quiet else parts(cited, schedule.timetable.zone)

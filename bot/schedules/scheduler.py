@@ -12,6 +12,7 @@ import structlog
 from bot.access.errors import AccessUnknownError, CannotPostError
 from bot.access.gatekeeper import Gatekeeper
 from bot.assistant.loop import Progress
+from bot.assistant.summaries.stages import StageStore
 from bot.assistant.summaries.summariser import Summariser
 from bot.errors import UserError
 from bot.mirror.mirror import Mirror
@@ -24,6 +25,7 @@ from searchlib import Library, SearchError
 
 WORKERS = 3  # so that one long summary does not hold up the others
 POLL_SECONDS = 20
+PRUNE_SECONDS = 3600
 PACE_SECONDS = 2  # between one worker's deliveries: Discord blocks bots that send DMs in bursts
 ARRIVAL = timedelta(seconds=5)  # for a period's last messages to reach the bot
 SHORT_PAUSE = timedelta(minutes=1)  # after a failure that passes by itself
@@ -58,6 +60,7 @@ class Scheduler:
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as workers:
+            workers.create_task(self._prune())
             for _ in range(WORKERS):
                 workers.create_task(self._work())
 
@@ -84,6 +87,12 @@ class Scheduler:
         if digest := await self.store.digest(server_id, member_id):
             await self.store.remove(digest.id)
         return digest is not None
+
+    async def _prune(self) -> None:
+        while True:
+            with suppress(SearchError):  # the workers report it
+                await StageStore(self._library).prune()
+            await asyncio.sleep(PRUNE_SECONDS)
 
     async def _work(self) -> None:
         while True:

@@ -1,7 +1,8 @@
 """Feed a period of any size to the model in stages, until what stands for it fits one request."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from itertools import groupby
 from typing import TypeVar
 
 from bot.assistant.budget import Payer
@@ -27,6 +28,7 @@ from bot.assistant.summaries.prompts import MERGE
 from bot.assistant.summaries.reading import TEXT_CHARS
 from bot.assistant.summaries.stages import Stage, StageStore, ask_for_notes
 from searchlib import Library, Result, Scope
+from searchlib.request import MAX_RECENT
 from tools.sources import Sources
 from tools.transcript import fitting
 
@@ -78,14 +80,22 @@ class Condenser:
             raise NoAnswerError(self._failure)
         return write(blocks, self._by_id, sources, self._zone)
 
+    async def _plan(self) -> list[Stage | Sequence[Result]]:
+        """Each channel-day, as stages or, if it is small, as it is."""
+        days = await asyncio.to_thread(channel_days, self._messages, self._zone)
+        small = min(STAGE_WORTHY_CHARS, self._room)
+        neutral = await self._for_any_reader(day for day in days if not _fits(day, small))
+
+        def plan(day: Sequence[Result]) -> Sequence[Stage | Sequence[Result]]:
+            if _fits(day, small):
+                return [day]
+            again = [neutral[message.id] for message in day if message.id in neutral]
+            return [Stage(piece, self._assistant) for piece in pieces(again, self._room)]
+
+        return await asyncio.to_thread(lambda: [each for day in days for each in plan(day)])
+
     async def _staged(self) -> list[Block]:
-        plan: list[Stage | Sequence[Result]] = []
-        for day in await asyncio.to_thread(channel_days, self._messages, self._zone):
-            if _fits(day, min(STAGE_WORTHY_CHARS, self._room)):
-                plan.append(day)
-            else:
-                neutral = await self._for_any_reader(day)
-                plan += (Stage(piece, self._assistant) for piece in pieces(neutral, self._room))
+        plan = await self._plan()
         stages = [each for each in plan if isinstance(each, Stage)]
         notes = await self._store.find(stages)
         missing = [stage for stage in stages if stage.fingerprint not in notes]
@@ -116,10 +126,16 @@ class Condenser:
         present = await self._reader.messages(self._scope, message_ids(blocks), text_chars=1)
         return list(only(blocks, {message.id for message in present}))
 
-    async def _for_any_reader(self, day: Sequence[Result]) -> list[Result]:
-        """Read again with the channel alone in scope, so that no other channel is named."""
-        alone = Scope(frozenset({day[0].channel_id}), self._scope.unconfirmed)
-        return await self._reader.messages(alone, (message.id for message in day), TEXT_CHARS)
+    async def _for_any_reader(self, days: Iterable[Sequence[Result]]) -> dict[int, Result]:
+        """Read again with each channel alone in scope, so that no other channel is named."""
+        found: dict[int, Result] = {}
+        for channel_id, its_days in groupby(days, key=lambda day: day[0].channel_id):
+            alone = Scope(frozenset({channel_id}), self._scope.unconfirmed)
+            ids = [message.id for day in its_days for message in day]
+            for start in range(0, len(ids), MAX_RECENT):
+                page = await self._reader.messages(alone, ids[start:][:MAX_RECENT], TEXT_CHARS)
+                found |= {message.id: message for message in page}
+        return found
 
     async def _check_budget(self, chars: int) -> None:
         """Spend nothing on a summary that the budget cannot finish."""

@@ -9,12 +9,13 @@ from bot.assistant.lines import Kind, Line, plain, quote
 from bot.assistant.summaries.brief import Brief
 from bot.assistant.summaries.conversations import Conversation, most_discussed
 from bot.assistant.summaries.reading import Reading
+from bot.plurals import count
 from bot.times import Period
 from searchlib import Result
 from searchlib.text.passages import cut
-from tools.transcript import one_line
 
 QUOTE_CHARS = 160
+NAME_CHARS = 40
 MAX_QUOTES = 8  # of replies, and of mentions
 MAX_CONVERSATIONS = 8
 MAX_OWN_CONVERSATIONS = 4
@@ -24,7 +25,7 @@ MAX_NAMED = 3
 def opening(brief: Brief, reading: Reading, zone: ZoneInfo) -> list[Line]:
     """The title, and exactly what is covered."""
     messages = reading.messages
-    amount = _count(len(messages), "message") if messages else "No messages"
+    amount = count(len(messages), "message") if messages else "No messages"
     if (channels := len({message.channel_id for message in messages})) > 1:
         amount += f" in {channels:,} channels and threads"
     notes = [f"{amount}, {_period(brief.period, zone)} ({zone.key})."]
@@ -62,7 +63,7 @@ def declined(messages: Sequence[Result], zone: ZoneInfo) -> list[Line]:
     return [
         _note(
             f"Left out, because the model would not summarise them: "
-            f"{_count(len(messages), 'message')} in {', '.join(places[:MAX_NAMED])}{more}."
+            f"{count(len(messages), 'message')} in {', '.join(places[:MAX_NAMED])}{more}."
         )
     ]
 
@@ -88,16 +89,16 @@ def fallback(reading: Reading, reason: str) -> list[Line]:
 
 def _conversation(conversation: Conversation, several_channels: bool) -> Line:
     opener = conversation.opener
-    size = _count(len(conversation.messages), "message")
+    size = count(len(conversation.messages), "message")
     if conversation.people > 1:
         size += f" from {conversation.people} people"
-    place = f" in #{opener.channel}" * several_channels
-    return _quote(opener, f"{size}{place} · ")
+    place = f" in #{cut(opener.channel, NAME_CHARS)}" * several_channels
+    return _quote(opener, f" · {size}{place}")
 
 
-def _quote(message: Result, lead: str = "") -> Line:
-    quoted = quote(replace(message, text=cut(message.text, QUOTE_CHARS)))
-    return Line(one_line(f"• {plain(lead)}{quoted.text}"), Kind.TEXT)
+def _quote(message: Result, remark: str = "") -> Line:
+    quoted = quote(replace(message, text=cut(message.text, QUOTE_CHARS) + remark))
+    return Line(f"• {quoted.text}", Kind.TEXT)
 
 
 def _heading(text: str) -> Line:
@@ -106,10 +107,6 @@ def _heading(text: str) -> Line:
 
 def _note(text: str) -> Line:
     return Line(plain(text), Kind.NOTE)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _period(period: Period, zone: ZoneInfo) -> str:

@@ -59,10 +59,13 @@ class StageStore:
         self._database = library.database
         self._clock = library.clock
 
-    async def find(self, stages: Sequence[Stage]) -> dict[bytes, Sequence[Line]]:
+    async def prune(self) -> None:
         await self._database.execute(
             "DELETE FROM stages WHERE made_at < %s", [self._clock() - KEPT]
         )
+
+    async def find(self, stages: Sequence[Stage]) -> dict[bytes, Sequence[Line]]:
+        await self.prune()  # the command line has no background work to do it
         rows = await self._database.rows(
             "SELECT fingerprint, notes FROM stages WHERE fingerprint = ANY(%s::bytea[])",
             [[stage.fingerprint for stage in stages]],

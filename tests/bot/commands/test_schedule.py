@@ -134,6 +134,7 @@ async def test_a_blocked_destination_waits_at_no_cost_and_a_deleted_one_ends_it(
 async def test_schedules_keep_their_share_when_members_have_spent_theirs(run_bot):
     async with world(run_bot, daily_token_budget=20_000) as w:
         await command(w, "add", destination=w.news)
+        await private(w.ana, w.general, "digest on")
         w.say("NEWS one")
         await w.wait(HOUR)
         w.model.tokens = 15_000
@@ -142,3 +143,4 @@ async def test_schedules_keep_their_share_when_members_have_spent_theirs(run_bot
         assert "budget is spent" in await private(w.ana, w.general, "summary")
         await w.tick(8 * HOUR)
         assert news_in(*posted(w.news)) == ["one"]
+        assert "budget is spent" in posted(w.ana.user.dm_channel)[-1]

@@ -10,6 +10,7 @@ import pytest
 from bot.assistant.budget import Payer
 from bot.assistant.summaries import reading, summariser
 from bot.assistant.summaries.brief import Brief
+from bot.assistant.summaries.stages import StageStore
 from bot.assistant.summaries.summariser import Summariser
 from bot.times import Period
 from searchlib import Author, Channel, Message, Scope, Server
@@ -178,6 +179,17 @@ async def test_a_late_message_makes_only_its_own_day_be_read_again(library, gemi
     assert len(stages(gemini)) == 3
 
 
+async def test_stages_expire(library, gemini, summarise, monkeypatch):
+    await library.writer.put_messages(busy_day("NEWS one"))
+    gemini.always(faithful)
+    await summarise(gemini)
+    now = library.clock()
+    for days, kept in ((44, True), (46, False)):
+        monkeypatch.setattr(library, "clock", lambda days=days: now + timedelta(days))
+        await StageStore(library).prune()
+        assert bool(await stored(library)) is kept
+
+
 async def test_access_lost_meanwhile_means_writing_again_and_not_dropping_lines(
     library, gemini, summarise
 ):
@@ -241,8 +253,8 @@ async def test_without_a_working_model_the_most_discussed_conversations_are_labe
         f"This is not a written summary, because {reason}.",
         "Most-discussed conversations",
     ]
-    assert lines[4].startswith("• 221 messages from 5 people in #help · user1: chatter 11.1.0")
-    assert lines[5].startswith("• 61 messages from 5 people in #general")
+    assert re.match(r"• user1: chatter 11.1.0 .* · 221 messages from 5 people in #help ⟦", lines[4])
+    assert " · 61 messages from 5 people in #general ⟦" in lines[5]
 
 
 async def test_a_summary_that_ran_out_of_time_carries_on_when_asked_again(
