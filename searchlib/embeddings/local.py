@@ -33,16 +33,14 @@ _loading = threading.Lock()  # fastembed's list of models is global
 class LocalEmbedder:
     batch_size = 256
 
-    def __init__(
-        self, cache_dir: Path, model: str = DEFAULT_MODEL, threads: int | None = None
-    ) -> None:
+    def __init__(self, cache_dir: Path, model: str = DEFAULT_MODEL) -> None:
         if model not in _MODELS:
             raise InvalidRequestError(f"The local models are {' and '.join(_MODELS)}, not {model}.")
         self.model = model
         self.chunk_chars = _MODELS[model].chunk_chars
         self._cache_dir = cache_dir
-        self._threads = threads
         self._session: TextEmbedding | None = None
+        self._failure = ""
 
     async def load(self) -> None:
         if not self._session:
@@ -61,10 +59,17 @@ class LocalEmbedder:
         return np.array(list(session.embed(texts)), np.float32)
 
     def _load(self) -> "TextEmbedding":
-        with _loading:
-            if not self._session:
-                self._session = self._open()
+        # A download that fails takes most of a minute. After one, callers do not queue for more.
+        if not _loading.acquire(blocking=not self._failure):
+            raise EmbeddingError(self._failure)
+        try:
+            self._session = self._session or self._open()
             return self._session
+        except EmbeddingError as error:
+            self._failure = str(error)
+            raise
+        finally:
+            _loading.release()
 
     def _open(self) -> "TextEmbedding":
         from fastembed import TextEmbedding
@@ -77,7 +82,9 @@ class LocalEmbedder:
                 name, PoolingType.MEAN, True, ModelSource(hf=self.model), _MODELS[self.model].width
             )
         try:
-            return TextEmbedding(name, str(self._cache_dir), threads=1, max_batch_tokens=_BATCH_TOKENS)
+            return TextEmbedding(
+                name, str(self._cache_dir), threads=1, max_batch_tokens=_BATCH_TOKENS
+            )
         except Exception as error:  # the hub's client and onnxruntime share no base class
             raise EmbeddingError(
                 f"The model {self.model} could not be downloaded to {self._cache_dir} or loaded "

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from searchlib.errors import EmbeddingError
+from searchlib.errors import EmbeddingError, SearchError
 
 Vectors = NDArray[np.float32]  # one row a text
 
@@ -26,6 +26,11 @@ class Embedder(Protocol):
     async def embed_queries(self, texts: Sequence[str]) -> Vectors: ...
 
     async def close(self) -> None: ...
+
+
+def reason_for(error: Exception) -> str:
+    """A provider's failure, fit for a log. Another library's message might quote the text."""
+    return str(error) if isinstance(error, SearchError) else type(error).__name__
 
 
 def normalised(vectors: Vectors) -> Vectors:

@@ -19,6 +19,7 @@ class QueryVectors:
         self._embedder = embedder
         self._model = embedder.model
         self._cache: OrderedDict[str, Vectors] = OrderedDict()
+        self._load_failed = False
         self._abandoned: set[asyncio.Task[Vectors]] = set()
 
     async def get(self, texts: Sequence[str]) -> Vectors:
@@ -27,7 +28,12 @@ class QueryVectors:
             self._cache.clear()
         known = {text: self._cache[text] for text in texts if text in self._cache}
         if missing := [text for text in dict.fromkeys(texts) if text not in known]:
-            await self._embedder.load()
+            if not self._load_failed:  # only the first load is waited for; a retry is on the clock
+                try:
+                    await self._embedder.load()
+                except Exception:
+                    self._load_failed = True
+                    raise
             known |= zip(missing, await self._in_time(missing), strict=True)
         for text, vector in known.items():
             self._cache[text] = vector
@@ -56,6 +62,7 @@ class QueryVectors:
             task.exception()
 
     async def _pooled(self, texts: list[str]) -> Vectors:
+        await self._embedder.load()
         pieces = [chunks(text, self._embedder.chunk_chars) for text in texts]
         flat = [piece for each in pieces for _, piece in each]
         vectors = checked(await self._embedder.embed_queries(flat), len(flat))

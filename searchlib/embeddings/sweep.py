@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
@@ -9,8 +10,8 @@ import numpy as np
 import structlog
 
 from searchlib.embeddings.inputs import document_inputs
-from searchlib.embeddings.provider import Embedder, Vectors, checked
-from searchlib.errors import SearchError, StoreError, TextRejectedError
+from searchlib.embeddings.provider import Embedder, Vectors, checked, reason_for
+from searchlib.errors import StoreError, TextRejectedError
 from searchlib.request import clamp
 from searchlib.store import vectors
 from searchlib.store.feed import Feed
@@ -18,7 +19,10 @@ from searchlib.store.feed import Feed
 log = structlog.get_logger()
 
 _POLL_SECONDS = 1.0
+_WAIT_SECONDS = 0.05  # for batches that other workers have claimed
 _LONGEST_PAUSE_SECONDS = 60.0
+_SLOW_SECONDS = 2.0  # a batch that takes longer no longer holds up the newest messages
+_FEW = 16
 _WORKERS = clamp(os.cpu_count() or 2, 2, 6)  # in `drain`; `run` leaves the other cores to searches
 
 
@@ -27,26 +31,48 @@ class Sweep:
         self._feed = feed
         self._embedder = embedder
         self._written = feed.listen()
+        self._busy_since: float | None = None
 
     async def drain(self, progress: Callable[[int], None]) -> None:
         """Return when nothing waits, including what other processes have claimed."""
         await vectors.adopt(self._feed, self._embedder.model, replace=True)
 
-        async def work() -> None:
-            while await vectors.any_queued(self._feed.database, self._embedder.model):
-                while (done := await self._step()) is not None:
-                    progress(done)
-                await asyncio.sleep(0.05)
+        # A failure stops the others between batches: cancelling could leave their claims held.
+        failures: list[Exception] = []
 
-        try:
-            async with asyncio.TaskGroup() as group:
-                for _ in range(_WORKERS):
-                    group.create_task(work())
-        except* SearchError as errors:
-            raise errors.exceptions[0] from None
+        async def work() -> None:
+            try:
+                while not failures:
+                    if (done := await self._step()) is not None:
+                        progress(done)
+                    elif await vectors.any_queued(self._feed.database, self._embedder.model):
+                        await asyncio.sleep(_WAIT_SECONDS)
+                    else:
+                        return
+            except Exception as error:
+                failures.append(error)
+
+        async with asyncio.TaskGroup() as group:
+            for _ in range(_WORKERS):
+                group.create_task(work())
+        if failures:
+            raise failures[0]
 
     async def run(self, *, replace_model: bool) -> None:
         """Embed until cancelled, through any failure."""
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._work(replace_model))
+            group.create_task(self._relieve())
+
+    async def _relieve(self) -> None:
+        """Embed a few of the newest messages while the worker is busy with long documents."""
+        while True:
+            await asyncio.sleep(_SLOW_SECONDS)
+            if self._busy_since and time.monotonic() - self._busy_since > _SLOW_SECONDS:
+                with suppress(Exception):  # the worker meets the same fault, and reports it
+                    await self._step(_FEW)
+
+    async def _work(self, replace_model: bool) -> None:
         adopted, pause = False, _POLL_SECONDS
         while True:
             try:
@@ -55,20 +81,23 @@ class Sweep:
                     await self._embedder.load()
                     adopted = True
                 self._written.clear()
+                self._busy_since = time.monotonic()
                 if await self._step() is None:
+                    self._busy_since = None
                     with suppress(TimeoutError):
                         async with asyncio.timeout(_POLL_SECONDS):
                             await self._written.wait()
                 pause = _POLL_SECONDS
-            except SearchError as error:
-                log.warning("[embeddings] paused", seconds=pause, reason=str(error))
+            except Exception as error:  # whatever a provider does, indexing must go on
+                self._busy_since = None
+                log.warning("[embeddings] paused", seconds=pause, reason=reason_for(error))
                 await asyncio.sleep(pause)
                 pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
 
-    async def _step(self) -> int | None:
+    async def _step(self, most: int | None = None) -> int | None:
         """Embed one batch, and return for how many messages; None if there was no work."""
         model = self._embedder.model
-        jobs = await vectors.claim(self._feed, model, self._embedder.batch_size)
+        jobs = await vectors.claim(self._feed, model, most or self._embedder.batch_size)
         if not jobs:
             return None
         try:

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 # Raise this whenever the index's files, or the words that a text yields, change.
-DERIVATION = 2
+DERIVATION = 3
 _NAME = "checkpoint.json"
 
 

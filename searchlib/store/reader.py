@@ -151,7 +151,7 @@ class Reader:
         where, params = visible(await narrowed(self._database, scope, filters), filters)
         order, onward = ("ASC", ">=") if oldest_first else ("DESC", "<=")
         if mentioning is not None:
-            where += " AND mentions @> ARRAY[%(mentioning)s::bigint]"
+            where += " AND mentions && %(mentioning)s::bigint[]"
         if replying_to is not None:
             where += (
                 " AND (reply_to, channel_id) IN (SELECT id, channel_id FROM messages"
@@ -166,7 +166,7 @@ class Reader:
             f"LIMIT %(size)s) m {ordering}",
             {
                 **params,
-                "mentioning": mentioning,
+                "mentioning": id_array([mentioning or 0]),
                 "replying_to": replying_to,
                 "unconfirmed": scope.unconfirmed,
                 "size": size + 1,

@@ -9,7 +9,7 @@ from datetime import datetime
 from searchlib.errors import InvalidRequestError
 from searchlib.records import Author, Channel, Message, Server
 from searchlib.request import Scope
-from searchlib.store import authors, vectors, versions
+from searchlib.store import authors, limits, vectors, versions
 from searchlib.store.database import column, fetch, id_array
 from searchlib.store.erasure import IN_SERVER, erase, leave_tombstones
 from searchlib.store.feed import Feed, Write
@@ -25,6 +25,9 @@ class Writer:
         self._feed = feed
 
     async def put_servers(self, servers: Iterable[Server]) -> None:
+        servers = list(servers)
+        for server in servers:
+            limits.check(server.id, (), [server.seen_at])
         async with self._feed.write() as write:
             await write.connection.cursor().executemany(
                 """
@@ -36,6 +39,9 @@ class Writer:
             )
 
     async def put_channels(self, channels: Iterable[Channel]) -> None:
+        channels = list(channels)
+        for channel in channels:
+            limits.check(channel.id, (channel.server_id, channel.parent_id), [channel.seen_at])
         latest = {each.id: each for each in sorted(channels, key=lambda each: each.seen_at)}
         if not latest:
             return
@@ -225,4 +231,5 @@ async def _reindex_threads(write: Write, ids: list[int]) -> None:
             write.connection, "SELECT id FROM messages WHERE channel_id = ANY(%s)", [id_array(ids)]
         )
         write.messages.update(row[0] for row in rows)
+        write.withdrawn.update(row[0] for row in rows)
         await vectors.invalidate(write, [(channel_id, 0) for channel_id in ids])

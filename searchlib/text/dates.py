@@ -11,12 +11,13 @@ _MONTH = rf"(?P<month>{'|'.join(_MONTHS)}|jan|feb|mar|apr|jun|jul|aug|sept?|oct|
 _DAY = r"(?P<day>[0-3]?[0-9])(?:st|nd|rd|th)?\b"
 _YEAR = r"(?P<year>(?:19|20)[0-9]{2})\b"
 _PREPOSITION = r"(?:in|during|of|since|last|early|late|mid)[ -]"
+_NO_VERSION_OR_VERB = r"(?<![0-9]\.)(?!(?<!\bon )[0-9]+ (?-i:may) [a-z])"  # `3 may fail`
 # Most specific first. A month or a year alone may be a name, a verb or a version.
 _DATES = [
     re.compile(rf"\b{pattern}", re.IGNORECASE)
     for pattern in (
         rf"{_YEAR}-(?P<month>[01][0-9])-{_DAY}",
-        rf"{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?",
+        rf"{_NO_VERSION_OR_VERB}{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?",
         rf"{_MONTH} {_DAY}(?:,? ?{_YEAR})?",
         rf"{_MONTH},? (?:of )?{_YEAR}",
         rf"{_PREPOSITION}{_MONTH}",

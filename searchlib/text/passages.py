@@ -4,11 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from searchlib.text.stop_words import STOP_WORDS
 from searchlib.text.syntax import Phrasing, parse
 from searchlib.text.words import fold, located_words
 
 _LEAD_IN = 0.2  # the share of a passage that comes before its first match
-_MOST_MATCHES = 2000  # weighed in one text
+_SHORTEST_FRAGMENT = 3  # a trigram
+_MOST_MATCHES = 2000  # of each word, weighed in one text
 
 
 def cut(text: str, chars: int, start: int = 0) -> str:
@@ -20,7 +22,7 @@ def cut(text: str, chars: int, start: int = 0) -> str:
 def matched_spans(text: str, phrasings: Iterable[str]) -> list[tuple[int, int]]:
     """Where the phrasings' words stand in the text, in order and without overlaps."""
     spans: list[tuple[int, int]] = []
-    for start, end, _ in _matches(text, [parse(phrasing) for phrasing in phrasings]):
+    for start, end, _ in _matches_or_fragments(text, [parse(each) for each in phrasings]):
         if spans and start <= spans[-1][1]:
             spans[-1] = (spans[-1][0], max(end, spans[-1][1]))
         else:
@@ -30,19 +32,11 @@ def matched_spans(text: str, phrasings: Iterable[str]) -> list[tuple[int, int]]:
 
 def passage_start(text: str, phrasings: Sequence[Phrasing], chars: int) -> int | None:
     """Where the passage with the most different matched words begins; None if none matched."""
-    matches = list(_matches(text, phrasings)) or _fragments(text, phrasings)
+    matches = _matches_or_fragments(text, phrasings)
     if not matches:
         return None
     lead_in = int(chars * _LEAD_IN)
-    counts: Counter[str] = Counter()
-    best, best_start, best_end, first = 0, 0, 0, 0
-    for _, end, key in matches:
-        counts[key] += 1
-        while counts.total() > 1 and end - matches[first][0] > chars - lead_in:
-            counts -= Counter([matches[first][2]])
-            first += 1
-        if len(counts) > best:
-            best, best_start, best_end = len(counts), matches[first][0], end
+    best_start, best_end = _best_window(matches, chars - lead_in)
     if best_end <= chars:
         return 0
     start = max(best_start - lead_in, 0)
@@ -50,11 +44,32 @@ def passage_start(text: str, phrasings: Sequence[Phrasing], chars: int) -> int |
     return start + gap.end() if gap else start
 
 
+def _best_window(matches: list[tuple[int, int, str]], chars: int) -> tuple[int, int]:
+    """The stretch with the most different words; then with the rarest, and then the shortest."""
+    totals = Counter(key for *_, key in matches)
+    latest: dict[str, int] = {}
+    best, window = (0, 0, 0), (0, 0)
+    for start, end, key in matches:
+        latest[key] = start
+        near = {each: at for each, at in latest.items() if end - at <= chars or each == key}
+        first = min(near.values())
+        merit = len(near), -sum(totals[each] for each in near), first - start
+        if merit > best:
+            best, window = merit, (first, end)
+    return window
+
+
+def _matches_or_fragments(text: str, phrasings: Sequence[Phrasing]) -> list[tuple[int, int, str]]:
+    return list(_matches(text, phrasings)) or _fragments(text, phrasings)
+
+
 def _matches(text: str, phrasings: Sequence[Phrasing]) -> Iterator[tuple[int, int, str]]:
     words = [word for phrasing in phrasings for word in phrasing.words]
     wanted = {key for word in words for key in (word.unspaced and word.joined) or word.keys}
     wanted = wanted or {term for word in words for term in word.terms}
-    for offset, piece in _likely_pieces(text, wanted):
+    # A stem is not always the start of its word: `dying` gives `die`.
+    typed = {part for word in words if word.keys and not word.unspaced for part in word.parts}
+    for offset, piece in _likely_pieces(text, wanted | (typed - STOP_WORDS)):
         for start, end, word in located_words(piece):
             hits = wanted.intersection((*word.terms, *word.joined))
             if hits and word.unspaced and end - start == len(word.parts):
@@ -72,13 +87,12 @@ def _likely_pieces(text: str, wanted: set[str]) -> Iterator[tuple[int, str]]:
         return
     starts = "|".join(r"[\W_]?".join(map(re.escape, key[:-1][:4] or key)) for key in wanted)
     likely = re.compile(starts)
-    found = 0
+    found: Counter[str] = Counter()
     for piece in re.finditer(r"\S+", text):
-        if likely.search(fold(piece[0])):
-            yield piece.start(), piece[0]
-            found += 1
-            if found == _MOST_MATCHES:
-                return
+        if starts_here := likely.findall(fold(piece[0])):
+            found.update(starts_here)
+            if min(found[each] for each in starts_here) <= _MOST_MATCHES:
+                yield piece.start(), piece[0]
 
 
 def _places(text: str, part: str) -> Iterator[int]:
@@ -87,5 +101,6 @@ def _places(text: str, part: str) -> Iterator[int]:
 
 def _fragments(text: str, phrasings: Sequence[Phrasing]) -> list[tuple[int, int, str]]:
     typed = {clause.typed for each in phrasings for group in each.groups for clause in group}
+    typed = {fragment for fragment in typed if len(fragment) >= _SHORTEST_FRAGMENT}
     found = (re.search(re.escape(fragment), text, re.IGNORECASE) for fragment in typed)
     return sorted((match.start(), match.end(), match[0]) for match in found if match)

@@ -18,7 +18,8 @@ _MOST_JOINED = 3  # nobody types a path or a URL without its punctuation
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"[[\p{{L}}\p{{M}}]--[{_UNSPACED}\p{{Extended_Pictographic}}\u20e3\ufe0f]]"
-_PART = rf"(?P<part>(?=\p{{L}}){_LETTER}++(?:(?:\+\+|#)(?!\p{{L}}))?|\p{{N}}++)"
+# The sign belongs to `C#` and `notepad++`, but not to `issue#12` or `a++b`.
+_PART = rf"(?P<part>[A-Za-z]#(?!\p{{L}})|(?=\p{{L}}){_LETTER}++(?:\+\+(?!\p{{L}}))?|\p{{N}}++)"
 _WORD = regex.compile(
     rf"<(?P<symbol>#\d{{1,19}})>"
     rf"|(?P<run>[[{_UNSPACED}]--\p{{P}}]+)"
