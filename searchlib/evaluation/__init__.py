@@ -1,0 +1,1 @@
+"""Measure search on a store's own data."""
