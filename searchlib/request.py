@@ -71,6 +71,9 @@ class Query:
     text_chars: int = TEXT_CHARS
 
     def __post_init__(self) -> None:
+        if self.mode not in tuple(Mode):
+            raise InvalidRequestError(f"The modes are {', '.join(Mode)}.")
+        object.__setattr__(self, "mode", Mode(self.mode))
         if isinstance(self.phrasings, str):
             raise InvalidRequestError('Phrasings come as a tuple, such as ("some words",).')
         if len(self.phrasings) > MAX_PHRASINGS:

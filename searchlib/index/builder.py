@@ -134,7 +134,7 @@ class Builder:
         trained_on = self._checkpoint.trained_on
         if count >= max(LEAST_TO_TRAIN, 2 * trained_on):
             table = VectorTable(self._columns, self._checkpoint.width)
-            codes, trained_on = Codes.trained(table.floats, count), count
+            codes, trained_on = Codes.trained(table), count
         elif not (codes and saved) or codes.count < _RESAVE_GROWTH * int(saved.split("-")[1]):
             return
         name = f"codes-{codes.count}"

@@ -1,5 +1,6 @@
-"""Compact codes of the vectors, scanned by faiss: the first stage of the semantic leg."""
+"""Compact codes of the vectors, searched by faiss: the first stage of the semantic leg."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -8,13 +9,20 @@ import numpy as np
 
 from searchlib.embeddings.provider import Vectors
 from searchlib.index.columns import Mask, Rows
+from searchlib.index.vectors import VectorTable
 
 LEAST_TO_TRAIN = 8192  # fewer are quick to scan exactly, and too alike to train on
+LEAST_FOR_LISTS = 1_000_000  # below this, a scan takes about as long as reading the hits back
+RESCORED = 800  # proposals for each query, which hold 99% of its true 50 nearest
+
 _TRAINING_SAMPLE = 16_384
 _VALUES_PER_CODE = 4
 _BATCH = 16_384
-
-Source = Callable[[Rows], Vectors]
+_SAMPLE_PER_LIST = 48
+_TRIAL_QUERIES = 200
+_TRIAL_DEPTH = 50
+_TRIAL_RECALL = 0.995  # of what a whole scan finds
+_MOST_PROBED = 0.5  # beyond this share of the lists, a plain scan is as quick
 
 
 def _faiss() -> Any:
@@ -29,47 +37,137 @@ def _padded(vectors: Vectors) -> Vectors:
     return np.pad(vectors, ((0, 0), (0, spare))) if spare else vectors
 
 
+def _selector(mask: Mask) -> Any:
+    faiss = _faiss()
+    bitmap = np.packbits(mask, bitorder="little")
+    selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
+    selector.referenced_objects = [bitmap]  # faiss keeps only a pointer
+    return selector
+
+
 class Codes:
-    """The codes of the first `count` vectors. Never changes: adding crashes a search."""
+    """The codes of the first `count` vectors, or of some. Never changed: adding crashes a search.
 
-    description = "scan of compact codes"
+    They are one array that is scanned whole, or an inverted file whose nearest lists are.
+    """
 
-    def __init__(self, index: Any) -> None:
+    def __init__(self, index: Any, count: int, rows: Rows | None = None) -> None:
         self._index = index
-        self.count: int = index.ntotal
+        self.count = count
+        self._lists: int = getattr(index, "nlist", 0)
+        self._rows = rows  # for part of an array, which faiss numbers afresh; ends in -1
+        self._parts: dict[range, Codes] = {}
+
+    @property
+    def description(self) -> str:
+        if not self._lists:
+            return "scan of compact codes"
+        return f"inverted file, probing {self._index.nprobe} of {self._lists} lists"
 
     @classmethod
-    def trained(cls, source: Source, count: int) -> "Codes":
+    def trained(cls, vectors: VectorTable) -> "Codes":
+        if len(vectors) >= LEAST_FOR_LISTS:
+            codes = cls._trained(vectors, 2 ** round(math.log2(len(vectors)) / 2 - 1))
+            if codes._calibrate(vectors):
+                return codes
+        return cls._trained(vectors, 0)
+
+    @classmethod
+    def _trained(cls, vectors: VectorTable, lists: int) -> "Codes":
         faiss = _faiss()
-        rows = np.random.default_rng(0).choice(count, min(count, _TRAINING_SAMPLE), replace=False)
-        sample = _padded(source(np.sort(rows)))
+        rows = _sample(vectors, max(_TRAINING_SAMPLE, lists * _SAMPLE_PER_LIST), seed=0)
+        sample = _padded(vectors.floats(rows))
         width = sample.shape[1]
-        index = faiss.IndexPQFastScan(
-            width, width // _VALUES_PER_CODE, 4, faiss.METRIC_INNER_PRODUCT
-        )
+        layout = (f"IVF{lists}," if lists else "") + f"PQ{width // _VALUES_PER_CODE}x4fs"
+        index = faiss.index_factory(width, layout, faiss.METRIC_INNER_PRODUCT)
         index.train(sample)
-        return cls(index).extended(source, count)
+        return cls(index, 0).extended(vectors)
+
+    def _calibrate(self, vectors: VectorTable) -> bool:
+        """Probe the fewest lists that keep the recall of a scan. False if those are too many."""
+        # A blend of two stored vectors is like a question: near many, and the same as none.
+        rows = _sample(vectors, 2 * _TRIAL_QUERIES, seed=1)
+        queries = vectors.floats(rows[0::2]) + vectors.floats(rows[1::2][::-1]) / 2
+
+        def nearest(probes: int) -> list[set[int]]:
+            self._index.nprobe = probes
+            found = []
+            for query, proposed in zip(queries, self.search(queries, RESCORED), strict=True):
+                real = proposed[proposed >= 0]
+                order = np.argsort(-vectors.similarities(real, query[None])[0])
+                found.append(set(real[order[:_TRIAL_DEPTH]].tolist()))
+            return found
+
+        truth = nearest(self._lists)
+        probes = max(self._lists // 32, 1)
+        while probes <= self._lists * _MOST_PROBED:
+            kept = sum(len(a & b) for a, b in zip(truth, nearest(probes), strict=True))
+            if kept >= _TRIAL_RECALL * sum(map(len, truth)):
+                return True
+            probes = math.ceil(probes * 1.3)
+        return False
 
     @classmethod
     def read(cls, path: Path) -> "Codes":
-        return cls(_faiss().deserialize_index(np.fromfile(path, np.uint8)))
+        index = _faiss().read_index(str(path))
+        return cls(index, index.ntotal)
 
     def serialised(self) -> memoryview:
         return memoryview(_faiss().serialize_index(self._index))
 
-    def extended(self, source: Source, count: int) -> "Codes":
+    def extended(self, vectors: VectorTable, rows: Rows | None = None) -> "Codes":
+        """With the codes of these newer vectors too, by default of all of them."""
+        rows = np.arange(self.count, len(vectors)) if rows is None else rows
         index = _faiss().clone_index(self._index)
-        for start in range(self.count, count, _BATCH):
-            index.add(_padded(source(np.arange(start, min(start + _BATCH, count)))))
-        return Codes(index)
+        for start in range(0, len(rows), _BATCH):
+            batch = rows[start : start + _BATCH]
+            if self._lists:
+                index.add_with_ids(_padded(vectors.floats(batch)), batch)
+            else:
+                index.add(_padded(vectors.floats(batch)))
+        numbered = None if self._rows is None else np.concatenate([self._rows[:-1], rows, [-1]])
+        codes = Codes(index, len(vectors), numbered)
+        codes._parts = self._parts
+        return codes
 
-    def search(self, queries: Vectors, most: int, mask: Mask | None) -> Rows:
+    def part(self, buckets: range, vectors: VectorTable, holds: Callable[[Rows], Mask]) -> "Codes":
+        """Only the codes in these buckets, so that a share of a search costs a share of the time."""
+        part = self._parts.get(buckets)
+        if not part:
+            held = holds(np.arange(self.count))
+            index = _faiss().clone_index(self._index)
+            index.remove_ids(_selector(~held))
+            rows = None if self._lists else np.append(np.flatnonzero(held), -1)
+            part = Codes(index, self.count, rows)
+        elif part.count < self.count:
+            newer = np.arange(part.count, len(vectors))
+            part = part.extended(vectors, newer[holds(newer)])
+        elif part.count > len(vectors):  # made for a later view
+            return self
+        else:
+            return part
+        for other in list(self._parts)[:-1]:  # keep this node's range and one more
+            self._parts.pop(other, None)
+        self._parts[buckets] = part
+        return part
+
+    def search(self, queries: Vectors, most: int, mask: Mask | None = None) -> Rows:
         """For each query, the rows with the best codes, padded with -1."""
         faiss = _faiss()
         options = None
-        if mask is not None:
-            bitmap = np.packbits(mask, bitorder="little")
-            selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
-            options = faiss.SearchParameters(sel=selector)
-        rows: Rows = self._index.search(_padded(queries), most, params=options)[1]
-        return rows
+        if mask is not None and self._lists:
+            # The fewer rows are wanted, the further away the nearest of them lie.
+            probes = self._index.nprobe * len(mask) // max(np.count_nonzero(mask), 1)
+            options = faiss.SearchParametersIVF(
+                sel=_selector(mask), nprobe=int(min(probes, self._lists))
+            )
+        elif mask is not None:
+            mask = mask if self._rows is None else mask.take(self._rows[:-1])
+            options = faiss.SearchParameters(sel=_selector(mask))
+        found: Rows = self._index.search(_padded(queries), most, params=options)[1]
+        return found if self._rows is None else self._rows[found]
+
+
+def _sample(vectors: VectorTable, most: int, seed: int) -> Rows:
+    chance = np.random.default_rng(seed)
+    return np.sort(chance.choice(len(vectors), min(len(vectors), most), replace=False))

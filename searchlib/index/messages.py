@@ -98,9 +98,9 @@ class MessageTable:
         return np.where(self._ids[places] == ids, self._by_id[places], NO_ROW).astype(np.intp)
 
     def beside(self, rows: Rows, offsets: NDArray[Any]) -> Rows:
-        """The rows at each offset from these. Near a channel's ends they are another's."""
+        """The rows at each offset from these. Near a channel's ends they may be another's."""
         places = self._place[rows] + offsets[:, None]
-        return np.asarray(self._sequence.take(places, mode="wrap"), np.intp)
+        return np.asarray(self._sequence.take(places, mode="clip"), np.intp)
 
     def in_channels(self, codes: Rows) -> Rows:
         starts = self._channel_starts[codes]

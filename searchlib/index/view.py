@@ -54,5 +54,5 @@ def open_view(root: Path, checkpoint: Checkpoint, earlier: View | None) -> View:
     elif checkpoint.codes:
         codes = Codes.read(columns.folder / checkpoint.codes)
     if codes and len(vectors) - codes.count > _LONGEST_TAIL:
-        codes = codes.extended(vectors.floats, len(vectors))
+        codes = codes.extended(vectors)
     return View(checkpoint, messages, vectors, codes, word_index, words)

@@ -64,7 +64,7 @@ class Conversations:
         self._authors = table.author.take(strips)
         self._together = _windows(present) & (_windows(times) <= times[_TARGETS] + _SITTING)
         self._together &= _windows(times) >= times[_TARGETS] - _SITTING
-        self._together &= present[_TARGETS] & present[_CENTRE]
+        self._together &= present[_TARGETS] & self._together[_CENTRE_IN_WINDOWS]
         self._shares = _SHARES * self._together * self._relatedness(table)
 
         rows, inverse = np.unique(strips[_TARGETS], return_inverse=True)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import structlog
 
-from searchlib.embeddings.provider import Vectors
+from searchlib.embeddings.provider import Vectors, reason_for
 from searchlib.embeddings.queries import QueryVectors
-from searchlib.errors import IndexUnavailableError, SearchError
+from searchlib.errors import IndexUnavailableError
 from searchlib.index.messages import NO_ROW
 from searchlib.request import Mode
 from searchlib.results import Degraded
@@ -105,6 +105,4 @@ class Legs:
 
 
 def _log_semantic_failure(error: Exception) -> None:
-    # Another library's message might quote the query.
-    reason = str(error) if isinstance(error, SearchError) else type(error).__name__
-    log.warning(f"[search] semantic leg failed; using full-text only: {reason}")
+    log.warning(f"[search] semantic leg failed; using full-text only: {reason_for(error)}")

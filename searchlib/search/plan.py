@@ -50,6 +50,7 @@ class Plan:
     subjects: frozenset[int] = frozenset()  # those named first
     period: tuple[datetime, datetime] | None = None
     meaning: str = ""  # the text to embed
+    corrections: tuple[str, ...] = ()  # terms added for its typos
 
     @cached_property
     def strict(self) -> Query:
@@ -84,7 +85,7 @@ class Plan:
             for text in dict.fromkeys(corrections)
             if text not in known
         ]
-        return replace(self, terms=(*self.terms, *more))
+        return replace(self, terms=(*self.terms, *more), corrections=tuple(t.text for t in more))
 
 
 def make_plan(view: View, phrasing: Phrasing, facts: Facts, now: datetime) -> Plan:

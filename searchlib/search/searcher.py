@@ -88,8 +88,11 @@ class Searcher:
             outcome.fail(outcome.error)
             return
         fused = await self._steps.run(_fused, legs, text, semantic, query.size + _SPARE_HITS)
+        corrected = [
+            parse(" ".join(each.plan.corrections)) for each in text if each.plan.corrections
+        ]
         outcome.hits = await read_back(
-            self._database, scope, query, phrasings, view.messages, fused, semantic
+            self._database, scope, query, phrasings + corrected, view.messages, fused, semantic
         )
 
     def _legs(

@@ -77,9 +77,12 @@ class Selection:
         for flag in self._wanted:
             mask &= table.has(rows, flag)
         if self.buckets != ALL_BUCKETS:
-            buckets = table.bucket[rows]
-            mask &= (buckets >= self.buckets.start) & (buckets < self.buckets.stop)
+            mask &= self.in_buckets(rows)
         return mask
+
+    def in_buckets(self, rows: Rows | slice) -> Mask:
+        buckets = self.view.messages.bucket[rows]
+        return np.asarray((buckets >= self.buckets.start) & (buckets < self.buckets.stop))
 
     @property
     def mask(self) -> Mask:
@@ -104,7 +107,7 @@ class Selection:
 
     @property
     def share(self) -> float:
-        """Roughly what part of the index is admitted."""
+        """Roughly what part of the rows in the buckets is admitted."""
         return self._sampled[1]
 
     def holds(self, term: str) -> bool:
@@ -115,7 +118,8 @@ class Selection:
         """The best admitted matches, with ties going to the newer message."""
         table = self.view.messages
         filtered = self.share < WIDE
-        limit = int(most * 1.25 / (1 if filtered else self.share)) + 8
+        expected = 1 if filtered else self.share * len(self.buckets) / BUCKETS
+        limit = int(most * 1.25 / expected) + 8
         while True:
             searched = words.all_of([query, *self._limits], self._bans) if filtered else query
             rows, scores = self.view.words.top(searched, limit, newest)
@@ -146,7 +150,7 @@ class Selection:
         count = len(self.view.messages.id)
         rows = np.arange(0, count, count // _SAMPLE + 1)
         admitted = rows[self.admits(rows)]
-        return admitted, len(admitted) / max(len(rows), 1)
+        return admitted, len(admitted) / max(np.count_nonzero(self.in_buckets(rows)), 1)
 
     @cached_property
     def _unwanted(self) -> list[int]:

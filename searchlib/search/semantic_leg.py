@@ -7,14 +7,13 @@ import numpy as np
 
 from searchlib.embeddings.provider import Vectors
 from searchlib.index import words
-from searchlib.index.codes import Codes
+from searchlib.index.codes import RESCORED, Codes
 from searchlib.index.columns import Rows, Scores
-from searchlib.index.messages import NO_ROW
+from searchlib.index.messages import BUCKETS, NO_ROW
 from searchlib.search.candidates import FOCUSED, Options, Scored, SemanticCandidates
 from searchlib.search.plan import Plan
-from searchlib.search.selection import Selection
+from searchlib.search.selection import ALL_BUCKETS, Selection
 
-_RESCORED = 400
 _MOSTLY = 0.75  # from this share of the rows, scanning all and dropping the rest is quickest
 _EXACT_SHARE = 1 / 64  # an exact score costs about as much as scanning this many codes
 _MOST_QUOTING = 2000  # messages with a quoted phrase that are compared by meaning
@@ -31,9 +30,13 @@ def propose(
 ) -> list[Nearest]:
     """For each query, the admitted messages with the nearest vectors."""
     vectors, codes = selection.view.vectors, selection.view.codes
-    rescored = max(_RESCORED, 3 * most)
-    few = max(4 * rescored, _EXACT_SHARE * len(vectors))
-    if exact or not codes or selection.share * len(vectors) <= few:
+    rescored = max(RESCORED * len(selection.buckets) // BUCKETS, 3 * most)
+    few = max(2 * rescored, _EXACT_SHARE * len(vectors))
+    if (
+        exact
+        or not codes
+        or selection.share * len(vectors) * len(selection.buckets) <= few * BUCKETS
+    ):
         rows = vectors.owned_by(selection.rows)
         if exact or not codes or len(rows) <= 2 * few:
             every = vectors.similarities(rows, queries)
@@ -53,12 +56,14 @@ def _first_stage(selection: Selection, codes: Codes, queries: Vectors, most: int
         rows = rows[rows != NO_ROW]
         return rows[vectors.alive[rows] & selection.admits(vectors.owner[rows])]
 
+    if selection.buckets != ALL_BUCKETS:
+        codes = codes.part(
+            selection.buckets, vectors, lambda rows: selection.in_buckets(vectors.owner[rows])
+        )
     uncoded = admitted(np.arange(codes.count, len(vectors)))
     lists: list[Rows] = []
     if selection.share >= _MOSTLY:
-        lists = [
-            admitted(rows) for rows in codes.search(queries, int(most / selection.share), None)
-        ]
+        lists = [admitted(rows) for rows in codes.search(queries, int(most / selection.share))]
     if not lists or min(map(len, lists)) < most * 0.6:
         mask = selection.mask.take(vectors.owner) & vectors.alive
         lists = [rows[rows != NO_ROW] for rows in codes.search(queries, most, mask)]

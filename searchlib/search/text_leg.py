@@ -37,7 +37,7 @@ def candidates(
         return TextCandidates(plan, proposed.strict.rows, NO_ROWS, topping_up=False)
     # Which matches are the newest cannot be told from a part of them.
     loose = (_loose(selection, plan, options) if options.top_up_newest else proposed.loose).rows
-    if not len(proposed.strict) and (corrections := _corrections(selection, plan, loose)):
+    if corrections := _corrections(selection, plan, np.concatenate([proposed.strict.rows, loose])):
         plan = plan.corrected(selection.view, corrections)
         loose = _loose(selection, plan, options).rows
     if plan.loose and (plan.authors or plan.period) and len(loose) == options.pool:

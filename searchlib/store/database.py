@@ -1,6 +1,7 @@
 """Connections to Postgres, with the driver's failures turned into the library's."""
 
 import asyncio
+import selectors
 import struct
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
@@ -73,6 +74,13 @@ def id_array(ids: Collection[int]) -> IdArray:
     return IdArray(header + items.tobytes())
 
 
+def _hung_up(connection: Connection) -> bool:
+    """An idle connection has nothing to read, unless it is the server's goodbye."""
+    with selectors.DefaultSelector() as selector:
+        selector.register(connection.fileno(), selectors.EVENT_READ)
+        return bool(selector.select(0))
+
+
 class Database:
     """Two pools, so that a burst of searches never leaves a writer without a connection."""
 
@@ -118,13 +126,15 @@ class Database:
     async def _lease(self, pool: AsyncConnectionPool[Connection]) -> AsyncIterator[Connection]:
         with translated():
             connection = await pool.getconn()
+            if _hung_up(connection):  # the server restarted, so the other idle ones are dead too
+                await connection.close()
+                await pool.putconn(connection)
+                await pool.drain()
+                connection = await pool.getconn()
             try:
                 yield connection
             finally:
-                broken = connection.broken
                 await pool.putconn(connection)
-                if broken:  # the server went away, so the idle connections are dead too
-                    await pool.drain()
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Connection]:
