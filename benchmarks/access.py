@@ -3,9 +3,11 @@
 python benchmarks/access.py
 
 The server is random but seeded. A loopback stand-in for Discord lists private threads' members.
+CPU is this process's median, without Postgres.
 """
 
 import asyncio
+import gc
 import random
 import statistics
 import tempfile
@@ -26,7 +28,7 @@ from searchlib import Channel, ChannelKind, Server
 CHANNELS, ROLES, THREADS, MEMBERS = 500, 250, 20_000, 2_000
 OVERWRITES = 10  # in each channel, besides those for @everyone and the bot
 PRIVATE_SHARE = 0.1
-RUNS = 60
+RUNS = 40
 
 rng = random.Random(1)
 SERVER_ID, OWNER_ID, BOT_ID, *ids = rng.sample(range(10**18, 2 * 10**18), 30_000)
@@ -110,17 +112,19 @@ async def serve(requests):
 
 
 async def measure(label, call, requests, prepare=None):
-    times, sizes = [], []
+    times, cpu, sizes = [], [], []
     requests.clear()
     for _ in range(RUNS):
         if prepare:
             await prepare()
-        start = time.perf_counter()
+        start, cpu_start = time.perf_counter(), time.process_time()
         scope = await call()
         times.append((time.perf_counter() - start) * 1000)
+        cpu.append((time.process_time() - cpu_start) * 1000)
         sizes.append(len(scope.channel_ids))
     p50, p95 = statistics.median(times), statistics.quantiles(times, n=20)[-1]
-    print(f"{label:42}{p50:8.1f}{p95:8.1f}{statistics.median(sizes):9,.0f}{len(requests):10}")
+    timings = f"{p50:8.1f}{p95:8.1f}{statistics.median(cpu):8.1f}"
+    print(f"{label:42}{timings}{statistics.median(sizes):9,.0f}{len(requests):10}")
 
 
 async def run(library, client, requests):
@@ -139,6 +143,7 @@ async def run(library, client, requests):
 
     async def connect():
         state.parsers["GUILD_CREATE"](payload)  # as after a start: nothing is remembered
+        gc.collect()  # or the cache that was just replaced would be swept up during the call
 
     async def add_thread():
         added = Channel(ids.pop(), SERVER_ID, "t", ChannelKind.THREAD, rng.choice(channel_ids))
@@ -150,7 +155,7 @@ async def run(library, client, requests):
     def audience():
         return gatekeeper.audience_scope(SERVER_ID, rng.choice(channel_ids))
 
-    print(f"{'':42}{'p50 ms':>8}{'p95 ms':>8}{'sources':>9}{'requests':>10}")
+    print(f"{'':42}{'p50 ms':>8}{'p95 ms':>8}{'CPU ms':>8}{'sources':>9}{'requests':>10}")
     await measure("Member, first call after connecting", private, requests, connect)
     await measure("Audience, first call after connecting", audience, requests, connect)
     live.FETCH_PAUSE_S = 0  # the pacing is for Discord's sake

@@ -29,26 +29,13 @@ class Standing:
         for role_id in self._role_ids:
             self._base |= server.roles[role_id].permissions
         self._exempt = member.id == server.owner_id or bool(self._base & ADMINISTRATOR)
+        self._by_channel: dict[int, int] = {}
 
     def permissions(self, channel: Channel) -> int:
-        if self._member.guest:
-            return 0
-        if self._exempt:
-            return EVERYTHING
-        granted = self._base
-        role_allow = role_deny = own_allow = own_deny = 0
-        for target_id, allow, deny, for_member in channel.overwrites:
-            if for_member:
-                if target_id == self._member.id:
-                    own_allow, own_deny = allow, deny
-            elif target_id in self._role_ids:
-                role_allow |= allow
-                role_deny |= deny
-            elif target_id == self._server.id:
-                granted = granted & ~deny | allow
-        granted = granted & ~role_deny | role_allow
-        granted = granted & ~own_deny | own_allow
-        return granted & KEPT_IN_TIMEOUT if self._member.timed_out else granted
+        granted = self._by_channel.get(channel.id)
+        if granted is None:
+            granted = self._by_channel[channel.id] = self._resolve(channel)
+        return granted
 
     def missing(self, channel: Channel, needs: Iterable[int]) -> int | None:
         """The first of the needed permissions that the member lacks."""
@@ -91,3 +78,23 @@ class Standing:
         if self._server.id in denied_roles:
             return Block(Cause.EVERYONE_OVERWRITE, permission)
         return Block(Cause.NOT_GRANTED, permission)
+
+    def _resolve(self, channel: Channel) -> int:
+        if self._member.guest:
+            return 0
+        if self._exempt:
+            return EVERYTHING
+        granted = self._base
+        role_allow = role_deny = own_allow = own_deny = 0
+        for target_id, allow, deny, for_member in channel.overwrites:
+            if for_member:
+                if target_id == self._member.id:
+                    own_allow, own_deny = allow, deny
+            elif target_id in self._role_ids:
+                role_allow |= allow
+                role_deny |= deny
+            elif target_id == self._server.id:
+                granted = granted & ~deny | allow
+        granted = granted & ~role_deny | role_allow
+        granted = granted & ~own_deny | own_allow
+        return granted & KEPT_IN_TIMEOUT if self._member.timed_out else granted

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from bot.access.reports import Report
 from bot.mirror.progress import ChannelProgress
+from bot.plurals import count
 from searchlib import Status
 
 MAX_REASONS = 40  # about four messages
@@ -60,10 +61,6 @@ def status_text(overview: Overview) -> str:
         "listed only for members with Administrator."
     )
     return "\n".join(lines)
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _places(number: int) -> str:
