@@ -29,7 +29,8 @@ async def serve(
     settings: Settings, token: str, postgres: Postgres, logged_in: Callable[[int], None]
 ) -> None:
     """Run the bot until SIGTERM or Ctrl-C. `logged_in` is given the application's id."""
-    await first_of(_signalled(), _serve(settings, token, postgres, logged_in))
+    watch = supervise({"postgres": lambda: _keep_up(postgres)})
+    await first_of(_signalled(), watch, _serve(settings, token, postgres, logged_in))
     log.info("Stopped")
 
 
@@ -58,7 +59,7 @@ async def _serve(
                     assert client.application_id is not None
                     logged_in(client.application_id)
                     await _pace(client)
-                    await _stay_connected(client, postgres)
+                    await _stay_connected(client)
 
 
 def session_pause(remaining: int, reset_seconds: float) -> float:
@@ -77,11 +78,10 @@ async def _pace(client: Client) -> None:
         await asyncio.sleep(pause)
 
 
-async def _stay_connected(client: Client, postgres: Postgres) -> None:
+async def _stay_connected(client: Client) -> None:
     """Return when the database has been restored: what the client remembers no longer fits it."""
     connection = asyncio.create_task(_connect(client))
     jobs = [connection, asyncio.create_task(client.work())]
-    jobs.append(asyncio.create_task(supervise({"postgres": lambda: _keep_up(postgres)})))
     try:
         await first_of(asyncio.shield(connection), _restored(client.library.database))
     finally:
@@ -108,8 +108,10 @@ async def _connect(client: Client) -> None:
 async def _keep_up(postgres: Postgres) -> None:
     while True:
         await asyncio.sleep(WATCH_SECONDS)
-        if postgres.embedded:
-            await asyncio.to_thread(postgres.embedded.ensure_running)
+        if postgres.embedded is None:
+            continue
+        if await asyncio.to_thread(postgres.embedded.ensure_running):
+            log.warning("The embedded Postgres had stopped, and was started again")
 
 
 async def _restored(database: Database) -> None:

@@ -4,19 +4,21 @@ import asyncio
 import tempfile
 import zipfile
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
+from psycopg.errors import DeadlockDetected, LockNotAvailable
 
 from bot.backup.archive import BLOCK_BYTES, Progress, open_backup, tables, write_backup
 from bot.backup.erasures import Erasures
 from bot.errors import UserError
 from searchlib import Clock, Database
 from searchlib.store.database import Connection, column, fetch
-from searchlib.store.feed import Feed
+from searchlib.store.feed import Feed, Write
 from searchlib.store.migrate import migrate, revisions
 
+_LOCK_ATTEMPTS = 120
 _STAGING = "backscroll_restore"
 _SKIP_WHAT_WAS_SENT = """
 WITH moved AS (
@@ -37,32 +39,45 @@ async def restore_backup(
     database: Database, clock: Clock, path: Path, progress: Progress, *, overwrite: bool
 ) -> None:
     """Other processes see the old contents or the new. On any failure the old ones stay."""
-    feed = Feed(database, clock)
     newest = revisions()[-1]
-    async with _upgraded(database, path, progress) as archive, feed.write() as write:
-        connection = write.connection
+    async with _upgraded(database, path, progress) as archive, database.transaction() as connection:
+        await _lock(connection, tables(newest))
         if not overwrite and await column(connection, "SELECT 1 FROM channels LIMIT 1"):
             raise UserError(
                 "The database already holds data. Add --force to replace it; its opt-outs, "
                 "exclusions and deletions will be kept."
             )
         erasures = await Erasures.read(connection)
+        [reached] = await column(connection, "SELECT position FROM store")
         await connection.execute("CREATE TEMPORARY TABLE sent ON COMMIT DROP AS TABLE schedules")
         await _load(connection, archive, newest, progress)
         await connection.execute(_SKIP_WHAT_WAS_SENT)
         # A new identity makes every index rebuild. Positions go on from the higher of the two.
-        [(write.position, write.model)] = await fetch(
+        [(position, model)] = await fetch(
             connection,
             "UPDATE store SET identity = gen_random_uuid(), "
-            "position = greatest(position + 1, %s) RETURNING position, model",
-            [write.position],
+            "position = greatest(position, %s) + 1 RETURNING position, model",
+            [reached],
         )
-        await erasures.apply(feed, write)
+        await erasures.apply(Feed(database, clock), Write(connection, position, model))
         # Only a rescan finds what was edited or deleted in Discord since the backup.
         await connection.execute(
             "UPDATE history_cursors SET rescan_id = NULL, rescanned_at = 'epoch'"
         )
     await database.execute(f"ANALYZE {', '.join(tables(newest))}")
+
+
+async def _lock(connection: Connection, names: list[str]) -> None:
+    """Take every table from a running bot, giving way before Postgres would call it a deadlock."""
+    for _ in range(_LOCK_ATTEMPTS):
+        with suppress(LockNotAvailable, DeadlockDetected):
+            async with connection.transaction():
+                await connection.execute(
+                    f"SET LOCAL lock_timeout = '500ms'; LOCK TABLE {', '.join(names)}; "
+                    "SET LOCAL lock_timeout = 0"
+                )
+            return
+    raise UserError("The database stayed busy. Wait for any backup or import, and try again.")
 
 
 async def _load(

@@ -9,9 +9,10 @@ import typer
 from bot.app import open_app
 from bot.backup.archive import open_backup, write_backup
 from bot.backup.restore import restore_backup
-from bot.cli.terminal import count, progress, say
+from bot.cli.terminal import progress, say
 from bot.environment import load_settings
 from bot.errors import UserError
+from bot.plurals import count
 from bot.settings import Settings
 
 

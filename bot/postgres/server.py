@@ -79,8 +79,8 @@ class EmbeddedPostgres:
         host = quote(str(self.host))
         return f"postgresql://backscroll@/postgres?host={host}&port=5432"
 
-    def ensure_running(self) -> None:
-        """Return once the server accepts connections, starting it if it is down."""
+    def ensure_running(self) -> bool:
+        """Return once the server accepts connections, and say whether it had to be started."""
         with exclusive(self.folder / "start.lock"):
             self._start_keeper()
             if self.host.is_symlink():  # Systems sweep old files from their temporary folder.
@@ -97,6 +97,7 @@ class EmbeddedPostgres:
                 if time.monotonic() > deadline:
                     raise self._failure(f"start in {START_SECONDS} seconds")
                 time.sleep(POLL_SECONDS)
+        return launched
 
     def _start_keeper(self) -> None:
         with (self.folder / KEEPER_LOCK).open("ab") as lock:

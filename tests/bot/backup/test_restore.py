@@ -20,6 +20,7 @@ from searchlib.store.feed import Feed
 from searchlib.store.migrate import migrate, revisions
 from searchlib.store.rules import Rules
 from searchlib.store.writer import Writer
+from tests.fakes.discord_loopback import until
 
 NOON = datetime(2026, 5, 1, 12, tzinfo=UTC)
 DAILY = Timetable("0 9 * * *", ZoneInfo("Europe/Berlin"))
@@ -171,6 +172,23 @@ async def test_a_backup_taken_during_writes_is_of_one_moment(backup, library, el
     await restore(elsewhere, backup)
     [(tallied,)] = await elsewhere.database.rows("SELECT sum(messages) FROM authors")
     assert len(await stored(elsewhere)) == tallied == manifest.messages > len(IDS)
+
+
+async def test_a_restore_waits_out_other_work_and_fails_none_of_it(backup, library):
+    async def restore_is_waiting():
+        return await library.database.rows(
+            "SELECT FROM pg_stat_activity "
+            "WHERE datname = current_database() AND wait_event_type = 'Lock'"
+        )
+
+    async with library.database.transaction() as other:
+        await other.execute("TABLE messages")
+        restoring = asyncio.create_task(restore(library, backup, overwrite=True))
+        await until(restore_is_waiting)
+        writing = asyncio.create_task(library.writer.delete_messages([101]))
+        await other.execute("TABLE channels")  # The opposite order to the restore's.
+    await asyncio.gather(restoring, writing)
+    assert await stored(library) == IDS[1:]
 
 
 async def test_a_damaged_backup_changes_nothing(backup, library):

@@ -120,7 +120,9 @@ def test_it_comes_back_after_kill_9_at_the_same_address(folder):
     with opened(folder) as server:
         run(server.url, "CREATE TABLE committed AS SELECT 7")
         os.kill(pid_of(folder), signal.SIGKILL)
-        server.ensure_running()
+        wait_until_free(folder / SERVER_LOCK)
+        assert server.ensure_running()
+        assert not server.ensure_running()
         assert run(server.url, "TABLE committed") == [(7,)]
 
 
