@@ -10,11 +10,12 @@ import typer
 from pydantic import BaseModel, Field, ValidationError
 
 from bot.app import open_app
-from bot.cli.search import MAX_LINE_CHARS, _lines, _open_batch
+from bot.cli.batch import MAX_LINE_CHARS, bounded_lines, open_batch
 from bot.cli.search_request import OneOrMore, Request
-from bot.cli.terminal import count, progress, say, show_message, warn
+from bot.cli.terminal import progress, say, show_message, warn
 from bot.environment import load_settings
 from bot.errors import UserError
+from bot.plurals import count
 from bot.settings import Settings
 from searchlib import InvalidRequestError, Library, Mode, Scope, Status
 from searchlib.evaluation.first_stage import DEPTH, first_stage_recall
@@ -37,7 +38,7 @@ def evaluate(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Score each mode on labelled questions or, with none, the vector index against exact search."""
+    """Score each mode on labelled questions, or else the first stage against exact search."""
     asyncio.run(_evaluate(load_settings(), questions, as_json))
 
 
@@ -57,8 +58,8 @@ async def _evaluate(settings: Settings, path: Path | None, as_json: bool) -> Non
 
 async def _read(path: Path, library: Library, scope: Scope, settings: Settings) -> list[Question]:
     questions: list[Question] = []
-    with _open_batch(path) as file:
-        for number, line in enumerate(_lines(file), 1):
+    with open_batch(path) as file:
+        for number, line in enumerate(bounded_lines(file), 1):
             try:
                 if line is None or number > MAX_LINES:
                     raise UserError(

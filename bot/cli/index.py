@@ -4,9 +4,10 @@ import asyncio
 import time
 
 from bot.app import open_app
-from bot.cli.terminal import count, progress, say
+from bot.cli.terminal import progress, say
 from bot.environment import load_settings
 from bot.errors import UserError
+from bot.plurals import count
 from bot.settings import Settings
 
 

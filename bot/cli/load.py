@@ -9,10 +9,11 @@ from typing import Annotated
 import typer
 
 from bot.app import open_app
-from bot.cli.terminal import count, progress, say, warn
+from bot.cli.terminal import progress, say, warn
 from bot.environment import load_settings
 from bot.mirror.exports.loader import Loader
 from bot.mirror.exports.reader import Export
+from bot.plurals import count
 from bot.settings import Settings
 from searchlib import system_clock
 

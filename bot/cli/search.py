@@ -1,18 +1,16 @@
 """The `search` command."""
 
 import asyncio
-import io
 import json
-import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, TextIO
+from typing import Annotated
 
 import typer
 from typer import Option
 
 from bot.app import open_app
+from bot.cli.batch import MAX_LINE_CHARS, bounded_lines, open_batch
 from bot.cli.search_json import answer_json
 from bot.cli.search_request import Request
 from bot.cli.terminal import show_answer, warn
@@ -22,8 +20,6 @@ from bot.settings import Settings
 from searchlib import SearchError
 from searchlib.request import MAX_HITS
 from tools.search_messages import search_best_mode
-
-MAX_LINE_CHARS = 1_000_000
 
 
 def search(
@@ -69,8 +65,8 @@ def search(
         warn(f"A search gives at most {MAX_HITS} hits.")
     settings = load_settings()
     if batch:
-        with _open_batch(batch) as file:
-            succeeded = asyncio.run(_search_batch(settings, request, _lines(file)))
+        with open_batch(batch) as file:
+            succeeded = asyncio.run(_search_batch(settings, request, bounded_lines(file)))
     else:
         succeeded = asyncio.run(_search_once(settings, request, as_json))
     if not succeeded:
@@ -114,19 +110,3 @@ async def _search_batch(settings: Settings, defaults: Request, lines: Iterable[s
                 typer.echo(json.dumps({"error": str(error), "line": number}))
                 warn(f"Line {number}: {error}")
     return succeeded
-
-
-@contextmanager
-def _open_batch(path: Path) -> Iterator[TextIO]:
-    raw = sys.stdin.fileno() if str(path) == "-" else path
-    with open(raw, "rb", closefd=raw is path) as file:
-        yield io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), errors="surrogateescape")
-
-
-def _lines(file: TextIO) -> Iterator[str | None]:
-    """Each line as it arrives, or None for one that is too long to hold."""
-    while line := file.readline(MAX_LINE_CHARS):
-        whole = len(line) < MAX_LINE_CHARS or line.endswith("\n")
-        yield line if whole else None
-        while not whole and line and not line.endswith("\n"):
-            line = file.readline(MAX_LINE_CHARS)

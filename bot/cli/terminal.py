@@ -104,7 +104,3 @@ def _wrapped(line: str, width: int) -> str:
 
 def _one_line(text: str) -> str:
     return printable(text).replace("\n", " ")
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
