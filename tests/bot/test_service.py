@@ -88,7 +88,7 @@ async def test_the_bot_outlives_postgres_and_a_restore_and_finishes_its_work(dat
             out, err = await output(bot)
 
     assert bot.returncode == 0
-    assert "I found nothing on that." in asked.response.content
+    assert "I found nothing on that." in asked.response.content, err
     assert not is_held(data_dir / "postgres" / SERVER_LOCK)
     events = [json.loads(line)["event"] for line in err.splitlines()]
     assert {"Registered the commands", "Connected to Discord", "Stopped"} <= set(events)
