@@ -138,27 +138,36 @@ def commands(of: Subjects, settings: Settings) -> Calls:
         "search, keyword": run("search", "--mode", "keyword", of.rare),
         "search, a common word, newest first": run("search", "--newest", of.common),
         "search, author by name": run("search", "--author", "Member 54321", of.common),
-        "summary of 80,000 messages, no model": run(
+        "summary of 100,000 messages, no model": run(
             "summary", "--channel", "crowd", "--period", "since 2025-12-01"
         ),
     }
 
 
 def slash(of: Subjects, member: Any, channel: Any) -> Calls:
-    run = partial(partial, member.slash, channel)
-    suggest = partial(partial, member.autocomplete, channel, "search")
+    """`member` and `channel` are simcord's. Replies are checked, since a refusal is quick."""
+
+    async def command(name: str, expected: str, /, **options: object) -> None:
+        result = await member.slash(channel, name, **options)
+        shown = "\n".join(each.content for each in (result.response, *result.followups) if each)
+        if expected not in shown:
+            raise UserError(f"/{name} did not do its work: {shown}")
+
+    async def suggestions(option: str, typed: str) -> None:
+        if not await member.autocomplete(channel, "search", option, typed):
+            raise UserError(f"/search suggested no {option}.")
+
+    run, link = partial(partial, command), "/channels/"
+    search = partial(run, "search", link)
     return {
-        "/help": run("help"),
-        "/search": run("search", query=of.phrasings[0]),
-        "/search, a common word, newest first": run(
-            "search", query=of.common, order="Newest first"
-        ),
-        "/search, author by name": run("search", query=of.common, author="Member 54321"),
-        "/search, suggesting authors": suggest("author", "mem"),
-        "/search, suggesting channels": suggest("channel", "thr"),
-        "/summary of 21,600 messages, no model": run("summary"),
-        "/catchup, no model": run("catchup", since="1d"),
-        "/privacy": run("privacy"),
-        "/schedule list": run("schedule list"),
-        "/admin status": run("admin status"),
+        "/help": run("help", "/search"),
+        "/search": search(query=of.phrasings[0]),
+        "/search, a common word, newest first": search(query=of.common, order="Newest first"),
+        "/search, suggesting authors": partial(suggestions, "author", "mem"),
+        "/search, suggesting channels": partial(suggestions, "channel", "thr"),
+        "/summary of 21,600 messages, no model": run("summary", link),
+        "/catchup on the same, no model": run("catchup", link, since="1d"),
+        "/privacy": run("privacy", "What I store"),
+        "/schedule list": run("schedule list", "schedule"),
+        "/admin status": run("admin status", "100,000"),
     }
