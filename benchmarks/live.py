@@ -44,6 +44,7 @@ async def probe(discord, library, scope, channel, member, word):
     message = discord.backend.create_message(channel.id, member.id, word)
 
     async def found():
+        await library.sync()
         answer = await library.search(scope, Query((f'"{word}"',), mode=Mode.KEYWORD))
         return any(hit.message.id == message.id for hit in answer.hits)
 

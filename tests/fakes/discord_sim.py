@@ -49,9 +49,11 @@ class Simulation(World):
         async with self.offline():
             pass
 
-    async def settle(self, timeout=None):
+    async def settle(self, timeout=None, *, catch_up=True):
+        """Wait for the bot's listeners and then, with `catch_up`, for the mirror and the index."""
         await super().settle(timeout)
-        await self._catch_up()
+        if catch_up:
+            await self._catch_up()
 
     def _record_error(self, error):
         refusals = (UserError, searchlib.InvalidRequestError)

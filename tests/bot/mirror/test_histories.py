@@ -22,6 +22,7 @@ async def act_out_of_order(sim, activity, random):
         events.insert(random.randint(0, len(events)), event)
     for event in events:
         deliver(*event)
+    await sim.settle(catch_up=False)
     await asyncio.sleep(random.choice([0, 0.002, 0.02]))  # The mirror is left in mid-work.
 
 

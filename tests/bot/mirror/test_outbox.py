@@ -1,4 +1,4 @@
-from contextlib import contextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 
 import psycopg
 import pytest
@@ -14,8 +14,9 @@ def outage(postgres, database_url, monkeypatch):
     monkeypatch.setattr("searchlib.store.database.CONNECT_SECONDS", 1)
     name = psycopg.conninfo.conninfo_to_dict(database_url)["dbname"]
 
-    @contextmanager
-    def down():
+    @asynccontextmanager
+    async def down(sim):
+        await sim.bot.remove_cog("AskCommands")  # simcord cannot wait out its listener's timeout.
         with psycopg.connect(postgres.url, autocommit=True) as admin:
             admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
             admin.execute(
@@ -39,7 +40,7 @@ async def test_an_outage_of_postgres_and_a_restart_lose_nothing(
     old = sim.post_many(general, server.ana, 20)
     backend.advance_clock(10 * 24 * 3600)  # too old for a restart to repair
     await sim.restart()
-    with outage():
+    async with outage(sim):
         backend.delete_message(general.id, old[0].id)
         backend.edit_message(general.id, old[1].id, {"content": "edited"})
         backend.delete_channel(doomed.id)
@@ -71,7 +72,7 @@ async def test_a_full_disk_during_an_outage_loses_no_deletion(
 ):
     message = await server.ana.send(server.general, "regretted")
     (tmp_path / "unwritten").symlink_to(tmp_path / "nowhere" / "unwritable")
-    with outage():
+    async with outage(sim):
         sim.backend.delete_message(server.general.id, message.id)
         await sim.settle()
 
