@@ -11,11 +11,22 @@ if TYPE_CHECKING:
 
 _LEAD_IN_CHARS = 200
 _OVERLAP = 0.1
+_CHUNKS_A_BLOCK = 8  # the splitter is quadratic in the length, and holds the interpreter's lock
 
 
 def chunks(text: str, chars: int) -> list[tuple[int, str]]:
     """Pieces that fit in `chars`, cut between paragraphs or sentences, each with its start."""
-    return [(0, text)] if len(text) <= chars else _splitter(chars).chunk_indices(text)
+    if len(text) <= chars:
+        return [(0, text)]
+    pieces: list[tuple[int, str]] = []
+    at, block = 0, chars * _CHUNKS_A_BLOCK
+    while at < len(text):
+        found = _splitter(chars).chunk_indices(text[at : at + block])
+        # The block's end may have cut its last piece short, so that one begins the next block.
+        step = found.pop()[0] if len(found) > 1 and at + block < len(text) else block
+        pieces += [(at + start, piece) for start, piece in found]
+        at += step
+    return pieces
 
 
 def document_inputs(text: str, lead_in: str, chars: int) -> list[tuple[int, str]]:

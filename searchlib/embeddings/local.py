@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -75,6 +76,8 @@ class LocalEmbedder:
         from fastembed import TextEmbedding
         from fastembed.common.model_description import ModelSource, PoolingType
 
+        # fastembed switches the hub's bars on even where the environment has them off.
+        warnings.filterwarnings("ignore", "Cannot enable progress bars", UserWarning)
         # Under its own name, fastembed would fetch someone else's conversion of the model.
         name = f"searchlib/{self.model}"
         if all(each["model"] != name for each in TextEmbedding.list_supported_models()):

@@ -60,10 +60,9 @@ def hit_ids(answer):
 async def until(condition):
     """Wait for a coroutine function to return something true. The limit only ends a hang."""
     async with asyncio.timeout(60):
-        for _ in itertools.count():
-            if found := await condition():
-                return found
+        while not (found := await condition()):
             await asyncio.sleep(0.02)
+    return found
 
 
 class Clock:

@@ -6,6 +6,7 @@ import shutil
 import signal
 import sys
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from filelock import FileLock
@@ -127,19 +128,21 @@ def halve(path):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
 
 
-@pytest.mark.parametrize("damage", [overwrite, halve, lambda path: path.unlink()])
-async def test_any_damaged_file_is_survived(hybrid, open_chat, folder, tmp_path, damage):
+DAMAGE = [
+    *((name, overwrite) for name in ("checkpoint.json", "id", "vector", "*.term", "*.pos")),
+    *((name, halve) for name in ("meta.json", "key", "*.fast")),
+    *((name, Path.unlink) for name in ("owner", "*.idx")),
+]
+
+
+async def test_any_damaged_file_is_survived(hybrid, open_chat, folder, tmp_path):
     question = hybrid.say("where is the lantern")
     answer = hybrid.say("in the shed", by=BEN, after=SOON)
     await hybrid.settle()
-    files = sorted(path for path in folder.rglob("*") if path.is_file())
-    # One of each kind: the checkpoint, a column, the vectors, and all of tantivy's.
-    kinds = {path.suffix or path.name: path for path in files}
-    names = ["checkpoint.json", "meta.json"]
-    chosen = [kinds[kind] for kind in ("id", "vector", ".term", ".pos", ".fast")]
-    for number, path in enumerate(chosen + [path for path in files if path.name in names]):
+    for number, (name, damage) in enumerate(DAMAGE):
         copy = shutil.copytree(folder, tmp_path / f"copy-{number}")
-        damage(copy / path.relative_to(folder))
+        path = next(copy.rglob(name))
+        damage(path)
         reopened = await open_chat(WordEmbedder(), copy.name)
         await reopened.library.sync()
         assert await reopened.strict('"the lantern"') == {question}, path.name
