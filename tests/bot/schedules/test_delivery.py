@@ -191,7 +191,8 @@ async def test_a_month_of_crashes_restarts_and_a_clock_change_in_two_processes(
 ):
     """Each day's news is in exactly one summary of each schedule. 02:30 is the hour that moves."""
     random = Random(seed)
-    first_day = datetime(2026, *((10, 10) if seed % 2 else (3, 10)), 12, tzinfo=UTC)
+    # A Tuesday before the clocks go back, or forward.
+    first_day = datetime(2026, *((10, 13) if seed % 2 else (3, 10)), 12, tzinfo=UTC)
     async with world(run_bot) as w, second_process(w, database_url, tmp_path) as second:
         await w.wait((first_day - w.sim.now()).total_seconds())
         weekly = w.guild.create_text_channel("weekly")
