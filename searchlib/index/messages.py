@@ -82,6 +82,7 @@ class MessageTable:
         order.sort()
         self._sequence = self._by_id[order & 0xFFFFFFFF]
         self._channel_starts = order.searchsorted(np.arange(len(self.channel_id) + 1) << 32)
+        self.channel_sizes = np.diff(self._channel_starts)
         self._place = np.zeros(len(self.id), np.int32)
         self._place[self._sequence] = np.arange(self.count, dtype=np.int32)
 
@@ -104,7 +105,7 @@ class MessageTable:
 
     def in_channels(self, codes: Rows) -> Rows:
         starts = self._channel_starts[codes]
-        runs, offsets = spans(self._channel_starts[codes + 1] - starts)
+        runs, offsets = spans(self.channel_sizes[codes])
         return self._sequence[starts[runs] + offsets].astype(np.intp)
 
     def replies(self, rows: Rows, most: int) -> tuple[Rows, Rows]:

@@ -112,10 +112,14 @@ class Selection:
 
     def holds(self, term: str) -> bool:
         """Whether any admitted message has the term."""
-        return bool(self.view.words.frequency(term) and len(self.top(words.term(term), 1)[0]))
+        return bool(
+            self.view.words.frequency(term) and len(self.top(words.term(term), 1, ties=False)[0])
+        )
 
-    def top(self, query: Query, most: int, *, newest: bool = False) -> tuple[Rows, Scores]:
-        """The best admitted matches, with ties going to the newer message."""
+    def top(
+        self, query: Query, most: int, *, newest: bool = False, ties: bool = True
+    ) -> tuple[Rows, Scores]:
+        """The best admitted matches, with `ties` going to the newer message."""
         table = self.view.messages
         filtered = self.share < WIDE
         expected = 1 if filtered else self.share * len(self.buckets) / BUCKETS
@@ -128,7 +132,8 @@ class Selection:
             kept[kept] = self.admits(rows[kept])
             rows, scores = rows[kept], scores[kept]
             enough = len(rows) >= most
-            if floor == -np.inf or (enough and (scores[most - 1] > floor or limit > _MOST_TIED)):
+            settled = enough and (not ties or scores[most - 1] > floor or limit > _MOST_TIED)
+            if settled or floor == -np.inf:
                 best = table.best(rows, scores, most)
                 return rows[best], scores[best]
             if filtered or enough or len(rows) > most / 4:
@@ -171,7 +176,8 @@ class Selection:
     def _limits(self) -> list[Query]:
         filters = self.filters
         limits = [words.labelled("f", [flag]) for flag in self._wanted]
-        if not self.channels.all():
+        # Listing most of the channels costs more than masking the rest afterwards.
+        if self.view.messages.channel_sizes[self.channels].sum() < self.view.messages.count / 2:
             limits.append(words.labelled("c", np.flatnonzero(self.channels).tolist()))
         if filters.author_ids is not None:
             limits.append(words.labelled("a", filters.author_ids))

@@ -37,7 +37,7 @@ def candidates(
         return TextCandidates(plan, proposed.strict.rows, NO_ROWS, topping_up=False)
     # Which matches are the newest cannot be told from a part of them.
     loose = (_loose(selection, plan, options) if options.top_up_newest else proposed.loose).rows
-    if corrections := _corrections(selection, plan, np.concatenate([proposed.strict.rows, loose])):
+    if corrections := _corrections(selection, plan, proposed.strict.rows, loose):
         plan = plan.corrected(selection.view, corrections)
         loose = _loose(selection, plan, options).rows
     if plan.loose and (plan.authors or plan.period) and len(loose) == options.pool:
@@ -60,14 +60,16 @@ def _loose(selection: Selection, plan: Plan, options: Options) -> Scored:
     return Scored(*selection.top(query, options.pool))
 
 
-def _corrections(selection: Selection, plan: Plan, found: Rows) -> list[str]:
+def _corrections(selection: Selection, plan: Plan, strict: Rows, loose: Rows) -> list[str]:
     """Terms for the words that match nothing in the selection."""
-    seen = set(selection.view.messages.keys_of(found)[0].tolist())
+    if len(strict) and all(len(group) == 1 for group in plan.phrasing.groups):
+        return []
+    seen, _ = selection.view.messages.keys_of(np.concatenate([strict, loose]))
     unmatched = [
         term.spelling
         for term in plan.terms
-        if term.key not in seen
-        and typos.can_be_mistyped(term.spelling)
+        if typos.can_be_mistyped(term.spelling)
+        and term.key not in seen
         and not selection.holds(term.text)
     ]
     return [term for word in unmatched[:_MOST_TYPOS] for term in typos.corrections(selection, word)]
