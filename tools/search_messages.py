@@ -1,5 +1,6 @@
 """The tool that finds the best-matching messages."""
 
+import math
 from dataclasses import replace
 
 from pydantic import Field, field_validator
@@ -9,12 +10,13 @@ from tools.definition import Binding, ToolError
 from tools.narrowing import Name, Narrowed
 from tools.transcript import fitting, transcript
 
-_BEST = 5
+_BEST_SHARE = 10  # one hit in so many is named as among the best
 
 
 class SearchMessages(Narrowed):
-    """Find messages by their words and meaning. Results are grouped by channel and day, and the
-    best are named last. A hit is often only the question: read its context for the reply.
+    """Find messages by their words and meaning. Results are in order of time within each channel,
+    and the best are named last. A hit is often only the question: its context has the reply, and
+    the time of day.
     """
 
     tool_name = "search_messages"
@@ -68,9 +70,12 @@ class SearchMessages(Narrowed):
 
         found = [hit.message for hit in answer.hits]
         kept = fitting(found, room)
-        lines = [transcript(kept, binding.sources, binding.zone) if found else "Nothing matched."]
+        # Hits are scattered, so each would need a time of its own, and the day is what dates it.
+        written = transcript(kept, binding.sources, binding.zone, times=False)
+        lines = [written if found else "Nothing matched."]
         if len(kept) > 1:
-            lines.append("Best: " + " ".join(map(binding.sources.handle, kept[:_BEST])))
+            best = kept[: math.ceil(len(kept) / _BEST_SHARE)]
+            lines.append("Best: " + " ".join(map(binding.sources.handle, best)))
         if len(kept) < len(found) or len(found) == query.size:
             lines.append(f"Cut to the best {len(kept)}.")
         if len(phrasings) > profile.phrasings:

@@ -16,7 +16,9 @@ from tools.sources import Sources
 LINE_OVERHEAD = 45  # a handle, a time, a day, flags and punctuation, generously
 
 
-def transcript(messages: Iterable[Result], sources: Sources, zone: tzinfo) -> str:
+def transcript(
+    messages: Iterable[Result], sources: Sources, zone: tzinfo, *, times: bool = True
+) -> str:
     """Write the messages oldest first within each channel, channels in order of appearance."""
     channels: dict[int, dict[int, Result]] = {}
     for message in messages:
@@ -31,7 +33,7 @@ def transcript(messages: Iterable[Result], sources: Sources, zone: tzinfo) -> st
                 lines.append(new_day if day else f"#{one_line(message.channel)} {new_day}")
                 day, minute = new_day, ""
             head = [sources.handle(message)]
-            if (new_minute := f"{sent:%H:%M}") != minute:
+            if times and (new_minute := f"{sent:%H:%M}") != minute:
                 head.append(minute := new_minute)
             head.append(one_line(message.author))
             if parent := sources.handle_of(message.reply_to):

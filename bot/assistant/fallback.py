@@ -9,7 +9,7 @@ from semantic_text_splitter import TextSplitter
 from bot.assistant.lines import Kind, Line, excerpt, plain
 from bot.assistant.models.chat import Failure
 from searchlib import Answer, Context, Library, Query, Reader, Result, Scope, matched_spans
-from searchlib.request import MAX_PHRASING_BYTES, MAX_PHRASINGS, SHORT_CHARS
+from searchlib.request import MAX_NEIGHBOURS, MAX_PHRASING_BYTES, MAX_PHRASINGS, SHORT_CHARS
 from tools.search_messages import search_best_mode
 from tools.sources import Sources
 
@@ -19,6 +19,7 @@ _HIT_CHARS = 300
 _NEIGHBOUR_CHARS = 200
 _REACH = 2  # messages on each side of a hit
 _SITTING = timedelta(minutes=30)  # a neighbour further away belongs to another conversation
+_CROWD, _BURST = 5, timedelta(minutes=5)  # so many people within so long make a busy channel
 # In a question, `rm -rf` excludes nothing, quotes bind nothing and a link is not a word.
 _NOT_WORDS = re.compile(r"[\"“”„]|(?<!\S)-(?=[^\W\d])|https?://\S+/channels/\S+|<[#@][!&]?\d+>")
 
@@ -74,14 +75,17 @@ async def _conversations(
         # Search also ranks a message for standing next to a match, which is no new conversation.
         if hit.id in adjacent and not matched_spans(hit.text, wanted):
             continue
-        context = await reader.context(scope, hit.id, _REACH, _REACH, text_chars=_NEIGHBOUR_CHARS)
+        context = await reader.context(
+            scope, hit.id, _REACH, MAX_NEIGHBOURS, text_chars=_NEIGHBOUR_CHARS
+        )
         if context is None:
             continue
-        adjacent.update(each.id for each in (*context.before, *context.after))
+        neighbours = (*context.before, *context.after[:_REACH])
+        adjacent.update(each.id for each in (*neighbours, *_near(hit, context.after)))
         if hit.id == without:
             continue
         around = {each.id: each for each in _around(hit, context) if each.id != without}
-        touched = {*around, *(each.id for each in _near(hit, (*context.before, *context.after)))}
+        touched = {*around, *(each.id for each in _near(hit, neighbours))}
         known = next((messages for _, messages in found if touched & messages.keys()), None)
         if known is None:
             if len(found) == CONVERSATIONS:
@@ -95,9 +99,15 @@ async def _conversations(
 def _around(hit: Result, context: Context) -> list[Result]:
     """The hit with what it answers and what answers it: by reply links, or else by position."""
     before = _near(hit, context.before[-1:]) if len(hit.text) < SHORT_CHARS else []
-    after = list(context.replies[:_REACH]) or [
-        each for each in _near(hit, context.after) if each.reply_to is None
-    ]
+    after = [each for each in _near(hit, context.after) if each.reply_to is None]
+    crowd = [each for each in context.after if each.sent_at - hit.sent_at <= _BURST]
+    if len({each.author_id for each in crowd}) >= _CROWD:
+        # Several conversations are interleaved, so position says nothing and a name does.
+        before, after = (
+            [],
+            [each for each in after if hit.author.casefold() in each.text.casefold()],
+        )
+    after = list(context.replies or after)[:_REACH]
     return [*([context.replied_to] if context.replied_to else before), hit, *after]
 
 

@@ -8,6 +8,7 @@ from bot.assistant.models.chat import Failure
 from bot.assistant.question import Question
 from bot.cli.main import run_command
 from bot.errors import UserError
+from searchlib import Author
 from tests.fakes.chat import Calls
 from tests.tools.history import BO, HELP, PUBLIC, SPY, STAFF, message, store
 
@@ -55,6 +56,14 @@ async def test_hits_in_one_sitting_make_one_conversation_in_order(library, assis
     _, conversation = (await answerer.answer(Question("gate", "Ada"), scopes)).cited.lines
     assert conversation.text.splitlines()[1:] == [f"Ada: {text}" for text in texts]
     assert len(conversation.linked_ids) == 1
+
+
+async def test_in_a_busy_channel_only_what_addresses_the_hit_follows_it(library, assistant_on):
+    texts = ["hello", "any news?", "nice weather", "ada: oil the hinge", "goodbye"]
+    crowd = [message(n, text, author=Author(n, f"P{n}")) for n, text in enumerate(texts, 2)]
+    await store(library, message(1, "the gate is stuck"), *crowd)
+    answerer = Answerer(library, await assistant_on())
+    assert list((await answerer.answer(Question("gate", "Ada"), scopes)).cited.sources) == [1, 5]
 
 
 @pytest.mark.parametrize("word", ["word ", "語", "😀", "x"])
