@@ -5,6 +5,7 @@ import asyncio
 import hashlib
 import sys
 import time
+import traceback
 from importlib import import_module
 from pathlib import Path
 
@@ -80,12 +81,23 @@ async def run(options: argparse.Namespace) -> None:
         "width": bench.corpus.vectors.shape[1],
         "model": bench.embedder.model,
     }
+    failed = []
     for part in options.only:
         _note(f"Measuring {part}")
-        figures = await getattr(import_module(f"benchmarks.parts.{PARTS[part]}"), part)(bench)
+        measure = getattr(import_module(f"benchmarks.parts.{PARTS[part]}"), part)
+        try:
+            figures = await measure(bench)
+        except Exception as error:  # a run is long, and its other parts are still worth having
+            expected = isinstance(error, UserError | SearchError)
+            _note(str(error) if expected else traceback.format_exc())
+            failed.append(part)
+            continue
         figures["run"] = {"seed": options.seed, "questions": options.queries}
         results.merge(options.results, corpus, part, figures)
-    report.show(results.read(options.results))
+    if figures := results.read(options.results):
+        report.show(figures)
+    if failed:
+        raise UserError(f"Not measured, so any figures for these are older: {', '.join(failed)}.")
 
 
 def _note(text: str) -> None:
