@@ -1,9 +1,10 @@
 """Backscroll beside the two peers: the time of a search, throughput, and the time to build."""
 
 import shutil
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from functools import partial
+from pathlib import Path
 from statistics import mean
 from typing import Any
 
@@ -15,6 +16,8 @@ from benchmarks.systems import lance, ours, postgres
 from benchmarks.systems.peer import Peer
 from benchmarks.timing import Call, in_flight, interleaved, percentiles, timed
 from benchmarks.workload import SHARES, Question, Reach, draw_questions, reach_of
+from bot.errors import UserError
+from bot.postgres.locks import try_exclusive
 from searchlib import Filters, Library, open_library
 
 IN_FLIGHT = 8
@@ -49,16 +52,25 @@ async def build(bench: Bench) -> dict[str, Any]:
 
 @asynccontextmanager
 async def _peers(bench: Bench) -> AsyncIterator[dict[str, Peer]]:
-    folder = bench.corpus.folder / "peers"
-    async with postgres.open_peer(folder / "postgres", bench.settings.cache_dir) as first:
-        peers = {"postgres": first, "lancedb": await lance.open_peer(folder / "lancedb")}
-        for peer in peers.values():
-            await peer.prepare(bench.corpus)
-        yield peers
+    with _peers_folder(bench) as folder:
+        async with postgres.open_peer(folder / "postgres", bench.settings.cache_dir) as first:
+            peers = {"postgres": first, "lancedb": await lance.open_peer(folder / "lancedb")}
+            for peer in peers.values():
+                await peer.prepare(bench.corpus)
+            yield peers
 
 
 def discard_peers(bench: Bench) -> None:
-    shutil.rmtree(bench.corpus.folder / "peers", ignore_errors=True)
+    with _peers_folder(bench) as folder:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def _peers_folder(bench: Bench) -> Iterator[Path]:
+    with (bench.corpus.folder / "peers.lock").open("ab") as lock:
+        if not try_exclusive(lock):
+            raise UserError("Another run is using the peers. Wait for it to end.")
+        yield bench.corpus.folder / "peers"
 
 
 async def _ready(

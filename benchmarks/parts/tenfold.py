@@ -42,8 +42,7 @@ async def scale(bench: Bench) -> dict[str, Any]:
             once = await _measure(bench, settings, library, scope)
             async with library.database.transaction() as connection:
                 await _multiply(connection, bench.corpus.vectors.shape[1])
-            await library.database.execute("VACUUM (ANALYZE) channels, authors, messages")
-            await library.database.execute("ANALYZE vectors")
+            await library.database.execute("VACUUM (ANALYZE)")  # or autovacuum runs mid-timing
             tenfold = await _measure(bench, settings, library, replace(scope, channel_ids=copies))
     return {"sizes": [once, tenfold]}
 
