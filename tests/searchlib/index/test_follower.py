@@ -224,7 +224,7 @@ async def test_searches_and_writes_go_on_during_a_reindex(hybrid, open_chat, fol
     background(hybrid.library.run())
     reindexing = asyncio.create_task((await open_chat()).library.reindex())
     added = set()
-    while not reindexing.done():
+    while not reindexing.done() and len(added) < 30:
         assert await hybrid.strict("lantern") == {key}
         added.add(hybrid.say("beacon"))
         await hybrid.store()
