@@ -28,7 +28,7 @@ from searchlib import Channel, ChannelKind, Server
 CHANNELS, ROLES, THREADS, MEMBERS = 500, 250, 20_000, 2_000
 OVERWRITES = 10  # in each channel, besides those for @everyone and the bot
 PRIVATE_SHARE = 0.1
-RUNS = 40
+RUNS = 30
 
 rng = random.Random(1)
 SERVER_ID, OWNER_ID, BOT_ID, *ids = rng.sample(range(10**18, 2 * 10**18), 30_000)
@@ -158,7 +158,7 @@ async def run(library, client, requests):
     print(f"{'':42}{'p50 ms':>8}{'p95 ms':>8}{'CPU ms':>8}{'sources':>9}{'requests':>10}")
     await measure("Member, first call after connecting", private, requests, connect)
     await measure("Audience, first call after connecting", audience, requests, connect)
-    live.FETCH_PAUSE_S = 0  # the pacing is for Discord's sake
+    live.FETCH_PAUSE_S, live.FETCHES_PER_TURN = 0, THREADS  # the pacing is for Discord's sake
     await gatekeeper.servers.sweep()
     await measure("Member", private, requests)
     await measure("Member, just after a new thread", private, requests, add_thread)
