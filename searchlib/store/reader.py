@@ -63,7 +63,7 @@ class Reader:
 
         With `page`, counted from 1, the centre's text is that page of the whole.
         """
-        within = await narrowed(self._database, scope, filters)
+        within = await narrowed(self._database, await self._touching(scope, message_id), filters)
         where, params = visible(within, replace(filters, bots=True))
         rows = await self._database.read(
             f"SELECT {RESULT} FROM messages m WHERE m.id = ANY(%(ids)s) AND {where}",
@@ -88,6 +88,20 @@ class Reader:
             cut=max(len(around["replies"]), len(around["backlinks"])) > MAX_NEIGHBOURS,
             pages=pages,
         )
+
+    async def _touching(self, scope: Scope, message_id: int) -> Scope:
+        """The part of the scope that a context can draw on. Postgres plans for each id it gets."""
+        [(ids,)] = await self._database.read(
+            """
+            SELECT ARRAY(
+                SELECT DISTINCT channel_id FROM messages
+                WHERE id = ANY(%(ids)s) OR reply_to = ANY(%(ids)s) OR links_to && %(ids)s
+                    OR id = (SELECT reply_to FROM messages WHERE id = ANY(%(ids)s))
+            )
+            """,
+            {"ids": id_array([message_id])},
+        )
+        return replace(scope, channel_ids=scope.channel_ids.intersection(ids))
 
     async def _around(
         self,
