@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from pydantic import SecretStr
 
 from bot.errors import UserError
+from bot.scaling.broker import create_broker
 from bot.settings import Settings
 from searchlib import Embedder, Library, StoreError, open_library
 from searchlib.embeddings.gemini import GeminiEmbedder
@@ -19,6 +20,7 @@ from searchlib.embeddings.openai import OpenAIEmbedder
 
 if TYPE_CHECKING:
     from bot.postgres.server import EmbeddedPostgres
+    from bot.scaling.listener import Listener
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,24 @@ async def open_library_on(
                 raise
             remedy = "Check DATABASE_URL and that server, or unset it to use the embedded one."
             raise StoreError(f"{str(error).rstrip('.')}. {remedy}") from error
+        if settings.nats_url:
+            broker = create_broker(settings)
+            from searchlib.fleet.asker import dividing
+
+            await stack.enter_async_context(dividing(library, broker, settings.fleet_min_messages))
         yield library
+
+
+@asynccontextmanager
+async def listening(settings: Settings, library: Library) -> AsyncIterator["Listener | None"]:
+    """Serve health and metrics, if the settings name a port."""
+    if not settings.metrics_port:
+        yield None
+        return
+    from bot.scaling.listener import open_listener
+
+    async with open_listener(settings, library) as listener:
+        yield listener
 
 
 @asynccontextmanager

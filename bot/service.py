@@ -1,20 +1,18 @@
 """The running bot's life: connect, serve, start over after a restore, stop when asked."""
 
 import asyncio
-import signal
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 
 import structlog
 
-from bot.app import Postgres, open_library_on
+from bot.app import Postgres, listening, open_library_on
 from bot.assistant.loop import open_assistant
 from bot.client import Client, create_client
 from bot.errors import UserError
 from bot.portal import explained
 from bot.settings import Settings
-from bot.supervision import first_of, supervise
+from bot.supervision import first_of, signalled, supervise
 from searchlib import Database, StoreError
 
 # Discord resets the token of a bot that starts 1,000 sessions in a day.
@@ -30,17 +28,8 @@ async def serve(
 ) -> None:
     """Run the bot until SIGTERM or Ctrl-C. `logged_in` is given the application's id."""
     watch = supervise({"postgres": lambda: _keep_up(postgres)})
-    await first_of(_signalled(), watch, _serve(settings, token, postgres, logged_in))
+    await first_of(signalled(), watch, _serve(settings, token, postgres, logged_in))
     log.info("Stopped")
-
-
-async def _signalled() -> None:
-    asked = asyncio.Event()
-    if sys.platform != "win32":
-        for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, asked.set)
-    await asked.wait()
-    log.info("Stopping")
 
 
 async def _serve(
@@ -48,8 +37,11 @@ async def _serve(
 ) -> None:
     async with (
         open_library_on(postgres, settings) as library,
+        listening(settings, library) as listener,
         open_assistant(settings, library) as assistant,
     ):
+        if listener:
+            assistant.watch(listener.model_used)
         if not assistant.available:
             log.info("No chat model is set, so /ask shows the best-matching conversations")
         while True:

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, SecretS
 from bot.assistant.settings import AssistantSettings
 from bot.database_url import parse_database_url
 from bot.mirror.settings import MirrorSettings
+from bot.scaling.settings import ScalingSettings
 
 
 def _expand(path: Path) -> Path:
@@ -29,7 +30,7 @@ def _default_data_dir() -> Path:
     return platformdirs.user_data_path("backscroll", appauthor=False)
 
 
-class Settings(AssistantSettings, MirrorSettings):
+class Settings(AssistantSettings, MirrorSettings, ScalingSettings):
     """A field's variable is its name in capitals, unless it has an alias."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", validate_by_name=True)

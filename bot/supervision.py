@@ -1,6 +1,8 @@
 """Keep background work going through failures."""
 
 import asyncio
+import signal
+import sys
 from collections.abc import Awaitable, Callable, Mapping
 
 import structlog
@@ -56,3 +58,13 @@ async def first_of(*jobs: Awaitable[object]) -> None:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
     done.pop().result()
+
+
+async def signalled() -> None:
+    """Return at SIGTERM or Ctrl-C."""
+    asked = asyncio.Event()
+    if sys.platform != "win32":
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, asked.set)
+    await asked.wait()
+    log.info("Stopping")

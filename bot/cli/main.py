@@ -27,6 +27,7 @@ COMMANDS = {
     "reindex": "bot.cli.index:reindex",
     "backup": "bot.cli.backup:backup",
     "restore": "bot.cli.backup:restore",
+    "node": "bot.cli.node:node",
 }
 
 

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 
 from bot.app import open_app
 from bot.doctor.finding import Finding, Verdict
+from bot.doctor.fleet import check_fleet
 from bot.doctor.providers import check_chat, check_embeddings
 from bot.doctor.servers import check_discord
 from bot.doctor.storage import check_disk, check_index, check_privacy, check_store
@@ -35,6 +36,7 @@ async def _with_library(settings: Settings) -> AsyncIterator[Finding]:
             ("Index", check_index(library)),
             ("Embeddings", check_embeddings(settings, library)),
             ("Chat model", check_chat(settings, library)),
+            ("Fleet", check_fleet(library)),
         ):
             async for finding in _guarded(subject, findings):
                 yield finding

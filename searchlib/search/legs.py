@@ -1,7 +1,11 @@
 """Run one search's two legs side by side. A failure costs only the part that failed."""
 
 import asyncio
+import time
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 import numpy as np
 import structlog
@@ -21,7 +25,21 @@ from searchlib.search.selection import Selection
 from searchlib.search.steps import Steps
 from searchlib.store.database import Database
 
+if TYPE_CHECKING:
+    from searchlib.fleet.asker import Division
+
+T = TypeVar("T")
+P = TypeVar("P")
+
 log = structlog.get_logger()
+
+
+@dataclass(frozen=True, slots=True)
+class Gathered(Generic[P]):
+    """What the nodes of a fleet proposed between them."""
+
+    proposed: list[P]  # for each phrasing; empty if no node did
+    missing: frozenset[int]  # buckets
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,21 +53,55 @@ class Legs:
     plans: list[Plan]
     options: Options
     outcome: Outcome
+    division: "Division | None" = None
 
     async def run(self) -> tuple[list[TextCandidates], list[SemanticCandidates]]:
         mode = self.outcome.served
         if mode is Mode.KEYWORD:
-            return await self._text(), []
+            return await self._timed("text", self._text), []
         if mode is Mode.SEMANTIC:
-            return [], await self._semantic()
-        semantic, text = await asyncio.gather(self._semantic(), self._text())
+            return [], await self._timed("semantic", self._semantic)
+        semantic, text = await asyncio.gather(
+            self._timed("semantic", self._semantic), self._timed("text", self._text)
+        )
         return text, semantic
+
+    async def _timed(self, name: str, leg: Callable[[], Awaitable[T]]) -> T:
+        started = time.perf_counter()
+        found = await leg()
+        self.outcome.leg_seconds[name] = time.perf_counter() - started
+        return found
+
+    async def _completed(
+        self, work: Callable[[P | None], T], proposed: P | None, missing: frozenset[int]
+    ) -> tuple[T, frozenset[int]]:
+        """Go on from what was proposed, or with buckets missing scan them all if time allows.
+
+        Scanning only the missing ones would first have to cut their codes out, which is slower.
+        """
+        if missing:
+            try:
+                return await self.steps.run(work, None), frozenset()
+            except TimeoutError:
+                if not proposed:
+                    raise
+        found = await self.steps.run(work, proposed)
+        self.outcome.buckets_missing |= missing
+        return found, missing
 
     async def _text(self) -> list[TextCandidates]:
         found = []
-        for plan in self.plans:
+        gathered = self.division and await self.division.text(
+            self.selection, self.plans, self.options
+        )
+        for at, plan in enumerate(self.plans):
+            work = partial(text_leg.candidates, self.selection, plan, self.options)
             try:
-                each = await self.steps.run(text_leg.candidates, self.selection, plan, self.options)
+                if gathered:
+                    proposed = gathered.proposed[at] if gathered.proposed else None
+                    each, _ = await self._completed(work, proposed, gathered.missing)
+                else:
+                    each = await self.steps.run(work)
                 found.append(await self._with_fragments(each))
             except TimeoutError:
                 log.warning("[search] text leg timed out")
@@ -82,6 +134,8 @@ class Legs:
             self.outcome.lose_meaning(Degraded.EMBEDDING_FAILED)
             return []
         try:
+            if self.division:
+                return await self._nearest_divided(self.division, queries)
             return await self.steps.run(self._nearest, queries)
         except (TimeoutError, IndexUnavailableError) as error:
             _log_semantic_failure(error)
@@ -90,6 +144,26 @@ class Legs:
             return []
 
     def _nearest(self, queries: Vectors) -> list[SemanticCandidates]:
+        selection = self._embedded()
+        return (
+            semantic_leg.candidates(selection, self.plans, self.options, queries)
+            if selection
+            else []
+        )
+
+    async def _nearest_divided(
+        self, division: "Division", queries: Vectors
+    ) -> list[SemanticCandidates]:
+        if not (selection := self._embedded()):
+            return []
+        gathered = await division.nearest(selection, queries, self.options)
+        work = partial(semantic_leg.candidates, selection, self.plans, self.options, queries)
+        found, missing = await self._completed(work, gathered.proposed, gathered.missing)
+        self.outcome.vectors_missing = bool(missing)
+        return found
+
+    def _embedded(self) -> Selection | None:
+        """What may be searched by meaning; None if the index has no vectors of this model."""
         selection, facts, view = self.selection, self.facts, self.selection.view
         if facts.embedded_scope is not facts.scope:
             selection = Selection.of(
@@ -99,9 +173,7 @@ class Legs:
         if len(selection.sample):
             embedded = view.vectors.first_of(selection.sample) != NO_ROW
             self.outcome.embedded = float(embedded.mean()) * usable
-        return (
-            semantic_leg.candidates(selection, self.plans, self.options, queries) if usable else []
-        )
+        return selection if usable else None
 
 
 def _log_semantic_failure(error: Exception) -> None:

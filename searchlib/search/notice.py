@@ -16,10 +16,10 @@ def notice(
     served: Mode | None, degraded: Degraded | None, coverage: Coverage, embedded: float
 ) -> str | None:
     """`embedded` is the share of the searched messages that have a vector."""
-    errors = [node.error for node in coverage.nodes if node.error]
+    error = coverage.nodes[0].error  # the asking node's: it stands in for any peer that fails
     if served is None:
-        reason = _REASONS[degraded] if degraded in _REASONS and not errors else None
-        if errors and errors[0] == BUILDING:
+        reason = _REASONS[degraded] if degraded in _REASONS and not error else None
+        if error == BUILDING:
             reason = "the index is still being built"
         return f"Could not search, because {reason or 'the database or the index did not answer'}."
     gaps = []

@@ -7,6 +7,8 @@ from searchlib.request import Mode
 from searchlib.results import Answer, Coverage, Degraded, Hit, NodeReport
 from searchlib.search.notice import notice
 
+LOCAL = "local"  # the asking node's id
+
 
 @dataclass(slots=True)
 class Outcome:
@@ -17,6 +19,10 @@ class Outcome:
     error: str | None = None  # why some or all of this node's part did not run
     embedded: float = 1.0  # the share of the searched messages that have a vector
     loaded_back_to: datetime | None = None
+    peers: dict[str, str | None] = field(default_factory=dict)  # why each did not answer, if so
+    buckets_missing: frozenset[int] = frozenset()  # from either leg
+    vectors_missing: bool = False  # some of those are missing from the semantic leg
+    leg_seconds: dict[str, float] = field(default_factory=dict)
 
     def lose_meaning(self, reason: Degraded) -> None:
         if reason is Degraded.NO_EMBEDDINGS:
@@ -28,18 +34,22 @@ class Outcome:
     def fail(self, error: str) -> None:
         self.served, self.hits, self.error = None, [], error
 
-    def answer(self, node_id: str, took_ms: float, excluded: tuple[str, ...]) -> Answer:
+    def answer(self, took_ms: float, excluded: tuple[str, ...]) -> Answer:
+        peers = [NodeReport(key, not why, why and str(why)) for key, why in self.peers.items()]
+        peers.sort(key=lambda peer: peer.id)
         coverage = Coverage(
-            (NodeReport(node_id, bool(self.served) or not self.error, self.error),),
-            complete=bool(self.served) and not self.error,
+            (NodeReport(LOCAL, bool(self.served) or not self.error, self.error), *peers),
+            complete=bool(self.served) and not self.error and not self.buckets_missing,
+            buckets_missing=len(self.buckets_missing),
             loaded_back_to=self.loaded_back_to,
         )
+        degraded = Degraded.SEMANTIC_PARTIAL if self.vectors_missing else self.degraded
         said = notice(self.served, self.degraded, coverage, self.embedded)
         return Answer(
             tuple(self.hits),
             self.served,
             self.modes,
-            self.degraded,
+            degraded,
             coverage,
             took_ms,
             excluded,

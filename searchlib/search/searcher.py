@@ -1,6 +1,7 @@
 """One search from start to end."""
 
 import time
+from typing import TYPE_CHECKING
 
 import structlog
 
@@ -27,6 +28,10 @@ from searchlib.search.steps import Steps
 from searchlib.store.database import Database
 from searchlib.text.syntax import Phrasing, parse
 
+if TYPE_CHECKING:
+    from searchlib.fleet.asker import Asker, Division
+    from searchlib.metrics import Metrics
+
 log = structlog.get_logger()
 
 _LEAST_DEPTH = 50
@@ -42,11 +47,12 @@ class Searcher:
         self._embedder = embedder
         self._clock = clock
         self._query_vectors = QueryVectors(embedder) if embedder else None
-        self._steps = Steps(follower.suspect_damage)
-        self.node_id = "local"
+        self.steps = Steps(follower.suspect_damage)
+        self.fleet: Asker | None = None
+        self.metrics: Metrics | None = None
 
     def close(self) -> None:
-        self._steps.close()
+        self.steps.close()
 
     async def search(self, scope: Scope, query: Query) -> Answer:
         started = time.perf_counter()
@@ -54,13 +60,21 @@ class Searcher:
         outcome = Outcome(Mode.KEYWORD if query.newest_first else query.mode)
         if not self._embedder:
             outcome.lose_meaning(Degraded.NO_EMBEDDINGS)
+        if metrics := self.metrics:
+            metrics.in_flight.inc()
         try:
             await self._search(scope, query, [each for each in parsed if each.groups], outcome)
         except (SearchError, TimeoutError) as error:
             outcome.fail(str(error) or "timed out")
             log.warning("[search] could not search", reason=outcome.error)
+        finally:
+            if metrics:
+                metrics.in_flight.dec()
         excluded = dict.fromkeys(clause.typed for each in parsed for clause in each.excluded)
-        return outcome.answer(self.node_id, (time.perf_counter() - started) * 1000, tuple(excluded))
+        seconds = time.perf_counter() - started
+        if metrics and any(each.groups for each in parsed):  # a probe is no search
+            metrics.searched(outcome, seconds)
+        return outcome.answer(seconds * 1000, tuple(excluded))
 
     async def _search(
         self, scope: Scope, query: Query, phrasings: list[Phrasing], outcome: Outcome
@@ -82,12 +96,13 @@ class Searcher:
             outcome.fail(BUILDING)
             return
 
-        legs = self._legs(view, facts, query, phrasings, outcome)
+        division = await self.fleet.divide(view, outcome) if self.fleet else None
+        legs = self._legs(view, facts, query, phrasings, outcome, division)
         text, semantic = await legs.run()
         if outcome.error and not text and not semantic:
             outcome.fail(outcome.error)
             return
-        fused = await self._steps.run(_fused, legs, text, semantic, query.size + _SPARE_HITS)
+        fused = await self.steps.run(_fused, legs, text, semantic, query.size + _SPARE_HITS)
         corrected = [
             parse(" ".join(each.plan.corrections)) for each in text if each.plan.corrections
         ]
@@ -102,11 +117,12 @@ class Searcher:
         query: Query,
         phrasings: list[Phrasing],
         outcome: Outcome,
+        division: "Division | None",
     ) -> Legs:
         now = self._clock()
         return Legs(
             self._database,
-            self._steps,
+            self.steps,
             self._query_vectors,
             self._embedder.model if self._embedder else None,
             facts,
@@ -120,6 +136,7 @@ class Searcher:
                 microseconds(now) if query.prefer_recent else None,
             ),
             outcome,
+            division,
         )
 
 
