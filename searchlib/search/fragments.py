@@ -29,7 +29,8 @@ def fragments_of(phrasing: Phrasing, strict_matches: int) -> list[str]:
         return []
     if all(word.is_stop for word in phrasing.words):
         return []
-    return typed if not strict_matches or any(map(_IDENTIFIER.search, typed)) else []
+    signs = [not strict_matches, any(map(_IDENTIFIER.search, typed))]
+    return typed if (any(signs) if len(typed) == 1 else all(signs)) else []
 
 
 async def find(

@@ -1,5 +1,6 @@
 """Turn the index's proposals into hits. Only what Postgres confirms is shown."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -14,6 +15,7 @@ from searchlib.text.passages import cut, passage_start
 from searchlib.text.syntax import Phrasing
 
 _SHORT_CONTEXT = 3
+_CHARS_ON_THE_LOOP = 50_000  # finding passages in more would hold up the event loop
 
 
 async def read_back(
@@ -39,22 +41,33 @@ async def read_back(
     )
     stored = {each.id: each for each in await results(database, scope, rows, None)}
 
-    hits: list[Hit] = []
     revisions = table.revision[fused.rows].tolist()
-    for at, (key, revision) in enumerate(zip(ids, revisions, strict=True)):
-        message = stored.get(key)
-        if not message or message.revision != revision:
-            continue
-        if len(message.text) > query.text_chars:
-            start = _nearest_chunk(semantic, fused.rows[at])
-            if start is None or fused.found_by[at] is not FoundBy.SEMANTIC:
-                found = passage_start(message.text, phrasings, query.text_chars)
-                start = (start or 0) if found is None else found
-            start = start if start < len(message.text) else 0
-            message = replace(message, text=cut(message.text, query.text_chars, start))
-        hits.append(Hit(message, fused.found_by[at], fused.scores[at]))
-        if len(hits) == query.size:
-            break
+    confirmed = [
+        (at, stored[key])
+        for at, key in enumerate(ids)
+        if key in stored and stored[key].revision == revisions[at]
+    ][: query.size]
+
+    def passage(at: int, message: Result) -> Result:
+        start = _nearest_chunk(semantic, fused.rows[at])
+        if start is None or fused.found_by[at] is not FoundBy.SEMANTIC:
+            found = passage_start(message.text, phrasings, query.text_chars)
+            start = (start or 0) if found is None else found
+        start = start if start < len(message.text) else 0
+        return replace(message, text=cut(message.text, query.text_chars, start))
+
+    def as_hits() -> list[Hit]:
+        return [
+            Hit(
+                passage(at, message) if len(message.text) > query.text_chars else message,
+                fused.found_by[at],
+                fused.scores[at],
+            )
+            for at, message in confirmed
+        ]
+
+    long = sum(len(message.text) for _, message in confirmed) > _CHARS_ON_THE_LOOP
+    hits = await asyncio.to_thread(as_hits) if long else as_hits()
     return await _with_context(database, scope, within, query, hits)
 
 

@@ -17,6 +17,9 @@ from searchlib.request import Filters, Scope
 
 ALL_BUCKETS = range(BUCKETS)
 WIDE = 0.15  # from this share of the rows, masking results is quicker than filtering the search
+_HITS_PER_CHANNEL = 4
+_MANY_CHANNELS = 200
+_RARE = 300  # matches, which are as quick to read as a filter is to make
 _SAMPLE = 512
 _MOST_TIED = 50_000  # rows read to settle a tie in favour of the newest
 
@@ -30,6 +33,7 @@ class Selection:
     withdrawn: Rows = field(default_factory=lambda: np.empty(0, np.intp))
     buckets: range = ALL_BUCKETS
     corrections: dict[str, list[str]] = field(default_factory=dict, init=False)  # of typos
+    _held: dict[str, bool] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(
@@ -112,18 +116,25 @@ class Selection:
 
     def holds(self, term: str) -> bool:
         """Whether any admitted message has the term."""
-        return bool(
-            self.view.words.frequency(term) and len(self.top(words.term(term), 1, ties=False)[0])
-        )
+        if term not in self._held:
+            rows, _ = self.top(words.term(term), 1, rare=self.view.words.frequency(term) < _RARE)
+            self._held[term] = bool(len(rows))
+        return self._held[term]
 
     def top(
-        self, query: Query, most: int, *, newest: bool = False, ties: bool = True
+        self, query: Query, most: int, *, newest: bool = False, rare: bool = False
     ) -> tuple[Rows, Scores]:
-        """The best admitted matches, with `ties` going to the newer message."""
+        """The best admitted matches, with ties going to the newer message.
+
+        `rare` says that the whole index probably holds few matches.
+        """
         table = self.view.messages
-        filtered = self.share < WIDE
-        expected = 1 if filtered else self.share * len(self.buckets) / BUCKETS
-        limit = int(most * 1.25 / expected) + 8
+        spare = int(most * 1.25) + 8
+        # Tantivy skips most of the matches only while it has no filter, so try masking first.
+        limit = int(spare / max(self.share * len(self.buckets) / BUCKETS, 1e-9))
+        filtered = self.share < WIDE and limit > self._filter_cost
+        if filtered:
+            filtered, limit = (False, _RARE) if rare else (True, spare)
         while True:
             searched = words.all_of([query, *self._limits], self._bans) if filtered else query
             rows, scores = self.view.words.top(searched, limit, newest)
@@ -132,14 +143,13 @@ class Selection:
             kept[kept] = self.admits(rows[kept])
             rows, scores = rows[kept], scores[kept]
             enough = len(rows) >= most
-            settled = enough and (not ties or scores[most - 1] > floor or limit > _MOST_TIED)
-            if settled or floor == -np.inf:
+            if floor == -np.inf or (enough and (scores[most - 1] > floor or limit > _MOST_TIED)):
                 best = table.best(rows, scores, most)
                 return rows[best], scores[best]
-            if filtered or enough or len(rows) > most / 4:
+            if filtered or len(rows) > most / 4 or 4 * limit < self._filter_cost:
                 limit *= 4
             else:
-                filtered = True
+                filtered, limit = True, spare
 
     def _in_period(self, times: NDArray[np.int64]) -> Mask:
         after, before = self._period
@@ -150,10 +160,14 @@ class Selection:
         after, before = self.filters.after, self.filters.before
         return microseconds(after) if after else -MAX_ID, microseconds(before) if before else MAX_ID
 
+    @property
+    def _spaced(self) -> Rows:
+        count = len(self.view.messages.id)
+        return np.arange(0, count, count // _SAMPLE + 1)
+
     @cached_property
     def _sampled(self) -> tuple[Rows, float]:
-        count = len(self.view.messages.id)
-        rows = np.arange(0, count, count // _SAMPLE + 1)
+        rows = self._spaced
         admitted = rows[self.admits(rows)]
         return admitted, len(admitted) / max(np.count_nonzero(self.in_buckets(rows)), 1)
 
@@ -173,12 +187,26 @@ class Selection:
         return [flag.value for flag, wanted in flags.items() if wanted]
 
     @cached_property
+    def _listed_channels(self) -> Rows | None:
+        """The channels for tantivy to filter by, unless masking afterwards is quicker."""
+        table, codes = self.view.messages, np.flatnonzero(self.channels)
+        if table.channel_sizes[codes].sum() > table.count / 2:
+            return None
+        return None if self.filters.author_ids and len(codes) > _MANY_CHANNELS else codes
+
+    @property
+    def _filter_cost(self) -> int:
+        """As a number of hits that could be read and masked in the same time."""
+        return (
+            0 if self._listed_channels is None else _HITS_PER_CHANNEL * len(self._listed_channels)
+        )
+
+    @cached_property
     def _limits(self) -> list[Query]:
         filters = self.filters
         limits = [words.labelled("f", [flag]) for flag in self._wanted]
-        # Listing most of the channels costs more than masking the rest afterwards.
-        if self.view.messages.channel_sizes[self.channels].sum() < self.view.messages.count / 2:
-            limits.append(words.labelled("c", np.flatnonzero(self.channels).tolist()))
+        if self._listed_channels is not None:
+            limits.append(words.labelled("c", self._listed_channels.tolist()))
         if filters.author_ids is not None:
             limits.append(words.labelled("a", filters.author_ids))
         if filters.after or filters.before:
@@ -189,7 +217,11 @@ class Selection:
 
     @cached_property
     def _bans(self) -> list[Query]:
-        return [words.labelled("f", self._unwanted)] if self._unwanted else []
+        """Unwanted kinds of message, where they are too many to mask afterwards."""
+        common = (
+            self.view.messages.has(self._spaced, sum(self._unwanted)).sum() > WIDE * _SAMPLE / 2
+        )
+        return [words.labelled("f", self._unwanted)] if common else []
 
 
 def _indices(rows: Rows | slice, count: int) -> Rows:

@@ -23,7 +23,10 @@ class Proposed:
 
 
 def propose(selection: Selection, plan: Plan, options: Options) -> Proposed:
-    strict = Scored(*selection.top(plan.strict, options.pool, newest=options.newest_first))
+    rare = len(plan.phrasing.groups) > 1
+    strict = Scored(
+        *selection.top(plan.strict, options.pool, newest=options.newest_first, rare=rare)
+    )
     wanted = _tops_up(plan, options, strict) and not options.top_up_newest
     return Proposed(strict, _loose(selection, plan, options) if wanted else NOTHING)
 

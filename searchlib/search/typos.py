@@ -41,7 +41,7 @@ def corrections(selection: Selection, word: str) -> list[str]:
 
 def _corrections(selection: Selection, word: str) -> list[str]:
     terms = set(stems(" ".join(one_edit_away(word))))
-    rows, _ = selection.top(words.any_term(terms), _EXAMPLES, newest=True)
+    rows, _ = selection.top(words.any_term(terms), _EXAMPLES, newest=True, rare=True)
     keys, counts = np.unique(selection.view.messages.keys_of(rows)[0], return_counts=True)
     seen = dict(zip(keys.tolist(), counts.tolist(), strict=True))
     found = sorted((-seen[key], term) for term in terms if (key := term_hash(term)) in seen)

@@ -38,6 +38,8 @@ async def everything(database: Database, model: str | None) -> AsyncIterator[Bat
         f"{_SELECT} WHERE id > %s ORDER BY id LIMIT {BATCH}", [after]
     ):
         yield await _batch(database, model, rows, (), ())
+        if len(rows) < BATCH:  # the feed brings the rest; under steady traffic there is always more
+            return
         after = rows[-1][0]
 
 
