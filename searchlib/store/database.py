@@ -25,6 +25,7 @@ CONNECT_SECONDS = 10
 STEP_SECONDS = 5.0  # for each database or index step of a read
 READERS = 4
 _OTHERS = 6
+_RECONNECT_SECONDS = 0.5
 
 
 @contextmanager
@@ -104,8 +105,10 @@ class Database:
             open=False,
             configure=configure,
             timeout=CONNECT_SECONDS,
-            # The pool backs off without bound; giving up early lets the next caller try afresh.
-            reconnect_timeout=STEP_SECONDS,
+            # The pool backs off without bound, and once it gives up, those who wait are forgotten.
+            # So it gives up early, and `check` makes it start again.
+            reconnect_timeout=_RECONNECT_SECONDS,
+            reconnect_failed=AsyncConnectionPool.check,
             # A prepared statement keeps the plan made for an empty table, or for another scope.
             kwargs={
                 "autocommit": True,
