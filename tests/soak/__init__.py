@@ -1,0 +1,1 @@
+"""The bot as a real process, through a long series of faults: `make soak`."""

@@ -1,0 +1,160 @@
+"""What must be true after the faults. Each check returns what it saw, or raises `CheckError`."""
+
+import json
+import re
+from collections import Counter
+from statistics import median
+
+import numpy as np
+
+from searchlib.index import checkpoint, words
+from searchlib.index.analysis import Analyser
+from searchlib.index.view import open_view
+from searchlib.store import vectors
+from tests.fakes.chat import KEY
+from tests.fakes.discord_history import in_store, on_server
+from tests.fakes.discord_loopback import TOKEN
+from tests.soak.community import MARK, OUTSIDER, WRITTEN
+
+# Allowed from the second quarter of the last process's life to its last.
+GROWTH = {"megabytes": 20, "files": 10, "threads": 10}
+
+
+class CheckError(Exception):
+    pass
+
+
+def require(condition, problem):
+    if not condition:
+        raise CheckError(problem)
+
+
+def _same(found, wanted):
+    wrong = [key for key in found.keys() & wanted.keys() if found[key] != wanted[key]]
+    missing, extra = wanted.keys() - found.keys(), found.keys() - wanted.keys()
+    examples = [(key, found.get(key), wanted.get(key)) for key in [*missing, *extra, *wrong][:3]]
+    require(
+        not examples,
+        f"{len(missing)} missing, {len(extra)} extra, {len(wrong)} different, such as {examples}",
+    )
+
+
+async def store_equals_server(scene, database):
+    wanted = on_server(scene.discord.backend)
+    _same(await in_store(database), wanted)
+    return f"{len(wanted):,} messages"
+
+
+async def index_equals_store(scene, database):
+    """Read the files as the bot left them: opening a library would repair them."""
+    root = scene.machine.index
+    view = open_view(root, checkpoint.read(root), None)
+    view.word_index.verify()
+    table, analyse = view.messages, Analyser()
+    live = np.flatnonzero(table.alive)
+    stored = await database.rows("SELECT id, revision, text FROM messages")
+    _same(
+        Counter(zip(table.id[live].tolist(), table.revision[live].tolist(), strict=True)),
+        Counter((message_id, revision) for message_id, revision, _ in stored),
+    )
+    rows = dict(zip(table.id[live].tolist(), live.tolist(), strict=True))
+
+    def matching(query):
+        return sorted(view.words.top(query, len(table.id))[0].tolist())
+
+    everything = words.sent_between(0, 2**62)
+    require(matching(everything) == live.tolist(), "the word index holds other rows than the table")
+    for message_id, _, text in stored:
+        terms = map(words.term, analyse(text)[0].split())
+        query = words.all_of([*terms, words.among(np.array([rows[message_id]]))])
+        require(matching(query), f"message {message_id} is not found by its words")
+
+    chunks = await vectors.load(database, view.checkpoint.model, rows)
+    _same(Counter(chunks.message_ids), dict.fromkeys(rows, 1))  # Each is short, and has a vector.
+    places = view.vectors.first_of(np.array([rows[each] for each in chunks.message_ids]))
+    require(sorted(places) == np.flatnonzero(view.vectors.alive).tolist(), "other vectors are live")
+    error = np.abs(view.vectors.floats(places) - chunks.vectors).max()
+    require(error < 0.01, f"a vector is off by {error:.2f}")
+    return f"{len(stored):,} messages with their words and vectors; first stage {view.first_stage}"
+
+
+async def outages_lost_nothing(scene, _):
+    lost = [each for each, recovered in scene.during_outages.items() if not recovered]
+    require(not lost, f"{len(lost)} of {len(scene.during_outages)} were not recovered")
+    return f"{len(scene.during_outages)} messages written while Postgres could not take them"
+
+
+async def nothing_leaked(scene, _):
+    community, backend = scene.community, scene.discord.backend
+    places = community.staff_channel_ids
+    permitted = {*map(str, places), *community.staff_tokens}
+    hidden = re.compile(f"{MARK}|{community.hidden.id}", re.IGNORECASE)
+    sent = [each for each in backend.http_requests if each.json]
+    marked = [each.path for each in sent if hidden.search(json.dumps(each.json))]
+    leaks = [path for path in marked if permitted.isdisjoint(path.split("/"))]
+    leaks += [
+        message.id
+        for channel_id in backend.messages.keys() - places
+        for message in backend.messages[channel_id].values()
+        if hidden.search(message.content) and not message.is_ephemeral
+    ]
+    require(not leaks, f"{len(leaks)} replies show the hidden channel, such as {leaks[:3]}")
+    asked = [each for each in scene.model.fake.requests if OUTSIDER in each.text and each.results]
+    told = [each for each in asked if hidden.search(json.dumps(each.raw))]
+    require(not told, f"the model was shown the hidden channel for {len(told)} outsiders")
+    require(marked and asked, "the staff saw nothing hidden, or no outsider's question was run")
+    return f"{len(sent):,} replies and posts, of which {len(marked)} showed staff what is hidden"
+
+
+async def no_summary_twice(scene, _):
+    """Periods do not overlap, so no piece of news may reach one place in two posts."""
+    told = Counter(
+        (channel_id, news)
+        for channel_id, text in scene.posts
+        for news in set(re.findall(r"NEWS release (word\d+)", text))
+    )
+    twice = [each for each, times in told.items() if times > 1]
+    require(not twice, f"{len(twice)} pieces of news were posted twice, such as {twice[:3]}")
+    readers = {channel_id for channel_id, _ in told}
+    require(len(readers) == 4, f"only {len(readers)} of the 4 schedules posted any news")
+    return f"{len(scene.posts)} posts with {len(told):,} pieces of news"
+
+
+async def memory_is_flat(scene, _):
+    usage, seen = scene.machine.usage, []
+    quarter = len(usage) // 4
+    require(quarter, "the last process did not live long enough to measure")
+    for name, allowed in GROWTH.items():
+        values = [getattr(each, name) for each in usage]
+        early, late = median(values[quarter : 2 * quarter]), median(values[-quarter:])
+        seen.append(f"{early:.0f} to {late:.0f} {name}")
+        require(late - early <= allowed, f"from {seen[-1]}")
+    return ", ".join(seen)
+
+
+async def logs_are_discreet(scene, _):
+    lines = [*scene.machine.log, *scene.machine.files_read]
+    telling = [line for line in lines if WRITTEN.search(line) or TOKEN in line or KEY in line]
+    require(not telling, f"{len(telling)} lines say too much, such as {telling[:1]}")
+    return f"{len(lines):,} lines from the bot, Postgres and the journal"
+
+
+async def no_error_was_unexpected(scene, _):
+    """The bot logs a failure that it has a plan for as a warning."""
+    pattern = re.compile(r'"level": "(error|critical)"|Traceback|panicked')
+    errors = [line for line in scene.machine.log if pattern.search(line)]
+    require(not errors, f"{len(errors)} errors, such as {errors[:1]}")
+    warnings = sum('"level": "warning"' in line for line in scene.machine.log)
+    return f"{warnings:,} warnings"
+
+
+CHECKS = (
+    store_equals_server,
+    index_equals_store,
+    outages_lost_nothing,
+    nothing_leaked,
+    no_summary_twice,
+    memory_is_flat,
+    logs_are_discreet,
+    no_error_was_unexpected,
+)

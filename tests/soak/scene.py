@@ -1,0 +1,124 @@
+"""Everything in one run, and the life that goes on in it whatever fails."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import timedelta
+from random import Random
+
+import psycopg
+
+from bot.schedules.claim import LEASE
+from tests.fakes.discord_loopback import LoopbackDiscord, until
+from tests.soak.community import Community
+from tests.soak.machine import Machine
+from tests.soak.providers import Provider
+
+PATIENCE = 60  # seconds, for any one recovery
+_WRITES_A_SECOND = 10
+_QUESTIONS_A_SECOND = 1
+_PERIOD = timedelta(seconds=8)
+_SHORT_LEASE = timedelta(seconds=10)
+
+
+class StuckError(Exception):
+    """Something did not happen in time."""
+
+
+@dataclass
+class Scene:
+    discord: LoopbackDiscord
+    community: Community
+    machine: Machine
+    model: Provider
+    embedder: Provider
+    random: Random  # for the details of faults
+    posts: list = field(default_factory=list)  # (channel id, text) of each summary's parts
+    during_outages: dict = field(default_factory=dict)  # message id: whether it was recovered
+
+    def note_post(self, event, payload):
+        if self.is_summary(event, payload):
+            self.posts.append((int(payload["channel_id"]), payload["content"]))
+
+    def is_summary(self, event, payload):
+        """The bot sends nothing else, but a digest's greeting, outside the channel of questions."""
+        return (
+            event == "MESSAGE_CREATE"
+            and int(payload["author"]["id"]) == self.discord.backend.bot_user.id
+            and int(payload["channel_id"]) != self.community.general.id
+        )
+
+    async def expect(self, what, condition, seconds=PATIENCE):
+        async def unless_down():
+            with suppress(psycopg.OperationalError):
+                value = condition()
+                if value := await value if asyncio.iscoroutine(value) else value:
+                    return value
+            if not self.machine.alive:
+                raise StuckError(f"the bot exited with {self.machine.bot.returncode} before {what}")
+            await asyncio.sleep(0.1)
+            return None
+
+        try:
+            return await until(unless_down, seconds)
+        except TimeoutError:
+            raise StuckError(f"{seconds} s passed before {what}") from None
+
+    async def start_bot(self):
+        sessions = self.discord.gateway.identified
+        await self.machine.start()
+        await self.expect("it connected", lambda: self.discord.gateway.identified > sessions)
+
+    async def probe(self):
+        """Return once a member can find a message that is written now."""
+        community, word = self.community, self.community.new_word()
+        message = community.say(community.general, word)
+
+        async def found():
+            await asyncio.sleep(0.3)
+            result = await community.command(community.ana, "search", query=word, mode="keyword")
+            with suppress(TimeoutError):
+                await until(lambda: answer_to(result), 4)
+            return str(message.id) in answer_to(result)
+
+        await self.expect("a new message could be found", found)
+
+    async def write(self):
+        while True:
+            self.community.write()
+            await asyncio.sleep(1 / _WRITES_A_SECOND)
+
+    async def ask(self, random):
+        while True:
+            await self.community.ask(random)
+            await asyncio.sleep(1 / _QUESTIONS_A_SECOND)
+
+    async def watch(self):
+        while True:
+            self.machine.measure()
+            self.machine.read_files()
+            await asyncio.sleep(0.5)
+
+    async def hurry_schedules(self):
+        """Make periods, pauses and leases, which last from minutes to days, end in seconds."""
+        while True:
+            with suppress(psycopg.OperationalError):
+                if await self.machine.rows(
+                    """UPDATE schedules SET held_until = now() - interval '1 minute'
+                    WHERE held_until BETWEEN now() AND now() + %s OR
+                        claim IS NULL AND held_until > now() RETURNING id""",
+                    [LEASE - _SHORT_LEASE],
+                ):
+                    self.discord.backend.nonces.clear()  # Discord keeps them for less than a lease.
+                await self.machine.rows(
+                    """UPDATE schedules SET due_at = greatest(now(), covered_to + %(period)s)
+                    WHERE claim IS NULL AND due_at > now() + %(period)s RETURNING id""",
+                    {"period": _PERIOD},
+                )
+            await asyncio.sleep(1)
+
+
+def answer_to(result):
+    """The reply to a command, or nothing while it only says that work is under way."""
+    text = result.response.content if result.response else ""
+    return "" if text.endswith("…") else text
