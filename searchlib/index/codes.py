@@ -131,7 +131,7 @@ class Codes:
         return codes
 
     def part(self, buckets: range, vectors: VectorTable, holds: Callable[[Rows], Mask]) -> "Codes":
-        """Only the codes in these buckets, so that a share of a search costs a share of the time."""
+        """Only the codes in these buckets, so that part of a search costs part of the time."""
         part = self._parts.get(buckets)
         if not part:
             held = holds(np.arange(self.count))

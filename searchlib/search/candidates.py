@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from searchlib.embeddings.provider import Vectors
 from searchlib.index.columns import Rows, Scores
 from searchlib.index.messages import MessageTable
 from searchlib.search.plan import Plan
@@ -57,6 +58,7 @@ class TextCandidates:
     loose: Rows
     topping_up: bool
     fragments: Rows = field(default_factory=lambda: NO_ROWS)
+    verbatim: Rows = field(default_factory=lambda: NO_ROWS)  # strict, and quoted to the letter
 
     @property
     def rows(self) -> Rows:
@@ -66,6 +68,7 @@ class TextCandidates:
 @dataclass(frozen=True, slots=True)
 class SemanticCandidates:
     plan: Plan
+    query: Vectors
     rows: Rows
     similarities: Scores
     starts: Rows  # where the nearest chunk of each begins

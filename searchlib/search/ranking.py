@@ -28,6 +28,9 @@ _REPEATED = np.float32(0.5)  # the factor on an author's copies of a better-plac
 # These put similarities on a scale where shares and priors mean what they do for words.
 _SHARPNESS = 5.5
 _SEMANTIC_PRIOR_POWER = 2
+# A model knows little of rare words, so the semantic leg is told who holds all of them.
+_SINGLED_OUT = 2.0
+_MOST_SINGLED_OUT = 3
 
 
 def rank(
@@ -41,7 +44,16 @@ def rank(
     if not len(rows):
         return [each.fragments[: options.depth] for each in text], []
     ranker = _Ranker(selection, options, Conversations(selection, rows))
-    return ranker.text(text), [ranker.semantic(each) for each in semantic]
+    # Several words that few messages hold together say which message is meant.
+    singled_out = {
+        each.plan.phrasing.text: each.strict
+        for each in text
+        if len(each.plan.terms) > 1 and len(each.strict) <= _MOST_SINGLED_OUT
+    }
+    return ranker.text(text), [
+        ranker.semantic(each, singled_out.get(each.plan.phrasing.text, NO_ROWS))
+        for each in semantic
+    ]
 
 
 class _Ranker:
@@ -81,6 +93,9 @@ class _Ranker:
         """Strict matches, then fragments, then the top-up."""
         strict = np.sort(self._around.places(found.strict))
         parts = [self._ordered(strict, scores)]
+        if len(found.verbatim):
+            exact = np.isin(parts[0], found.verbatim)
+            parts = [parts[0][exact], parts[0][~exact]]
         if len(found.fragments):
             parts.append(found.fragments[~np.isin(found.fragments, found.strict)])
         if found.topping_up:
@@ -91,11 +106,16 @@ class _Ranker:
             parts.append(self._obeying(found.plan, self._ordered(np.flatnonzero(rest), scores)))
         return np.concatenate(parts)[: self._depth]
 
-    def semantic(self, found: SemanticCandidates) -> Rows:
+    def semantic(self, found: SemanticCandidates, singled_out: Rows) -> Rows:
+        vectors = self._selection.view.vectors
         scores = self._around.by_message(found.rows, np.exp(_SHARPNESS * found.similarities))
+        if len(chunks := vectors.owned_by(singled_out)):
+            similarities = vectors.similarities(chunks, found.query[None])[0]
+            places = self._around.places(vectors.owner[chunks].astype(np.intp))
+            np.maximum.at(scores, places, np.exp(_SHARPNESS * similarities + _SINGLED_OUT))
         scores *= self._prior(found.plan) ** _SEMANTIC_PRIOR_POWER
         places = np.flatnonzero((scores > 0) & self._admitted)
-        places = places[self._selection.view.vectors.first_of(self._rows[places]) != NO_ROW]
+        places = places[vectors.first_of(self._rows[places]) != NO_ROW]
         return self._obeying(found.plan, self._ordered(places, scores))[: self._depth]
 
     def _obeying(self, plan: Plan, rows: Rows) -> Rows:

@@ -100,12 +100,10 @@ def candidates(
         more = propose(selection.focused(*focus), queries[places], FOCUSED)
         for at, each in zip(places, more, strict=True):
             found[at].append(each)
-    return [
-        _bound(
-            selection, plan, [_quoting(selection, plan, query, options)] if plan.required else each
-        )
-        for plan, query, each in zip(plans, queries, found, strict=True)
-    ]
+    for plan, query, lists in zip(plans, queries, found, strict=True):
+        if plan.required:
+            lists[:] = [_quoting(selection, plan, query, options)]
+    return [_bound(selection, *each) for each in zip(plans, queries, found, strict=True)]
 
 
 def _quoting(selection: Selection, plan: Plan, query: Vectors, options: Options) -> Nearest:
@@ -116,9 +114,11 @@ def _quoting(selection: Selection, plan: Plan, query: Vectors, options: Options)
     return _nearest(selection, rows, vectors.similarities(rows, query[None])[0], options.pool)
 
 
-def _bound(selection: Selection, plan: Plan, lists: list[Nearest]) -> SemanticCandidates:
+def _bound(
+    selection: Selection, plan: Plan, query: Vectors, lists: list[Nearest]
+) -> SemanticCandidates:
     rows = np.concatenate([each.messages.rows for each in lists])
     scores = np.concatenate([each.messages.scores for each in lists])
     starts = np.concatenate([each.starts for each in lists])
     kept = plan.obeyed_by(selection.view, rows) if plan.excluded else slice(None)
-    return SemanticCandidates(plan, rows[kept], scores[kept], starts[kept])
+    return SemanticCandidates(plan, query, rows[kept], scores[kept], starts[kept])
