@@ -67,6 +67,7 @@ CREATE TABLE authors (
     PRIMARY KEY (id, channel_id)
 );
 CREATE INDEX authors_channel ON authors (channel_id);
+CREATE INDEX authors_names ON authors USING gin (name gin_trgm_ops, handle gin_trgm_ops);
 CREATE INDEX authors_aliases ON authors USING gin (aliases) WITH (fastupdate = off);
 
 -- No foreign keys: checking them row by row slows an import, and writers take turns anyway.

@@ -54,13 +54,15 @@ async def channels(database: Database, scope: Scope, text: str, limit: int) -> l
 
 async def members(database: Database, scope: Scope, text: str, limit: int) -> list[MemberMatch]:
     seen = f"channel_id = ANY(%(scope)s) AND NOT bot AND {_counted(scope)} > 0"
+    text = _bare(text, "@")
+    holds = "(name ILIKE %(pattern)s OR handle ILIKE %(pattern)s)"
+    named = f"id IN (SELECT id FROM authors WHERE {holds} AND {seen})" if text else "true"
     rows = await database.read(
         f"""
         SELECT best.id, latest.name, latest.handle, best.messages FROM (
             SELECT id, sum({_counted(scope)}) AS messages,
                 bool_or(lower(%(text)s) IN (lower(name), lower(handle))) AS exact
-            FROM authors WHERE {seen} GROUP BY id
-            HAVING bool_or(name ILIKE %(pattern)s OR handle ILIKE %(pattern)s)
+            FROM authors WHERE {seen} AND {named} GROUP BY id
             ORDER BY exact DESC, messages DESC, id LIMIT %(limit)s
         ) best, LATERAL (
             SELECT name, handle FROM authors WHERE id = best.id AND {seen}
@@ -68,7 +70,7 @@ async def members(database: Database, scope: Scope, text: str, limit: int) -> li
         ) latest
         ORDER BY exact DESC, best.messages DESC, best.id
         """,
-        _params(scope, _bare(text, "@"), limit),
+        _params(scope, text, limit),
     )
     return [MemberMatch(*row) for row in rows]
 
