@@ -1,6 +1,7 @@
 """The one file that says which part of an index folder is whole."""
 
 import json
+import zlib
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -29,12 +30,20 @@ class Checkpoint:
 
 def read(folder: Path) -> Checkpoint | None:
     try:
-        return Checkpoint(**json.loads((folder / _NAME).read_bytes()))
-    except (FileNotFoundError, ValueError, TypeError):
+        fields = json.loads((folder / _NAME).read_bytes())
+        checksum = fields.pop("checksum")
+        return Checkpoint(**fields) if checksum == _checksum(fields) else None
+    except (FileNotFoundError, ValueError, TypeError, KeyError, AttributeError):
         return None
 
 
 def publish(folder: Path, checkpoint: Checkpoint) -> None:
     draft = folder / f"{_NAME}.new"
-    draft.write_text(json.dumps(asdict(checkpoint)))
+    fields = asdict(checkpoint)
+    draft.write_text(json.dumps({**fields, "checksum": _checksum(fields)}))
     draft.replace(folder / _NAME)
+
+
+def _checksum(fields: dict[str, object]) -> int:
+    """One wrong digit in the position would skip changes, and nothing else would show it."""
+    return zlib.crc32(json.dumps(fields).encode())

@@ -20,6 +20,8 @@ from searchlib.store.feed import Head
 
 log = structlog.get_logger()
 
+_ROOM_PER_COLUMN_BYTE = 2  # the word index is smaller than the columns
+
 
 @contextmanager
 def index_errors(doing: str) -> Iterator[None]:
@@ -117,11 +119,20 @@ class Folder:
                 builder.close()
 
     def new_generation(self, head: Head) -> Builder:
-        self._remove_all_but(checkpoints.read(self.root))
+        self.drop_unfinished()
         checkpoint = Checkpoint(f"generation-{uuid.uuid4().hex[:12]}", head.identity, head.model)
         folder = self.root / checkpoint.generation
         folder.mkdir()
         return Builder(self.root, checkpoint, WordIndex(folder, create=True))
+
+    def has_room_to_rebuild(self) -> bool:
+        """A rebuild writes a second copy, often on the disk that Postgres needs."""
+        checkpoint = checkpoints.read(self.root)
+        columns = sum(size for size, _ in checkpoint.files.values()) if checkpoint else 0
+        return not columns or shutil.disk_usage(self.root).free > _ROOM_PER_COLUMN_BYTE * columns
+
+    def drop_unfinished(self) -> None:
+        self._remove_all_but(checkpoints.read(self.root))
 
     def publish(self, checkpoint: Checkpoint) -> View:
         earlier = self.view.checkpoint if self.view else None

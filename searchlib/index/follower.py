@@ -13,6 +13,7 @@ import structlog
 
 from searchlib.errors import IndexUnavailableError, SearchError
 from searchlib.index.builder import Builder
+from searchlib.index.checkpoint import Checkpoint
 from searchlib.index.folder import Folder, index_errors
 from searchlib.index.view import View
 from searchlib.store import source
@@ -30,6 +31,7 @@ _WAIT_SECONDS = 0.05  # between looks at the owner's checkpoint
 _RETRY_SECONDS = 2.0
 _STALL_SECONDS = 180.0
 _IDS_PER_COMMIT = 50_000
+_NO_ROOM = "The disk has no room for the second copy of the index that a rebuild needs. Free some."
 
 
 class Follower:
@@ -41,6 +43,7 @@ class Follower:
         self._turn = asyncio.Lock()
         self._written = feed.listen()
         self._suspect = False
+        self._cramped = False
         self.running = False
 
     @property
@@ -55,6 +58,8 @@ class Follower:
         """Return when every write so far is in the view."""
         target = (await self._feed.head()).position
         if rebuild:
+            if not await self._call(self._folder.has_room_to_rebuild):
+                raise IndexUnavailableError(_NO_ROOM)
             await self._call(self._folder.request_rebuild)
         beat, heard = 0.0, time.monotonic()
         try:
@@ -118,18 +123,26 @@ class Follower:
                 try:
                     view = await self._write(view, head, progress)
                 except BaseException as error:
-                    self._suspect = isinstance(error, IndexUnavailableError)
+                    self._suspect |= isinstance(error, IndexUnavailableError)
                     self._thread.submit(self._folder.close_builder)  # with its half-done batch
                     raise
             return view is not None and view.checkpoint.position >= (target or head.position)
 
     async def _write(self, view: View | None, head: Head, progress: Progress | None) -> View:
-        since = view.checkpoint.dead_since if view else None
-        overdue = since and since < (self._feed.clock() - ERASED_WORDS_LINGER).timestamp()
-        if not view or overdue or self._folder.rebuild_requested():
+        if not view or self._folder.rebuild_requested() or await self._time_to_compact(view):
             view = await self._rebuild(view, head, progress)
             head = await self._feed.head()
         return await self._follow(view, head, progress) if _can_follow(view, head) else view
+
+    async def _time_to_compact(self, view: View) -> bool:
+        since = view.checkpoint.dead_since
+        if not since or since >= (self._feed.clock() - ERASED_WORDS_LINGER).timestamp():
+            return False
+        cramped = not await self._call(self._folder.has_room_to_rebuild)
+        if cramped and not self._cramped:
+            log.warning("[index] erased words stay in the files for now", reason=_NO_ROOM)
+        self._cramped = cramped
+        return not cramped
 
     async def _follow(self, view: View, head: Head, progress: Progress | None) -> View:
         while view.checkpoint.position < head.position:
@@ -147,6 +160,13 @@ class Follower:
 
     async def _rebuild(self, old: View | None, head: Head, progress: Progress | None) -> View:
         """Make a new generation, while the old one goes on serving and following."""
+        try:
+            return await self._call(self._folder.publish, await self._build(old, head, progress))
+        except BaseException:
+            self._thread.submit(self._folder.drop_unfinished)  # it may be what fills the disk
+            raise
+
+    async def _build(self, old: View | None, head: Head, progress: Progress | None) -> Checkpoint:
         builder = await self._call(self._folder.new_generation, head)
         try:
             async for batch in _ahead(source.everything(self._feed.database, head.model)):
@@ -156,13 +176,10 @@ class Follower:
                         old = await self._follow(old, latest, None)
                     except IndexUnavailableError:
                         old = None
-            checkpoint = await self._call(
-                builder.commit, head.position, head.model, self._now(), None
-            )
+            return await self._call(builder.commit, head.position, head.model, self._now(), None)
         finally:
             with suppress(IndexUnavailableError):
                 await self._call(builder.close)
-        return await self._call(self._folder.publish, checkpoint)
 
     async def _add(
         self, builder: Builder, batch: source.Batch, view: View | None, progress: Progress | None

@@ -1,10 +1,12 @@
 """The index follows the store, and rebuilds itself whenever it cannot."""
 
 import asyncio
+import errno
 import json
 import shutil
 import signal
 import sys
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -12,7 +14,8 @@ import pytest
 from filelock import FileLock
 
 from searchlib import IndexUnavailableError, Mode
-from searchlib.index import follower
+from searchlib.index import checkpoint, follower
+from searchlib.index.columns import Columns
 from searchlib.store.feed import Feed, renew_identity
 from tests.searchlib.chat import BEN, SOON, WordEmbedder, until
 
@@ -149,6 +152,49 @@ async def test_any_damaged_file_is_survived(hybrid, open_chat, folder, tmp_path)
         assert await reopened.find("shed", mode=Mode.SEMANTIC) == [answer, question], path.name
 
 
+async def test_a_checkpoint_with_a_wrong_position_is_not_believed(chat, open_chat, folder):
+    await chat.settle()
+    key = chat.say("lantern")
+    await chat.store()
+    head = await Feed(chat.library.database, chat.library.clock).head()
+    path = folder / "checkpoint.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"position": head.position}))
+    assert await (await open_chat()).find("lantern") == [key]
+
+
+async def test_a_rebuild_that_fills_the_disk_gives_the_room_back(chat, folder, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    chat.say("lantern")
+    await chat.settle()
+    built = generations(folder)
+    monkeypatch.setattr(Columns, "append_bytes", full)
+    with pytest.raises(IndexUnavailableError, match="No space left"):
+        await chat.library.reindex()
+    assert generations(folder) == built
+
+
+async def test_without_room_for_a_rebuild_the_index_goes_on_following(
+    chat, clock, folder, monkeypatch
+):
+    deleted = chat.say("zanzibar")
+    await chat.settle()
+    await chat.writer.delete_messages([deleted])
+    await chat.settle()
+    built, cramped = generations(folder), shutil.disk_usage(folder)._replace(free=100)
+    clock.now += timedelta(hours=23)
+    with monkeypatch.context() as patch:
+        patch.setattr(shutil, "disk_usage", lambda _: cramped)
+        key = chat.say("lantern")
+        await chat.settle()
+        with pytest.raises(IndexUnavailableError, match="no room"):
+            await chat.library.reindex()
+        assert (await chat.find("lantern"), generations(folder)) == ([key], built)
+    await chat.settle()
+    assert chat.library.follower.view.words.frequency("zanzibar") == 0
+
+
 async def test_a_folder_deleted_under_a_running_library_comes_back(chat, folder, background):
     background(chat.library.run())
     old = chat.say("lantern one")
@@ -177,8 +223,8 @@ async def test_another_databases_index_is_never_used(chat, open_chat, create_dat
 async def test_another_derivations_index_is_rebuilt(chat, open_chat, folder):
     key = chat.say("lantern")
     await chat.settle()
-    built, path = generations(folder), folder / "checkpoint.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"derivation": 0}))
+    built = generations(folder)
+    checkpoint.publish(folder, replace(checkpoint.read(folder), derivation=0))
     assert await (await open_chat()).find("lantern") == [key]
     assert generations(folder) != built
 
