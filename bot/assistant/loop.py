@@ -10,7 +10,7 @@ import structlog
 
 from bot.assistant.budget import Budget, Payer
 from bot.assistant.models.chat import Call, ChatModel, Failure, NoAnswerError, Prompt, Round
-from bot.assistant.models.requests import CHARS_PER_TOKEN, Requests
+from bot.assistant.models.requests import CHARS_PER_TOKEN, Requests, Watcher
 from bot.assistant.prompts import ANSWER_NOW
 from bot.assistant.settings import AssistantSettings
 from searchlib import Library
@@ -49,6 +49,10 @@ class Assistant:
         self.context_chars = round(
             settings.chat_context_tokens * (1 - _ANSWER_SHARE) * CHARS_PER_TOKEN
         )
+
+    def watch(self, watcher: Watcher) -> None:
+        """Report every request to a model, retries included."""
+        self._requests.watcher = watcher
 
     async def run(
         self,

@@ -23,6 +23,7 @@ from searchlib.search.plan import Plan
 from searchlib.search.preflight import Facts
 from searchlib.search.selection import Selection
 from searchlib.search.steps import Steps
+from searchlib.search.verbatim import with_verbatim
 from searchlib.store.database import Database
 
 if TYPE_CHECKING:
@@ -102,6 +103,7 @@ class Legs:
                     each, _ = await self._completed(work, proposed, gathered.missing)
                 else:
                     each = await self.steps.run(work)
+                each = await with_verbatim(self.database, self.selection.view.messages, each)
                 found.append(await self._with_fragments(each))
             except TimeoutError:
                 log.warning("[search] text leg timed out")

@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
+import aiohttp
 import discord
 import psycopg
 import pytest
@@ -21,6 +22,7 @@ from bot.service import session_pause
 from tests.fakes.discord_loopback import TOKEN, LoopbackDiscord, until
 from tests.fakes.discord_world import PATIENCE
 from tests.fakes.gemini import FakeGemini
+from tests.searchlib.fleet.processes import free_port
 
 
 @pytest.fixture
@@ -62,10 +64,12 @@ async def test_the_bot_outlives_postgres_and_a_restore_and_finishes_its_work(dat
             await until(lambda: stored(data_dir) == said)
 
         settings = {name.upper(): str(value) for name, value in model.settings.items()}
-        settings["LOG_LEVEL"] = "debug"
+        settings |= {"LOG_LEVEL": "debug", "METRICS_PORT": str(port := free_port())}
         async with server.bot_process(settings, stdout=PIPE, stderr=PIPE) as bot:
             await say("the walrus came first")
             await backscroll("backup", "saved")
+            async with aiohttp.request("GET", f"http://127.0.0.1:{port}/metrics") as response:
+                assert "backscroll_postgres_up 1.0" in await response.text()
 
             async with server.bot_process(settings, stderr=PIPE) as second:
                 assert "already running" in (await output(second))[1]

@@ -1,6 +1,7 @@
 """One request to a model: paid for, limited in time, and retried where that can help."""
 
 import asyncio
+from collections.abc import Callable
 
 from bot.assistant.budget import Budget, Payer
 from bot.assistant.models.chat import (
@@ -17,15 +18,27 @@ from searchlib.remote.retries import ProviderError, with_retries
 CHARS_PER_TOKEN = 3  # low on purpose: handles, times and names are dense in tokens
 _REPLY_TOKENS = 1000
 
+Watcher = Callable[[str, int | None, Failure | None], None]  # the model, its tokens, any failure
+
 
 class Requests:
     def __init__(self, budget: Budget, timeout: float) -> None:
         self._budget = budget
         self._timeout = timeout
+        self.watcher: Watcher = lambda *_: None
 
     async def send(self, model: ChatModel, prompt: Prompt, payer: Payer) -> Reply:
         """Return a reply that has text or, where the prompt allows them, calls."""
-        return await with_retries(lambda: self._send_once(model, prompt, payer))
+        return await with_retries(lambda: self._send_watched(model, prompt, payer))
+
+    async def _send_watched(self, model: ChatModel, prompt: Prompt, payer: Payer) -> Reply:
+        try:
+            reply = await self._send_once(model, prompt, payer)
+        except NoAnswerError as error:
+            self.watcher(model.name, error.tokens, error.failure)
+            raise
+        self.watcher(model.name, reply.tokens, None)
+        return reply
 
     async def _send_once(self, model: ChatModel, prompt: Prompt, payer: Payer) -> Reply:
         estimate = prompt.chars // CHARS_PER_TOKEN + _REPLY_TOKENS

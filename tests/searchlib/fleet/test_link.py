@@ -4,10 +4,12 @@ import subprocess
 
 import pytest
 
+from bot.doctor.fleet import check_fleet
 from bot.errors import UserError
 from bot.scaling.broker import create_broker
 from bot.settings import Settings
 from searchlib.fleet.link import BrokerError, connected
+from tests.searchlib.chat import until
 
 PASSWORD = "p@ss/w0rd"
 
@@ -82,3 +84,21 @@ def test_a_bad_certificate_file_is_named(tmp_path):
     ):
         with pytest.raises(UserError, match=message):
             create_broker(Settings(nats_url="127.0.0.1", **{name: tmp_path / file}))
+
+
+async def test_the_doctor_names_the_nodes_or_the_brokers_fault(chat, nats, serve, join):
+    async def findings():
+        return [f"{each.verdict} {each.text}" async for each in check_fleet(chat.library)]
+
+    assert await findings() == []
+    await serve()
+    await join(chat.library, 5000)
+
+    async def found():
+        return await findings() == ["ok Searches are divided with 1 node from 5,000 messages."]
+
+    await until(found)
+    nats.kill()
+    await join(chat.library)
+    [finding] = await findings()
+    assert finding.startswith("FAIL NATS could not be used")

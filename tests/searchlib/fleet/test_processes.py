@@ -26,7 +26,7 @@ async def test_any_number_of_nodes_finds_what_one_does(open_chat, new_node, join
     chat = await open_chat(DenseEmbedder())
     library = chat.library
     await fill(chat, LEAST_TO_TRAIN + 500)
-    nodes = [new_node() for _ in range(4)]
+    nodes = [new_node() for _ in range(3)]  # the asker is the fourth
     await library.reindex()
     assert library.follower.view.codes
     keyword, hybrid = searches(Mode.KEYWORD), searches(Mode.HYBRID)
