@@ -14,6 +14,7 @@ from searchlib.clock import Clock
 from searchlib.store.database import Connection, Database, fetch, id_array
 
 KEPT = timedelta(days=7)  # a follower that is further behind rebuilds
+STALLED = "30s"  # a frozen or vanished process then loses its turn, and the others write again
 
 
 @dataclass(slots=True)
@@ -58,8 +59,11 @@ class Feed:
     @asynccontextmanager
     async def write(self) -> AsyncIterator[Write]:
         async with self._turn, self.database.transaction() as connection:
-            [(position, model)] = await fetch(
-                connection, "UPDATE store SET position = position + 1 RETURNING position, model"
+            [(position, model, _)] = await fetch(
+                connection,
+                "UPDATE store SET position = position + 1 RETURNING position, model, "
+                "set_config('idle_in_transaction_session_timeout', %s, true)",
+                [STALLED],
             )
             write = Write(connection, position, model)
             yield write
