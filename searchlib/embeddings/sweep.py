@@ -131,13 +131,19 @@ class Sweep:
     async def _embed(self, texts: list[str]) -> dict[str, Vectors]:
         """Vectors by text, less any text that the provider refuses."""
         try:
-            made = checked(await self._embedder.embed_documents(texts), len(texts))
-            return dict(zip(texts, made, strict=True))
+            return await self._request(texts)
         except TextRejectedError:
             if len(texts) > 1:
                 half = len(texts) // 2
                 return await self._embed(texts[:half]) | await self._embed(texts[half:])
-            # If this is refused too, the fault is in the settings and the queue must wait.
-            await self._embedder.embed_documents(["hello"])
+        # If this is refused too, the fault is in the settings and the queue must wait.
+        await self._embedder.embed_documents(["hello"])
+        try:
+            return await self._request(texts)  # the refusal may have been an outage's last
+        except TextRejectedError:
             log.warning("[embeddings] the provider refused a text; it is found by words only")
             return {}
+
+    async def _request(self, texts: list[str]) -> dict[str, Vectors]:
+        made = checked(await self._embedder.embed_documents(texts), len(texts))
+        return dict(zip(texts, made, strict=True))

@@ -3,7 +3,15 @@ from collections import Counter
 
 import pytest
 
-from searchlib import Channel, ChannelKind, Degraded, EmbeddingError, InvalidRequestError, Mode
+from searchlib import (
+    Channel,
+    ChannelKind,
+    Degraded,
+    EmbeddingError,
+    InvalidRequestError,
+    Mode,
+    TextRejectedError,
+)
 from searchlib.embeddings import sweep
 from tests.fakes.embeddings import REFUSED
 from tests.searchlib.chat import (
@@ -132,6 +140,17 @@ async def test_a_rejected_text_stalls_no_other_and_is_found_by_words(hybrid):
     keys = [hybrid.say(long(REFUSED if number == 3 else f"line {number}")) for number in range(9)]
     assert await hybrid.find(REFUSED, mode=Mode.KEYWORD) == [keys[3]]
     assert (await hybrid.library.status()).embedded == 8
+
+
+async def test_a_text_that_met_the_end_of_an_outage_is_not_taken_for_refused(hybrid, words):
+    async def recover(_):
+        words.before_documents = None
+        raise TextRejectedError("A 500, which some servers give for a text that is too long.")
+
+    words.before_documents = recover
+    hybrid.say(long("lantern"))
+    await hybrid.settle()
+    assert (await hybrid.library.status()).embedded == 1
 
 
 async def test_two_processes_share_the_work_and_repeat_none(open_chat):
