@@ -22,7 +22,7 @@ from searchlib.request import TEXT_CHARS
 
 _PARTITION_ROWS = 4096
 _SPARE = 1.25  # fetched beyond the scope's share, where the filter comes afterwards
-_EFFORTS = (0.25, 0.5, 0.65, 0.8, 0.9, 1.0)
+_EFFORTS = (0.05, 0.1, 0.15, 0.25, 0.5, 0.65, 0.8, 0.9, 1.0)
 
 
 class LancePeer(Peer):

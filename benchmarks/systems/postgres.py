@@ -109,7 +109,7 @@ class PostgresPeer(Peer):
         return [{"plan": "planner's"}, {"plan": "no scan by time"}]
 
     def semantic_settings(self, reach: Reach) -> list[Ladder]:
-        graph = [{"ef_search": each} for each in (40, 100, 150, 200, 300, 400, 600, 1000)]
+        graph = [{"ef_search": each} for each in (40, 100, 200, 300, 400, 500, 600, 1000)]
         exact = [{"exact": True}]
         return [exact, graph] if reach.share < 0.5 else [graph, exact]
 
