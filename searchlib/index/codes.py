@@ -45,6 +45,20 @@ def _selector(mask: Mask) -> Any:
     return selector
 
 
+def _remove(index: Any, unwanted: Mask) -> None:
+    """faiss leaves old codes at the end of each last block, and would mix later ones with them."""
+    index.remove_ids(_selector(unwanted))
+    packer = index.get_CodePacker()
+    zeros = np.zeros(packer.code_size, np.uint8)
+    arrays = [
+        (index.invlists.get_codes(each), index.invlists.list_size(each))
+        for each in range(getattr(index, "nlist", 0))
+    ]
+    for codes, count in arrays or [(index.codes.get(), index.ntotal)]:
+        for place in range(count, count + -count % packer.nvec):
+            packer.pack_1_c(_faiss().swig_ptr(zeros), place, codes)
+
+
 class Codes:
     """The codes of the first `count` vectors, or of some. Never changed: adding crashes a search.
 
@@ -136,7 +150,7 @@ class Codes:
         if not part:
             held = holds(np.arange(self.count))
             index = _faiss().clone_index(self._index)
-            index.remove_ids(_selector(~held))
+            _remove(index, ~held)
             rows = None if self._lists else np.append(np.flatnonzero(held), -1)
             part = Codes(index, self.count, rows)
         elif part.count < self.count:

@@ -13,7 +13,7 @@ from searchlib.index.checkpoint import DamagedIndexError
 from searchlib.index.columns import Rows, Scores, checksum_of
 
 _HEAP_BYTES = 48_000_000
-_SEGMENT_FILES = (".idx", ".pos", ".term", ".fast", ".fieldnorm")
+_SEGMENT_FILES = (".idx", ".pos", ".term", ".fast", ".fieldnorm", ".store")
 
 
 def _schema() -> tantivy.Schema:
@@ -117,8 +117,11 @@ class WordIndex:
 
     def verify(self) -> None:
         """Check each segment file against the checksum in its footer, which tantivy never does."""
+        if self._index.schema != _SCHEMA:
+            raise DamagedIndexError("meta.json")
         for segment in json.loads((self._folder / "meta.json").read_bytes())["segments"]:
-            for suffix in _SEGMENT_FILES:
+            deletes = [f".{segment['deletes']['opstamp']}.del"] if segment["deletes"] else []
+            for suffix in (*_SEGMENT_FILES, *deletes):
                 path = self._folder / (segment["segment_id"].replace("-", "") + suffix)
                 with path.open("rb") as file:
                     file.seek(-8, 2)

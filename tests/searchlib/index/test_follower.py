@@ -152,6 +152,23 @@ async def test_any_damaged_file_is_survived(hybrid, open_chat, folder, tmp_path)
         assert await reopened.find("shed", mode=Mode.SEMANTIC) == [answer, question], path.name
 
 
+@pytest.mark.parametrize(
+    ("name", "old", "new"), [("*.del", b"\xfe", b"\xfd"), ("meta.json", b'"row"', b'"rov"')]
+)
+async def test_damage_that_tantivy_opens_without_complaint_is_found(
+    chat, open_chat, folder, name, old, new
+):
+    deleted, *kept = [chat.say("lantern") for _ in range(8)]
+    await chat.settle()
+    await chat.writer.delete_messages([deleted])
+    await chat.settle()
+    path = next(folder.rglob(name))
+    damaged = path.read_bytes().replace(old, new, 1)
+    path.unlink()
+    path.write_bytes(damaged)
+    assert await (await open_chat()).strict("lantern") == set(kept)
+
+
 async def test_a_checkpoint_with_a_wrong_position_is_not_believed(chat, open_chat, folder):
     await chat.settle()
     key = chat.say("lantern")
