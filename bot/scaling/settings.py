@@ -31,7 +31,9 @@ class ScalingSettings(BaseModel):
         default=None, description="That certificate's key, if it is not in the same file."
     )
     fleet_min_messages: int = Field(
-        default=500_000, ge=0, description="The fewest messages at which a search is divided."
+        default=2_500_000,  # where benchmarks/fleet.py finds that it starts to pay
+        ge=0,
+        description="The fewest messages at which a search is divided.",
     )
     metrics_port: int | None = Field(
         default=None,

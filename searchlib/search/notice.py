@@ -16,7 +16,8 @@ def notice(
     served: Mode | None, degraded: Degraded | None, coverage: Coverage, embedded: float
 ) -> str | None:
     """`embedded` is the share of the searched messages that have a vector."""
-    error = coverage.nodes[0].error  # the asking node's: it stands in for any peer that fails
+    # The first node is the asker, which stands in for any peer that fails.
+    error = coverage.nodes[0].error if coverage.nodes else None
     if served is None:
         reason = _REASONS[degraded] if degraded in _REASONS and not error else None
         if error == BUILDING:

@@ -72,15 +72,18 @@ async def test_every_failure_is_reported_and_stood_in_for_and_recovered_from(
     async def settles_at(named):
         check(await search_until(library, named, query=QUERY), named)
 
-    async def readiness():
-        async with aiohttp.request("GET", f"http://127.0.0.1:{port}/readyz") as response:
-            return response.status, await response.text()
+    async def reports(*readiness):
+        async def reported():
+            async with aiohttp.request("GET", f"http://127.0.0.1:{port}/readyz") as response:
+                return (response.status, await response.text()) == readiness
+
+        await until(reported)
 
     with unbuilt:
         await settles_at({steady.id: None, shaky.id: "building"})
-        assert await readiness() == (503, "The index is being built.\n")
+        await reports(503, "The index is being built.\n")
     await settles_at(serving([steady, shaky]))
-    assert await readiness() == (200, "Ready.\n")
+    await reports(200, "Ready.\n")
 
     for fail, recover in ((shaky.freeze, shaky.thaw), (shaky.kill, shaky.start)):
         fail()
@@ -96,7 +99,7 @@ async def test_every_failure_is_reported_and_stood_in_for_and_recovered_from(
 
     await nats.stop()
     check(await library.search(PUBLIC, QUERY), {"broker": "unreachable"})
-    assert await readiness() == (503, "NATS is not connected.\n")
+    await reports(503, "NATS is not connected.\n")
     await nats.start()
     await settles_at(serving([steady, shaky]))
     assert "Traceback" not in steady.log + shaky.log
