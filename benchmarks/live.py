@@ -39,17 +39,24 @@ async def send(discord, channels, members, rate, seconds):
 
 
 async def probe(discord, library, scope, channel, member, word):
-    """Return the seconds from posting a message until a search finds it."""
+    """Return the seconds from posting a message until it is stored, and until it is found."""
     began = time.monotonic()
     message = discord.backend.create_message(channel.id, member.id, word)
+    await until(lambda: library.database.rows("SELECT 1 FROM messages WHERE id = %s", [message.id]))
+    stored = time.monotonic()
+    await library.sync()
+    answer = await library.search(scope, Query((f'"{word}"',), mode=Mode.KEYWORD))
+    assert [hit.message.id for hit in answer.hits] == [message.id]
+    return stored - began, time.monotonic() - began
 
-    async def found():
-        await library.sync()
-        answer = await library.search(scope, Query((f'"{word}"',), mode=Mode.KEYWORD))
-        return any(hit.message.id == message.id for hit in answer.hits)
 
-    await until(found)
-    return time.monotonic() - began
+async def drained(library, count):
+    """Return the store once it stops growing: an overloaded bot reads its excess from history."""
+    previous, stored = {}, await in_store(library.database)
+    while len(previous) < len(stored) < count:
+        await asyncio.sleep(5)
+        previous, stored = stored, await in_store(library.database)
+    return stored
 
 
 async def measure(folder, options):
@@ -86,16 +93,18 @@ async def measure(folder, options):
                 if last:
                     break
                 await asyncio.sleep(PROBE_EVERY)
-            stored, expected = await in_store(library.database), on_server(discord.backend)
+            expected = on_server(discord.backend)
+            stored = await drained(library, len(expected))
 
     lost = len(expected.items() - stored.items())
     print(f"sent {len(expected):,} messages at {sending.result():,.0f} a second; lost {lost}")
     print(f"requests to Discord meanwhile: {len(discord.http_requests)}")
-    print(
-        f"findable after: median {statistics.median(delays) * 1000:.0f} ms, "
-        f"worst {max(delays) * 1000:.0f} ms ({len(delays)} probes)"
-    )
-    return lost == 0 and max(delays) < 1
+    for stage, seconds in zip(("stored", "found"), zip(*delays, strict=True), strict=True):
+        print(
+            f"{stage} after: median {statistics.median(seconds) * 1000:.0f} ms, "
+            f"worst {max(seconds) * 1000:.0f} ms ({len(seconds)} probes)"
+        )
+    return lost == 0 and max(found for _, found in delays) < 1
 
 
 def main():
