@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from searchlib.index.columns import Mask, Rows, Scores
+from searchlib.index.columns import Mask, Rows, Scores, distinct
 from searchlib.index.messages import Flag, MessageTable, written_by
 from searchlib.search.selection import Selection
 
@@ -51,10 +51,10 @@ class Conversations:
 
     def __init__(self, selection: Selection, candidates: Rows) -> None:
         table = selection.view.messages
-        candidates = np.unique(candidates)
+        candidates = distinct(candidates)
         parents, replies = table.replies(candidates, _MOST_REPLIES)
         beside = table.channel[replies] == table.channel[candidates[parents]]
-        self._centres = np.union1d(candidates, replies[beside])
+        self._centres = distinct(np.concatenate([candidates, replies[beside]]))
         self._parents = self._centres.searchsorted(candidates[parents[beside]])
         self._replies = self._centres.searchsorted(replies[beside])
 
@@ -87,8 +87,7 @@ class Conversations:
         return self._places_by_row[self._rows.searchsorted(candidates)]
 
     def by_terms(self, columns: Rows, matches: Scores) -> Scores:
-        """Sum each term's best match in each window, given one block of `strips` for each term."""
-        matches = matches.take(columns, axis=2)
+        """Sum each term's best match in each window, given a block of these strips a term."""
         best = (_windows(matches) * self._shares.take(columns, axis=2)).max(axis=1)
         place = np.full(len(self._centres), -1)
         place[columns] = np.arange(len(columns))

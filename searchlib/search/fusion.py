@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from searchlib.index.columns import Rows
+from searchlib.index.columns import Rows, distinct
 from searchlib.index.messages import MessageTable
 from searchlib.results import FoundBy
 
@@ -38,6 +38,6 @@ def fuse(table: MessageTable, text: Sequence[Rows], semantic: Sequence[Rows], mo
 
 def by_time(table: MessageTable, lists: Sequence[Rows], most: int) -> Fused:
     """The union of the lists, newest first."""
-    rows = np.unique(np.concatenate([np.empty(0, np.intp), *lists]))
+    rows = distinct(np.concatenate([np.empty(0, np.intp), *lists]))
     rows = rows[table.best(rows, np.zeros(len(rows)), most)]
     return Fused(rows, [0.0] * len(rows), [FoundBy.TEXT] * len(rows))

@@ -18,9 +18,10 @@ _CHANNEL_NAME = re.compile(r"(?<![\w<])#([\w-]+)")
 
 _SQL = """
     SELECT
-        ARRAY(SELECT id FROM channels WHERE server_id = ANY(
-            ARRAY(SELECT id FROM servers WHERE NOT embeddings)
-        )),
+        ARRAY(
+            SELECT unnest(ARRAY(SELECT id FROM channels WHERE server_id = servers.id))
+            FROM servers WHERE NOT embeddings
+        ),
         ARRAY(
             SELECT unnest(message_ids) FROM changes
             WHERE position > %(position)s AND kind = 'withdrawn'

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from searchlib.index.columns import Rows, Scores
+from searchlib.index.columns import Mask, Rows, Scores
 from searchlib.index.messages import NO_ROW, Flag, microseconds, written_by
 from searchlib.search.bm25 import term_matches
 from searchlib.search.candidates import NO_ROWS, Options, SemanticCandidates, TextCandidates
@@ -78,14 +79,16 @@ class _Ranker:
         around = self._around
         terms = list({term.text: None for each in lists for term in each.plan.terms})
         columns = [around.columns(each.rows) for each in lists]
-        used = np.unique(np.concatenate([NO_ROWS, *columns]))
-        matches = np.zeros((len(terms), *around.strips.shape), np.float32)
-        matches[:, :, used] = term_matches(self._table, around.strips[:, used], terms)
+        used = np.zeros(around.strips.shape[1], bool)
+        used[np.concatenate([NO_ROWS, *columns])] = True
+        matches = term_matches(self._table, around.strips[:, used], terms)
+        among_used = used.cumsum() - 1
         ranked = []
         for each, own_columns in zip(lists, columns, strict=True):
-            weights = np.array([term.weight for term in each.plan.terms], np.float32)
             own = matches[[terms.index(term.text) for term in each.plan.terms]]
-            scores = around.by_terms(own_columns, own * weights[:, None, None])
+            own = own.take(among_used[own_columns], axis=2)
+            own *= np.array([term.weight for term in each.plan.terms], np.float32)[:, None, None]
+            scores = around.by_terms(own_columns, own)
             ranked.append(self._text_list(each, scores * self._prior(each.plan)))
         return ranked
 
@@ -109,14 +112,18 @@ class _Ranker:
     def semantic(self, found: SemanticCandidates, singled_out: Rows) -> Rows:
         vectors = self._selection.view.vectors
         scores = self._around.by_message(found.rows, np.exp(_SHARPNESS * found.similarities))
-        if len(chunks := vectors.owned_by(singled_out)):
+        if len(singled_out):
+            chunks = vectors.owned_by(singled_out)
             similarities = vectors.similarities(chunks, found.query[None])[0]
             places = self._around.places(vectors.owner[chunks].astype(np.intp))
             np.maximum.at(scores, places, np.exp(_SHARPNESS * similarities + _SINGLED_OUT))
         scores *= self._prior(found.plan) ** _SEMANTIC_PRIOR_POWER
-        places = np.flatnonzero((scores > 0) & self._admitted)
-        places = places[vectors.first_of(self._rows[places]) != NO_ROW]
+        places = np.flatnonzero((scores > 0) & self._embedded)
         return self._obeying(found.plan, self._ordered(places, scores))[: self._depth]
+
+    @cached_property
+    def _embedded(self) -> Mask:
+        return self._admitted & (self._selection.view.vectors.first_of(self._rows) != NO_ROW)
 
     def _obeying(self, plan: Plan, rows: Rows) -> Rows:
         return rows[plan.obeyed_by(self._selection.view, rows)] if plan.binds else rows

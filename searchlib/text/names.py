@@ -25,12 +25,13 @@ def aliases(name: str, handle: str) -> list[str]:
 def possible_aliases(text: str) -> list[str]:
     """Every run of words in a phrasing that could be a name, in order."""
     words = tokens(text)
-    runs = (
-        words[start : start + size]
+    telling = [word not in STOP_WORDS for word in words]
+    return [
+        " ".join(words[start:end])
         for start in range(len(words))
-        for size in range(1, min(_LONGEST_NAME, len(words) - start) + 1)
-    )
-    return [" ".join(run) for run in runs if not STOP_WORDS.issuperset(run)]
+        for end in range(start + 1, min(start + _LONGEST_NAME, len(words)) + 1)
+        if True in telling[start:end]
+    ]
 
 
 def addressee(text: str) -> tuple[str, bool]:

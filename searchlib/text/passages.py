@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from searchlib.text.stop_words import STOP_WORDS
 from searchlib.text.syntax import Phrasing, parse
-from searchlib.text.words import fold, located_words
+from searchlib.text.words import JOINERS, fold, located_words
 
 _LEAD_IN = 0.2  # the share of a passage that comes before its first match
+_NO_JOINERS = str.maketrans("", "", JOINERS)
 _SHORTEST_FRAGMENT = 3  # a trigram
 _MOST_MATCHES = 2000  # of each word, weighed in one text
 
@@ -83,16 +84,17 @@ def _matches(text: str, phrasings: Sequence[Phrasing]) -> Iterator[tuple[int, in
 
 def _likely_pieces(text: str, wanted: set[str]) -> Iterator[tuple[int, str]]:
     """The space-separated pieces worth stemming: those that hold the start of a wanted stem."""
-    if not wanted:
-        return
-    starts = "|".join(r"[\W_]?".join(map(re.escape, key[:-1][:4] or key)) for key in wanted)
-    likely = re.compile(starts)
+    bare = fold(text).translate(_NO_JOINERS)
+    starts = [start for start in {key[:-1][:4] or key for key in wanted} if start in bare]
     found: Counter[str] = Counter()
-    for piece in re.finditer(r"\S+", text):
-        if starts_here := likely.findall(fold(piece[0])):
+    offset = 0
+    for piece in text.split() if starts else ():
+        offset = text.find(piece, offset) + len(piece)
+        bare = fold(piece).translate(_NO_JOINERS)
+        if starts_here := list(filter(bare.__contains__, starts)):
             found.update(starts_here)
             if min(found[each] for each in starts_here) <= _MOST_MATCHES:
-                yield piece.start(), piece[0]
+                yield offset - len(piece), piece
 
 
 def _places(text: str, part: str) -> Iterator[int]:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from searchlib.text.references import storable
-from searchlib.text.words import Word, words_in
+from searchlib.text.words import Word, cached_words
 
 _QUOTES = str.maketrans("“”„«»＂", '""""""')
 _ITEM = re.compile(
@@ -62,7 +62,7 @@ def parse(text: str) -> Phrasing:
     for item in _ITEM.finditer(text):
         kind = item.lastgroup or ""
         typed = item[kind]
-        words = tuple(words_in(typed))
+        words = cached_words(typed)
         if words and kind.startswith("not_"):
             excluded.append(Clause(typed, words))
             continue

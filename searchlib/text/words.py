@@ -16,6 +16,7 @@ from searchlib.text.stop_words import STOP_WORDS
 _LONGEST_PART = 64  # characters; the rest of a longer run is found as a fragment
 _MOST_JOINED = 3  # nobody types a path or a URL without its punctuation
 
+JOINERS = "-_./:@'’"  # what may stand between the parts of one word
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"[[\p{{L}}\p{{M}}]--[{_UNSPACED}\p{{Extended_Pictographic}}\u20e3\ufe0f]]"
 # The sign belongs to `C#` and `notepad++`, but not to `issue#12` or `a++b`.
@@ -24,7 +25,7 @@ _WORD = regex.compile(
     rf"<(?P<symbol>#\d{{1,19}})>"
     rf"|(?P<run>[[{_UNSPACED}]--\p{{P}}]+)"
     rf"|(?P<symbol>\p{{Extended_Pictographic}}|\p{{Regional_Indicator}}{{2}})"
-    rf"|{_PART}(?:[-_./:@'’]?{_PART})*",
+    rf"|{_PART}(?:[{JOINERS}]?{_PART})*",
     regex.V1,
 )
 # Accents, Hebrew and Arabic vowel points, and characters that draw nothing.
@@ -87,12 +88,12 @@ def words_in(text: str) -> Iterator[Word]:
 def located_words(text: str) -> Iterator[tuple[int, int, Word]]:
     """Each word with its place in the text as written."""
     for match in _WORD.finditer(text):
-        for word in _cached_words(match[0]):
+        for word in cached_words(match[0]):
             yield *match.span(), word
 
 
 @lru_cache(maxsize=4096)
-def _cached_words(text: str) -> tuple[Word, ...]:
+def cached_words(text: str) -> tuple[Word, ...]:
     return tuple(words_in(text))
 
 
