@@ -19,6 +19,7 @@ class Kind(StrEnum):
     HEADING = "heading"
     EXCERPT = "excerpt"  # a title, then quoted messages; only its first source is linked
     NOTE = "note"
+    CAVEAT = "caveat"  # a note on one reader's scope, which is neither kept nor shared
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +56,11 @@ def plain(text: str) -> str:
     return text.translate(_NO_MARKS)
 
 
+def unlinked(name: str) -> str:
+    """A name that is quoted beside a message's text, where a URL would become a link."""
+    return name.replace("://", ":\u200b//")
+
+
 def quote(message: Result) -> Line:
     return Line(f"{_said(message)} {mark(message.id)}", Kind.TEXT)
 
@@ -84,7 +90,7 @@ def load(dumped: str) -> tuple[Line, ...]:
 
 def _said(message: Result) -> str:
     flag = " (marked outdated)" if message.outdated else ""
-    return plain(" ".join(f"{message.author}{flag}: {message.text}".split()))
+    return plain(" ".join(f"{unlinked(message.author)}{flag}: {message.text}".split()))
 
 
 def _ids(text: str) -> tuple[int, ...]:

@@ -14,6 +14,8 @@ _URL = re.compile(
 )
 _MASKED = re.compile(r"\[([^\[\]\n]{0,200})\]\(<?([^\s()<>]{1,500})>?\)")
 _MASKED_OTHERWISE = re.compile(r"\](?=\((?:\s*$|[^)]{0,2000}:))")  # or one that goes on next line
+# What Discord would read as more of a URL, in text that only looks like code or through an emoji.
+_RUN_ON = re.compile(r"""://[^\s<>`"⟦]*+[>`"]?+[`"'*,;.)\]}]{0,3}+(?=[^\s<⟦]|<a?:)""")
 _CLOSERS = {")": "(", "]": "["}
 
 
@@ -40,7 +42,7 @@ def keep_urls(text: str, allowed: Container[str]) -> tuple[str, list[str]]:
 
     # Discord reads escapes in a link's target, so one that looks like no URL here may be one there.
     text = _MASKED_OTHERWISE.sub("] ", _MASKED.sub(unmasked, text))
-    return replace_urls(text, checked), kept
+    return _RUN_ON.sub(r"\g<0> ", replace_urls(text, checked)), kept
 
 
 def replace_urls(text: str, replacement: Callable[[str], str]) -> str:

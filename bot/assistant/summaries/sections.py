@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from bot.assistant.lines import Kind, Line, plain, quote
+from bot.assistant.lines import Kind, Line, plain, quote, unlinked
 from bot.assistant.summaries.brief import Brief
 from bot.assistant.summaries.conversations import Conversation, most_discussed
 from bot.assistant.summaries.reading import Reading
@@ -92,7 +92,7 @@ def _conversation(conversation: Conversation, several_channels: bool) -> Line:
     size = count(len(conversation.messages), "message")
     if conversation.people > 1:
         size += f" from {conversation.people} people"
-    place = f" in #{cut(opener.channel, NAME_CHARS)}" * several_channels
+    place = f" in #{unlinked(cut(opener.channel, NAME_CHARS))}" * several_channels
     return _quote(opener, f" · {size}{place}")
 
 

@@ -7,7 +7,7 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
 from bot.assistant.citations import cite, with_handles
-from bot.assistant.lines import Cited, dump, load
+from bot.assistant.lines import Cited, dump, excerpt, load, quote
 from bot.commands.ask_render import parts
 from tests.tools.history import result
 from tools.sources import Sources
@@ -80,6 +80,24 @@ def test_a_url_from_a_cited_message_stays_unmasked_and_leaves_with_that_message(
     ]
     assert cited("[a](\nhttps\\://x)")[0] == "[a] ("
     assert cited("https://cut.example/a… [m2]") == ["‹link removed›⟦502⟧"]
+
+
+@pytest.mark.parametrize(
+    "text", ["{url}<:secret:123456789012345678>", '\\`{url}"secret`', "\\`{url}>secret`"]
+)
+def test_nothing_can_be_joined_to_a_url_that_stays(text):
+    sources, url = shown(), "https://other.example/page"
+    lines = cite(f"{text.format(url=url)} [m2]", sources)
+    [part] = parts(Cited(lines, {message.id: message for message in sources}), UTC)
+    assert "secret" not in re.search(rf"{url}[^\s<]*", part.content)[0]
+
+
+def test_a_url_in_a_name_is_no_link():
+    message = result(501, f"see {DOCS}", author="https://evil.example")
+    lines = (quote(message), excerpt("title", message, [message]))
+    [part] = parts(Cited(lines, {501: message}), UTC)
+    assert part.content.count(f"<{DOCS}>") == 2
+    assert "://evil" not in part.content
 
 
 def test_lines_survive_storage_and_take_the_handles_of_a_later_request():
