@@ -17,8 +17,12 @@ class OpenAIModel:
         self._client = connect(api_key, base_url)
 
     async def complete(self, prompt: Prompt) -> Reply:
-        options: dict[str, Any] = {}
-        if self._client.base_url.host.endswith("openai.com"):
+        with provider_errors():
+            return _reply(await self._client.chat.completions.create(**self.request(prompt)))
+
+    def request(self, prompt: Prompt) -> dict[str, Any]:
+        options: dict[str, Any] = {"model": self.name, "messages": _messages(prompt)}
+        if self._client.base_url.host.endswith(".openai.com"):
             options["store"] = False  # some other servers refuse the field
         if prompt.tools:
             options["tool_choice"] = "auto" if prompt.may_call else "none"
@@ -33,12 +37,7 @@ class OpenAIModel:
                 }
                 for tool in prompt.tools
             ]
-        with provider_errors():
-            return _reply(
-                await self._client.chat.completions.create(
-                    model=self.name, messages=_messages(prompt), **options
-                )
-            )
+        return options
 
     async def close(self) -> None:
         await self._client.close()

@@ -6,7 +6,8 @@ from structlog.testing import capture_logs
 
 from bot.assistant import loop
 from bot.assistant.budget import Payer
-from bot.assistant.models.chat import Failure, NoAnswerError
+from bot.assistant.models.chat import Failure, NoAnswerError, Prompt
+from bot.assistant.models.openai import OpenAIModel
 from bot.assistant.prompts import ANSWER_NOW
 from tests.fakes.chat import Blocked, Calls, Cut, Drop, Empty, Error, Hang, Raw
 from tests.tools.history import PUBLIC, message, store
@@ -150,3 +151,13 @@ async def test_the_self_check_makes_a_round_trip_with_a_tool(each_model, assista
     assert "called no tool" in (await assistant.check())[0][1]
     keyless = await assistant_on(each_model, gemini_api_key="wrong", openai_api_key="wrong")
     assert "check the key" in (await keyless.check())[0][1]
+
+
+@pytest.mark.parametrize(
+    ("base_url", "store"),
+    [(None, False), ("https://eu.api.openai.com/v1", False), ("http://127.0.0.1:1/v1", "left out")],
+)
+async def test_openai_itself_is_told_to_store_nothing(base_url, store):
+    model = OpenAIModel("model", "key", base_url)
+    assert model.request(Prompt("system", "question")).get("store", "left out") == store
+    await model.close()
