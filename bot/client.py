@@ -27,7 +27,7 @@ from bot.portal import INTENTS
 from bot.schedules.scheduler import Scheduler
 from bot.settings import Settings
 from bot.supervision import supervise
-from searchlib import Library
+from searchlib import Library, SearchError
 
 log = structlog.get_logger()
 
@@ -76,7 +76,10 @@ class Client(commands.Bot):
         """There are no prefix commands to look for."""
 
     async def on_error(self, event_method: str, /, *args: Any, **kwargs: Any) -> None:
-        log.error("An event was dropped", handler=event_method, exc_info=sys.exception())
+        if isinstance(error := sys.exception(), SearchError):
+            log.warning("An event was dropped", handler=event_method, reason=str(error))
+        else:
+            log.error("An event was dropped", handler=event_method, exc_info=error)
 
 
 async def create_client(settings: Settings, library: Library, assistant: Assistant) -> Client:
@@ -90,7 +93,7 @@ async def create_client(settings: Settings, library: Library, assistant: Assista
         SummaryCommands(scheduler.summariser, access),
         DigestCommands(scheduler, access),
         PrivacyCommands(library, mirror, scheduler, model_name),
-        SearchCommands(library, access, settings.zone),
+        SearchCommands(library, access, assistant.zones),
         OutdatedCommands(client, library, access),
         HelpCommands(client.tree),
         ScheduleCommands(scheduler, access),

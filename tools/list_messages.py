@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from tools.definition import Binding, ToolError
+from tools.loading import loading_note
 from tools.narrowing import Name, Narrowed, member_ids
 from tools.transcript import fitting, transcript
 
@@ -50,8 +51,8 @@ class ListMessages(Narrowed):
             which = "oldest" if self.oldest_first else "newest"
             more = f"; repeat with past={sources.handle(kept[-1])} for more" if kept else ""
             lines.append(f"Cut to the {which} {len(kept)}{more}.")
-        if loaded := await reader.loaded_back_to(binding.scope):
-            lines.append(f"History is loaded back to {loaded.astimezone(binding.zone):%Y-%m-%d}.")
+        if note := await loading_note(reader, binding.scope, binding.zone):
+            lines.append(note)
         return "\n".join(lines)
 
     async def _mentioned(self, binding: Binding) -> int | None:

@@ -1,6 +1,8 @@
 """The tools of one request. Whatever a model sends, it gets back text that it can read."""
 
 import sys
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from datetime import datetime, tzinfo
 
 from pydantic import ValidationError
@@ -13,6 +15,8 @@ from tools.lookup import Lookup
 from tools.profiles import Profile
 from tools.search_messages import SearchMessages
 from tools.sources import Sources
+
+Scopes = Callable[[], Awaitable[Scope]]  # what the reader may read at the moment of the call
 
 _PROBLEMS = 3
 _NAME_CHARS = 40
@@ -27,13 +31,22 @@ class Toolbox:
         sources: Sources,
         zone: tzinfo,
         period: tuple[datetime, datetime] | None = None,
+        scopes: Scopes | None = None,
     ) -> None:
+        self._scopes = scopes
         self._binding = Binding(library, scope, profile, sources, zone, period)
         tools: list[type[Tool]] = [SearchMessages, GetMessageContext, ListMessages]
         if profile.lookup:
             tools.append(Lookup)
         self._tools = {tool.tool_name: tool for tool in tools}
         self.declarations = tuple(tool.declaration(profile) for tool in tools)
+
+    async def recheck(self) -> None:
+        """Give up the channels that the reader has lost since the request began."""
+        if self._scopes:
+            scope, now = self._binding.scope, await self._scopes()
+            narrowed = replace(scope, channel_ids=scope.channel_ids & now.channel_ids)
+            self._binding = replace(self._binding, scope=narrowed)
 
     def activity(self, name: str, arguments: object) -> str | None:
         """Say what a call will do, if it is well formed. It may quote the model."""

@@ -1,4 +1,4 @@
-"""Conversations, public posts and their sources, and the use of the model."""
+"""Conversations, public posts and their sources, the use of the model, and its settings."""
 
 from alembic import op
 
@@ -14,6 +14,7 @@ CREATE TABLE turns (
     public boolean NOT NULL,
     asked_at timestamptz NOT NULL,
     question text NOT NULL,
+    message_id bigint,  -- the question itself, where it was asked in a message
     reply_to bigint,
     answer text NOT NULL,
     cited bigint[] NOT NULL,
@@ -62,6 +63,11 @@ CREATE TABLE member_requests (
     member_id bigint NOT NULL,
     times timestamptz[] NOT NULL,
     PRIMARY KEY (server_id, member_id)
+);
+
+CREATE TABLE server_zones (
+    server_id bigint PRIMARY KEY REFERENCES servers ON DELETE CASCADE,
+    zone text NOT NULL
 );
 
 CREATE TABLE mention_channels (channel_id bigint PRIMARY KEY REFERENCES channels ON DELETE CASCADE);

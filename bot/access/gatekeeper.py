@@ -61,8 +61,11 @@ class Gatekeeper:
         """Whether a public reply is allowed, without I/O, so as to acknowledge in time."""
         try:
             asker = asker_of(origin)
-            server = server_from(self.servers.guild(asker.guild.id))
+            guild = self.servers.guild(asker.guild.id)
+            server = server_from(guild)
             if isinstance(thread := origin.channel, discord.Thread):
+                if thread.is_private() and not guild.get_thread(thread.id):
+                    return False  # the bot is not in it, so it could never correct a post there
                 server = replace(server, threads={thread.parent_id: frozenset({thread.id})})
             _check_post(server, origin, member_from(asker))
         except (AccessUnknownError, CannotPostError, NotMemberError):

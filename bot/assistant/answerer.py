@@ -1,7 +1,8 @@
 """From a question to checked, cited lines. The slash command and the command line both end here."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from zoneinfo import ZoneInfo
 
 from bot.assistant import prompts
 from bot.assistant.budget import Payer
@@ -15,12 +16,11 @@ from bot.assistant.question import Exchange, Question, Response
 from searchlib import Library, Result, Scope
 from searchlib.store.visible import channel_names
 from searchlib.text.references import linked_messages, name_channels
+from tools.loading import loading_note
 from tools.profiles import QUESTION
 from tools.sources import Shown, Sources
-from tools.toolbox import Toolbox
+from tools.toolbox import Scopes, Toolbox
 from tools.transcript import fitting, indented, one_line, transcript
-
-Scopes = Callable[[], Awaitable[Scope]]
 
 _REFERENCES = 5
 _REFERENCE_CHARS = 2000
@@ -41,7 +41,7 @@ class Answerer:
     ) -> Response:
         """Answer with a model, or else with search results, labelled so.
 
-        `scopes` is called before the work and again after it, since access can change meanwhile.
+        `scopes` is called before the work, during it and after it, since access can change.
         `history` is the conversation so far, oldest first; what the scope no longer covers is
         left out.
         """
@@ -51,10 +51,7 @@ class Answerer:
             response = await self._with_model(question, scope, scopes, earlier, progress)
         except NoAnswerError as error:
             response = await self._without_model(question, scopes, earlier, error.failure)
-        if len(earlier) == len(history):
-            return response
-        note = Line("Earlier answers that cannot be used here any more were left out.", Kind.NOTE)
-        return replace(response, cited=replace(response.cited, lines=(*response.cited.lines, note)))
+        return replace(response, forgot=len(earlier) < len(history))
 
     async def named(self, text: str, scope: Scope) -> tuple[str, frozenset[int]]:
         """Name the channels in scope that a text mentions, and say which those were."""
@@ -71,39 +68,40 @@ class Answerer:
     ) -> Response:
         if not self.assistant.available:
             raise NoAnswerError(Failure.NO_MODEL)
-        library, zone, sources = self.library, self.assistant.zone, Sources()
+        library, sources = self.library, Sources()
+        zone = await self.assistant.zones.of(question.server_id)
+
+        async def rechecked() -> Scope:
+            shown, now = await everything_shown(library, scope, sources, earlier), await scopes()
+            if not shown.channels <= now.channel_ids:
+                # Any line may draw on the channel that was lost, whether or not it cites it.
+                raise NoAnswerError(Failure.OVERTAKEN)
+            return now
+
         completion = await self.assistant.run(
             prompts.QUESTION,
-            await self._opening(question, scope, earlier, sources),
+            await self._opening(question, scope, earlier, sources, zone),
             Payer(question.server_id),
-            Toolbox(library, scope, QUESTION, sources, zone),
+            Toolbox(library, scope, QUESTION, sources, zone, scopes=rechecked),
             progress,
         )
-        shown = await everything_shown(library, scope, sources)
-        for exchange in earlier:
-            shown |= exchange.shown
-
-        scope = await scopes()
-        if not shown.channels <= scope.channel_ids:
-            # Any line may draw on the channel that was lost, whether or not it cites it.
-            raise NoAnswerError(Failure.OVERTAKEN)
+        shown, now = await everything_shown(library, scope, sources, earlier), await rechecked()
         written = cite(completion.text, sources)
-        cited = await verify(library.reader, scope, written)
+        cited = await verify(library.reader, now, written)
         if source_ids(written) and not cited.sources:
             raise NoAnswerError(Failure.OVERTAKEN)
         if not cited.lines:
             raise NoAnswerError(Failure.EMPTY)
 
-        notes = []
+        lines = list(cited.lines)
         if not cited.sources:
-            notes.append("This answer cites no message.")
+            lines.append(Line("This answer cites no message.", Kind.NOTE))
         if completion.cut or len(completion.text) > MAX_CHARS:
-            notes.append("The answer was cut short.")
-        if loaded := await library.reader.loaded_back_to(scope):
-            notes.append(f"History is loaded back to {loaded.astimezone(zone):%Y-%m-%d} so far.")
-        lines = (*cited.lines, *(Line(note, Kind.NOTE) for note in notes))
-        asked, _ = await self.named(question.text, scope)
-        return Response(asked, replace(cited, lines=lines), shown, None)
+            lines.append(Line("The answer was cut short.", Kind.NOTE))
+        if loading := await loading_note(library.reader, now, zone):
+            lines.append(Line(loading, Kind.CAVEAT))
+        asked, _ = await self.named(question.text, now)
+        return Response(asked, replace(cited, lines=tuple(lines)), shown, None)
 
     async def _without_model(
         self, question: Question, scopes: Scopes, earlier: Sequence[Exchange], failure: Failure
@@ -111,8 +109,9 @@ class Answerer:
         scope, sources = await scopes(), Sources()
         texts = [question.text, *(exchange.question for exchange in earlier[-1:])]
         texts += (message.text for message in await self._references(question, scope))
+        zone = await self.assistant.zones.of(question.server_id)
         lines = await matching_conversations(
-            self.library, scope, texts, failure, sources, self.assistant.zone, question.message_id
+            self.library, scope, texts, failure, sources, zone, question.message_id
         )
         shown = await everything_shown(self.library, scope, sources)
         now = await scopes()
@@ -127,10 +126,15 @@ class Answerer:
         return await self.library.reader.messages(scope, ids[:_REFERENCES], _REFERENCE_CHARS)
 
     async def _opening(
-        self, question: Question, scope: Scope, earlier: Sequence[Exchange], sources: Sources
+        self,
+        question: Question,
+        scope: Scope,
+        earlier: Sequence[Exchange],
+        sources: Sources,
+        zone: ZoneInfo,
     ) -> str:
         """Write what the model knows before it calls a tool."""
-        zone, room = self.assistant.zone, self.assistant.context_chars // _OPENING_PARTS
+        room = self.assistant.context_chars // _OPENING_PARTS
         now = self.library.clock().astimezone(zone)
         facts = [
             f"Now: {now:%A %Y-%m-%d %H:%M}. All times are in the server's zone, {zone.key}.",

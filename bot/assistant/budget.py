@@ -126,6 +126,7 @@ class Budget:
         )
 
     def _today(self) -> date:
+        """In the operator's zone, or a server could get a new day by changing its own."""
         return self._clock().astimezone(self._settings.zone).date()
 
 
@@ -135,5 +136,5 @@ async def prune_use(library: Library) -> None:
     await library.database.execute(
         "DELETE FROM member_requests WHERE times[1] <= %s", (now - _WINDOW,)
     )
-    # Two days, because it may still be yesterday in the servers' zone.
+    # Two days, because it may still be yesterday in the operator's zone.
     await library.database.execute("DELETE FROM token_use WHERE day <= %s::date - 2", (now,))

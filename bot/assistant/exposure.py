@@ -1,12 +1,17 @@
 """What an answer may give away, and whether a scope covers it."""
 
+from collections.abc import Iterable
+
+from bot.assistant.question import Exchange
 from searchlib import Filters, Library, Reader, Scope
 from searchlib.store.database import id_array
 from searchlib.text.references import mentioned_channels
 from tools.sources import Shown, Sources
 
 
-async def everything_shown(library: Library, scope: Scope, sources: Sources) -> Shown:
+async def everything_shown(
+    library: Library, scope: Scope, sources: Sources, earlier: Iterable[Exchange] = ()
+) -> Shown:
     """Add the channels that texts and topics mention: they were named for this scope's reader."""
     shown = sources.shown
     rows = await library.database.rows(
@@ -15,6 +20,8 @@ async def everything_shown(library: Library, scope: Scope, sources: Sources) -> 
         (id_array(shown.messages), id_array(sources.named.channels)),
     )
     mentioned = {channel_id for (text,) in rows for channel_id in mentioned_channels(text)}
+    for exchange in earlier:
+        shown |= exchange.shown
     return shown | Shown(channels=scope.channel_ids & mentioned)
 
 

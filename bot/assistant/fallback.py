@@ -52,8 +52,11 @@ async def matching_conversations(
     else:
         outcome = "and no message matches the question"
     label = Line(f"{failure.value.capitalize()}, {outcome}.", Kind.TEXT)
-    notes = [answer.notice, None if whole else "Only the question's start and end were searched."]
-    return [label, *lines, *(Line(plain(note), Kind.NOTE) for note in notes if note)]
+    if answer.notice:
+        lines.append(Line(plain(answer.notice), Kind.CAVEAT))
+    if not whole:
+        lines.append(Line("Only the question's start and end were searched.", Kind.NOTE))
+    return [label, *lines]
 
 
 def phrasings(texts: Sequence[str]) -> tuple[tuple[str, ...], bool]:

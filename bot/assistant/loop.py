@@ -13,6 +13,7 @@ from bot.assistant.models.chat import Call, ChatModel, Failure, NoAnswerError, P
 from bot.assistant.models.requests import CHARS_PER_TOKEN, Requests, Watcher
 from bot.assistant.prompts import ANSWER_NOW
 from bot.assistant.settings import AssistantSettings
+from bot.zones import Zones
 from searchlib import Library
 from tools.definition import Declaration, Output
 from tools.toolbox import Toolbox
@@ -38,12 +39,12 @@ class Completion:
 
 class Assistant:
     def __init__(
-        self, models: Sequence[ChatModel], budget: Budget, settings: AssistantSettings
+        self, models: Sequence[ChatModel], library: Library, settings: AssistantSettings
     ) -> None:
+        self.budget = Budget(library, settings)
+        self.zones = Zones(library.database, settings.zone)
         self._models = models
-        self._requests = Requests(budget, settings.chat_timeout_seconds)
-        self.budget = budget
-        self.zone = settings.zone
+        self._requests = Requests(self.budget, settings.chat_timeout_seconds)
         self.available = bool(models)
         self.model_name = models[0].name if models else None
         self.context_chars = round(
@@ -80,7 +81,7 @@ class Assistant:
                 return await self._converse(model, prompt, payer, toolbox, progress)
             except NoAnswerError as error:
                 log.warning("no answer from the model", model=model.name, reason=str(error))
-                if error.failure in (Failure.BUDGET, Failure.BLOCKED):
+                if error.failure in (Failure.BUDGET, Failure.BLOCKED, Failure.OVERTAKEN):
                     raise
                 failure = error
         raise failure
@@ -106,6 +107,7 @@ class Assistant:
             if not reply.calls:
                 return Completion(reply.text, reply.cut)
             tokens += reply.tokens or prompt.chars // CHARS_PER_TOKEN
+            await toolbox.recheck()  # before the progress report, which quotes the model
             first = reply.calls[0]
             if progress and (activity := toolbox.activity(first.name, first.arguments)):
                 await progress(activity)
@@ -160,7 +162,7 @@ async def open_assistant(settings: AssistantSettings, library: Library) -> Async
         models = [_model(settings, name) for name in settings.chat_models]
         for model in models:
             stack.push_async_callback(model.close)
-        yield Assistant(models, Budget(library, settings), settings)
+        yield Assistant(models, library, settings)
 
 
 def _model(settings: AssistantSettings, name: str) -> ChatModel:

@@ -39,14 +39,21 @@ class Posts:
         post_id: int,
         lines: Sequence[PostLine],
         turn_id: UUID | None = None,
+        *,
+        hold: bool = False,
     ) -> None:
-        """Remember a message that the bot has sent. Recording it twice changes nothing."""
+        """Remember one of the bot's messages. Recording it twice changes nothing.
+
+        With `hold`, the lines are yet to be put into it, so it is not corrected before `release`
+        or, after a crash, before some minutes have passed.
+        """
+        retry_at = self._clock() + RETRY_AFTER if hold else None
         cited = [(number, each) for number, line in enumerate(lines) for each in line.source_ids]
         async with self._database.transaction() as connection:
             inserted = await connection.execute(
-                "INSERT INTO posts (id, server_id, channel_id, turn_id) "
-                "SELECT %s, id, %s, %s FROM servers WHERE id = %s ON CONFLICT DO NOTHING",
-                (post_id, channel_id, turn_id, server_id),
+                "INSERT INTO posts (id, server_id, channel_id, turn_id, retry_at) "
+                "SELECT %s, id, %s, %s, %s FROM servers WHERE id = %s ON CONFLICT DO NOTHING",
+                (post_id, channel_id, turn_id, retry_at, server_id),
             )
             if not inserted.rowcount:
                 return
@@ -62,6 +69,9 @@ class Posts:
                 "FROM unnest(%s::integer[], %s::bigint[]) AS cited (number, id)",
                 (post_id, [number for number, _ in cited], [each for _, each in cited]),
             )
+
+    async def release(self, post_id: int) -> None:
+        await self._database.execute("UPDATE posts SET retry_at = NULL WHERE id = %s", (post_id,))
 
     async def claim_stale(self) -> list[Stale]:
         """Erase our copy of the stale lines, and take their posts for a while, to edit them.

@@ -47,3 +47,4 @@ class Response:
     cited: Cited
     shown: Shown  # all that the answer may draw on, earlier exchanges included
     failure: Failure | None  # why this is a list of conversations and not a model's answer
+    forgot: bool = False  # some earlier exchanges could not be used

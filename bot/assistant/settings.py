@@ -13,7 +13,7 @@ GEMINI_FALLBACK_MODEL = "gemini-3.5-flash-lite"
 
 
 class AssistantSettings(BaseModel):
-    timezone: str = Field("UTC", description="The servers' time zone, such as Europe/Berlin")
+    timezone: str = Field("UTC", description="The default time zone, such as Europe/Berlin")
     chat_provider: Literal["gemini", "openai", "none"] = Field(
         "gemini",
         description="Who writes answers: gemini (once it has a key), openai (any compatible "

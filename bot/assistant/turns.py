@@ -13,6 +13,8 @@ from tools.sources import Shown
 KEPT_FOR = timedelta(hours=24)
 MAX_HISTORY = 6
 
+_WITHDRAWN = "EXISTS (SELECT FROM tombstones WHERE message_id = turns.message_id)"
+
 
 @dataclass(frozen=True, slots=True)
 class Turn:
@@ -23,6 +25,7 @@ class Turn:
     public: bool
     reply_to: int | None
     exchange: Exchange
+    message_id: int | None  # the question itself, where it was asked in a message
 
 
 class Turns:
@@ -36,11 +39,11 @@ class Turns:
         added = await self._database.execute(
             """
             INSERT INTO turns (
-                id, parent_id, server_id, asker_id, public, asked_at, question, reply_to, answer,
-                cited, shown_messages, shown_channels, shown_members
+                id, parent_id, server_id, asker_id, public, asked_at, question, message_id,
+                reply_to, answer, cited, shown_messages, shown_channels, shown_members
             )
             SELECT %s, (SELECT id FROM turns WHERE id = %s FOR KEY SHARE), id, %s, %s, %s, %s, %s,
-                %s, %s, %s, %s, %s
+                %s, %s, %s, %s, %s, %s
             FROM servers WHERE id = %s
             ON CONFLICT DO NOTHING
             """,
@@ -51,6 +54,7 @@ class Turns:
                 turn.public,
                 self._clock(),
                 exchange.question,
+                turn.message_id,
                 turn.reply_to,
                 dump(exchange.lines),
                 id_array(source_ids(exchange.lines)),
@@ -65,19 +69,20 @@ class Turns:
     async def get(self, turn_id: UUID | None, server_id: int, member_id: int) -> Turn | None:
         """Return a turn of the last day that is public or the member's own."""
         rows = await self._database.rows(
-            """
+            f"""
             SELECT id, parent_id, server_id, asker_id, public, reply_to, question, answer,
-                shown_messages, shown_channels, shown_members
+                message_id, shown_messages, shown_channels, shown_members
             FROM turns
             WHERE id = %s AND server_id = %s AND (public OR asker_id = %s) AND asked_at > %s
+                AND NOT {_WITHDRAWN}
             """,
             (turn_id, server_id, member_id, self._clock() - KEPT_FOR),
         )
         if not rows:
             return None
         row = rows[0]
-        exchange = Exchange(row[6], load(row[7]), Shown(*map(frozenset, row[8:])))
-        return Turn(row[0], row[1], row[2], row[3], row[4], row[5], exchange)
+        exchange = Exchange(row[6], load(row[7]), Shown(*map(frozenset, row[9:])))
+        return Turn(row[0], row[1], row[2], row[3], row[4], row[5], exchange, row[8])
 
     async def history(self, turn_id: UUID | None, server_id: int, member_id: int) -> list[Exchange]:
         """Return the exchanges up to and including a turn, oldest first."""
@@ -100,9 +105,9 @@ class Turns:
         )
 
     async def prune(self) -> None:
-        """Erase old turns, and answers that cite an erased message, which no scope covers now."""
+        """Erase old turns, deleted questions, and answers that cite an erased message."""
         await self._database.execute(
-            "DELETE FROM turns WHERE asked_at <= %s", (self._clock() - KEPT_FOR,)
+            f"DELETE FROM turns WHERE asked_at <= %s OR {_WITHDRAWN}", (self._clock() - KEPT_FOR,)
         )
         await self._database.execute(
             "UPDATE turns SET answer = %s, cited = '{}' "

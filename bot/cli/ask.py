@@ -1,7 +1,7 @@
 """The `ask` command."""
 
 import asyncio
-from datetime import UTC, tzinfo
+from datetime import tzinfo
 from typing import Annotated
 
 import typer
@@ -18,7 +18,7 @@ from bot.errors import UserError
 from bot.settings import Settings
 from tools.transcript import one_line
 
-_STYLES = {Kind.HEADING: "bold", Kind.NOTE: "dim"}
+_STYLES = {Kind.HEADING: "bold", Kind.NOTE: "dim", Kind.CAVEAT: "dim"}
 
 
 def ask(
@@ -27,7 +27,7 @@ def ask(
     """Answer a question from everything that is stored, with links to the messages."""
     settings = load_settings()
     response = asyncio.run(_answer(settings, Question(" ".join(question), asker="the operator")))
-    show_response(response, settings.zone)
+    show_cited(response.cited, settings.zone)
     if response.failure is Failure.NO_MODEL:
         warn("For written answers, set GEMINI_API_KEY or CHAT_PROVIDER=openai.")
 
@@ -47,11 +47,7 @@ async def _answer(settings: Settings, question: Question) -> Response:
         )
 
 
-def show_response(response: Response, zone: tzinfo = UTC) -> None:
-    show_cited(response.cited, zone)
-
-
-def show_cited(cited: Cited, zone: tzinfo = UTC) -> None:
+def show_cited(cited: Cited, zone: tzinfo) -> None:
     """Print the lines with numbered citations, then each source with its link."""
     linked = dict.fromkeys(each for line in cited.lines for each in line.linked_ids)
     numbers = {message_id: number for number, message_id in enumerate(linked, 1)}

@@ -12,7 +12,7 @@ from bot.app import open_app
 from bot.assistant.answerer import Answerer
 from bot.assistant.loop import open_assistant
 from bot.assistant.question import Question
-from bot.cli.ask import show_response
+from bot.cli.ask import show_cited
 from bot.cli.terminal import progress, say, warn
 from bot.demo.sample import Sample, load_sample
 from bot.environment import load_settings
@@ -87,7 +87,8 @@ async def _ask(answerer: Answerer, sample: Sample, question: Question) -> None:
         return _scope(sample, question.asker)
 
     _heading(f"{question.asker} asks: {question.text}")
-    show_response(await answerer.answer(question, scope), answerer.assistant.zone)
+    response = await answerer.answer(question, scope)
+    show_cited(response.cited, answerer.assistant.zones.default)
 
 
 def _scope(sample: Sample, name: str) -> Scope:

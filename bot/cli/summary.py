@@ -35,7 +35,7 @@ def summary(
 
 async def _summarise(settings: Settings, channels: list[str], typed: str) -> None:
     async def progress(text: str) -> None:
-        warn(text)
+        warn(f"{text}…")
 
     # Only a model's follow-up searches use vectors and the index.
     written = bool(settings.chat_models)
@@ -44,7 +44,7 @@ async def _summarise(settings: Settings, channels: list[str], typed: str) -> Non
         open_assistant(settings, library) as assistant,
     ):
         summariser, reader = Summariser(library, assistant), library.reader
-        period = summariser.period(typed)
+        period = await summariser.period(typed, None)
         scope = await reader.everything()
         if not scope.channel_ids:
             raise UserError(

@@ -16,8 +16,10 @@ from bot.commands.admin_check import require_admin
 from bot.commands.admin_render import Overview, access_text, status_text
 from bot.commands.confirmation import Confirmation
 from bot.commands.replies import send_private
+from bot.commands.schedule_options import complete_zone
 from bot.errors import UserError
 from bot.mirror.mirror import Mirror
+from bot.times import parse_zone
 from searchlib import Library
 
 Switch = Literal["on", "off"]
@@ -174,6 +176,19 @@ class AdminCommands(
             self._gatekeeper.check_answerable(guild.id, channel.id)
         await self._mentions.set(channel.id, state == "on")
         await send_private(interaction, f"Asking by mention is {state} in {channel.mention}.")
+
+    @app_commands.command(description="Show or set the time zone of dates in this server")
+    @app_commands.describe(zone="Such as Europe/Berlin")
+    @app_commands.autocomplete(zone=complete_zone)
+    async def timezone(self, interaction: discord.Interaction, zone: str | None = None) -> None:
+        guild, zones = await _begin(interaction), self._assistant.zones
+        if zone:
+            await zones.set(guild.id, parse_zone(zone))
+        await send_private(
+            interaction,
+            f"This server's time zone is `{(await zones.of(guild.id)).key}`. "
+            "Schedules and digests keep the zone that they were set up with.",
+        )
 
 
 async def _begin(interaction: discord.Interaction, *named: Place | None) -> discord.Guild:

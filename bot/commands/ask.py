@@ -15,28 +15,36 @@ from discord.ext import commands
 from bot.access.errors import CannotPostError
 from bot.access.gatekeeper import Gatekeeper, Origin, asker_of
 from bot.access.mentions import MentionChannels
-from bot.assistant.answerer import Answerer, Scopes
+from bot.assistant.answerer import Answerer
 from bot.assistant.citations import verify
 from bot.assistant.exposure import covers
+from bot.assistant.lines import Cited, Kind
 from bot.assistant.posts import Posts
 from bot.assistant.question import MAX_QUESTION_CHARS, Exchange, Question
 from bot.assistant.turns import Turn, Turns
-from bot.commands.ask_buttons import Action, Click, FollowUpForm, buttons, clicked
-from bot.commands.ask_delivery import MessageReply, deliver, echoed, framed
+from bot.commands.ask_buttons import Action, Click, FollowUpForm, answer_buttons, buttons, clicked
+from bot.commands.ask_delivery import (
+    PRIVATE_INSTEAD,
+    MessageReply,
+    deliver,
+    echoed,
+    framed,
+    progress_in,
+)
 from bot.commands.errors import explain, report_error
-from bot.commands.markup import escape_name, shorten
 from bot.commands.replies import Reply, send_private
 from bot.errors import UserError
 from bot.mirror.text import Carriers, compose_text
+from tools.loading import loading_note
+from tools.toolbox import Scopes
 
 WORKING = "Searching the history…"
-PRIVATE_INSTEAD = "Only you can see this, because I cannot answer in public here."
+FORGOT = "Earlier answers that cannot be used here any more were left out."
 NOT_SHAREABLE = (
     "This answer drew on messages that not everyone here can read, or that are gone, so it "
     "cannot be shared. I can answer again from what this channel's readers can see."
 )
 EXPIRED = "I keep a conversation for 24 hours, and this one is gone. Ask again with /ask."
-_ACTIVITY_CHARS = 120
 
 log = structlog.get_logger()
 
@@ -47,7 +55,7 @@ class AskCommands(commands.Cog):
         self._answerer = answerer
         self._gatekeeper = gatekeeper
         self._reader = answerer.library.reader
-        self._zone = answerer.assistant.zone
+        self._zones = answerer.assistant.zones
         self._turns = Turns(answerer.library)
         self._posts = Posts(answerer.library)
         self._mention_channels = MentionChannels(answerer.library.database)
@@ -98,7 +106,7 @@ class AskCommands(commands.Cog):
                 text = "What does the history say about this message?"
             question = _question(message, text, None if parent else reply_to)
             scopes = partial(self._gatekeeper.public_scope, message)
-            await self._respond(reply, question, scopes, turn_id if parent else None, public=True)
+            await self._respond(reply, question, scopes, turn_id if parent else None)
         except Exception as error:
             await reply.abandon(explain(error, log.bind(command="mention", server=server_id)))
 
@@ -155,7 +163,7 @@ class AskCommands(commands.Cog):
         scope_of = self._gatekeeper.public_scope if reply.public else self._gatekeeper.private_scope
         notes = [PRIVATE_INSTEAD] * (wanted_public != reply.public)
         scopes = partial(scope_of, reply.interaction)
-        await self._respond(reply, question, scopes, parent_id, public=reply.public, notes=notes)
+        await self._respond(reply, question, scopes, parent_id, notes)
 
     async def _respond(
         self,
@@ -163,27 +171,40 @@ class AskCommands(commands.Cog):
         question: Question,
         scopes: Scopes,
         parent_id: UUID | None,
-        *,
-        public: bool,
         notes: Sequence[str] = (),
     ) -> None:
-        async def progress(activity: str) -> None:
-            with suppress(discord.HTTPException):
-                await reply.progress(f"{escape_name(shorten(activity, _ACTIVITY_CHARS))}…")
-
-        server_id, asker_id = question.server_id, question.asker_id
+        server_id, asker_id, public = question.server_id, question.asker_id, reply.public
         assert server_id is not None
         assert asker_id is not None
         await self._answerer.assistant.budget.admit(server_id, asker_id)
         history = await self._turns.history(parent_id, server_id, asker_id)
-        response = await self._answerer.answer(question, scopes, history, progress)
+        response = await self._answerer.answer(question, scopes, history, progress_in(reply))
 
-        exchange = Exchange(question.text, response.cited.lines, response.shown)
-        turn = Turn(uuid4(), parent_id, server_id, asker_id, public, question.reply_to, exchange)
+        kept = tuple(line for line in response.cited.lines if line.kind is not Kind.CAVEAT)
+        exchange = Exchange(question.text, kept, response.shown)
+        turn = Turn(
+            uuid4(),
+            parent_id,
+            server_id,
+            asker_id,
+            public,
+            question.reply_to,
+            exchange,
+            question.message_id,
+        )
         await self._turns.add(turn)
         echo = None if question.message_id else echoed(response.question, question.asker, public)
-        cited = framed(response.cited, echo, notes, public=public)
-        await deliver(reply, turn, cited, self._posts, self._zone)
+        if response.forgot and not public:  # in public it would hint at what hidden channels hold
+            notes = [FORGOT, *notes]
+        await self._deliver(reply, turn, framed(response.cited, echo, notes, public=public))
+
+    async def _deliver(
+        self, reply: Reply | MessageReply, turn: Turn, cited: Cited, *, placeholder: bool = True
+    ) -> None:
+        zone, view = await self._zones.of(turn.server_id), answer_buttons(turn)
+        await deliver(
+            reply, cited, zone, self._posts, turn.server_id, turn.id, view, placeholder=placeholder
+        )
 
     async def _share(self, interaction: discord.Interaction, click: Click) -> None:
         await interaction.response.defer()
@@ -202,9 +223,10 @@ class AskCommands(commands.Cog):
         try:
             cited = await verify(self._reader, scope, turn.exchange.lines)
             asked, _ = await self._answerer.named(turn.exchange.question, scope)
-            cited = framed(cited, echoed(asked, interaction.user.display_name, True), public=True)
-            reply = Reply(interaction, public=True)
-            await deliver(reply, shared, cited, self._posts, self._zone, placeholder=False)
+            echo = echoed(asked, interaction.user.display_name, public=True)
+            loading = await loading_note(self._reader, scope, await self._zones.of(turn.server_id))
+            cited = framed(cited, echo, [loading] if loading else [], public=True)
+            await self._deliver(Reply(interaction, public=True), shared, cited, placeholder=False)
         except Exception:
             await self._turns.remove(shared.id)
             raise

@@ -1,23 +1,26 @@
-"""Send an answer part by part, keeping its turn and a record of what is public."""
+"""Send cited lines part by part, keeping a record of what is public."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import tzinfo
-from typing import Self
+from functools import partial
+from typing import ClassVar, Self
+from uuid import UUID
 
 import discord
 
 from bot.assistant.lines import Cited, Kind, Line, plain
+from bot.assistant.loop import Progress
 from bot.assistant.posts import Posts
-from bot.assistant.turns import Turn
-from bot.commands.ask_buttons import answer_buttons
 from bot.commands.ask_render import parts
-from bot.commands.markup import shorten
+from bot.commands.markup import escape_name, shorten
 from bot.commands.replies import NOBODY, Reply, post
 
 AUDIENCE_NOTE = "Drawn only from what everyone who can see this channel can read."
+PRIVATE_INSTEAD = "Only you can see this, because I cannot answer in public here."
 _ECHO_CHARS = 300
+_ACTIVITY_CHARS = 120
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +28,7 @@ class MessageReply:
     """What Reply is to an interaction, for a question that was asked in a message."""
 
     placeholder: discord.Message
+    public: ClassVar[bool] = True
 
     @classmethod
     async def begin(cls, question: discord.Message, text: str) -> Self:
@@ -35,11 +39,8 @@ class MessageReply:
         await self.finish(text)
 
     async def finish(self, text: str, view: discord.ui.View | None = None) -> list[discord.Message]:
-        # Unless told again, discord.py lifts the suppression of embeds on every edit.
-        edit = self.placeholder.edit(
-            content=text, view=view, suppress=True, allowed_mentions=NOBODY
-        )
-        return [await edit]
+        await _fill(self.placeholder, text, view)
+        return [self.placeholder]
 
     async def add(self, text: str, view: discord.ui.View | None = None) -> list[discord.Message]:
         return await post(self.placeholder.channel, text, view)
@@ -47,6 +48,14 @@ class MessageReply:
     async def abandon(self, text: str) -> None:
         with suppress(discord.HTTPException):
             await self.finish(text)
+
+
+def progress_in(reply: Reply | MessageReply) -> Progress:
+    async def progress(activity: str) -> None:
+        with suppress(discord.HTTPException):  # a lost report is no reason to stop the work
+            await reply.progress(f"{escape_name(shorten(activity, _ACTIVITY_CHARS))}…")
+
+    return progress
 
 
 def echoed(question: str, asker: str, public: bool) -> str:
@@ -62,17 +71,43 @@ def framed(cited: Cited, title: str | None, notes: Sequence[str] = (), *, public
 
 async def deliver(
     reply: Reply | MessageReply,
-    turn: Turn,
     cited: Cited,
-    posts: Posts,
     zone: tzinfo,
+    posts: Posts,
+    server_id: int,
+    turn_id: UUID | None = None,
+    buttons: discord.ui.View | None = None,
     *,
     placeholder: bool = True,
 ) -> None:
-    """Send the parts, the first in place of the placeholder and the last with the buttons."""
+    """Send the parts, the first in place of the placeholder and the last with the buttons.
+
+    A public part is recorded under the id of an empty message, and only then put into it. So
+    wherever a crash falls, no line is on show that could not be retracted.
+    """
     pieces = parts(cited, zone)
     for number, part in enumerate(pieces):
-        send = reply.finish if placeholder and not number else reply.add
-        [sent] = await send(part.content, answer_buttons(turn) if part is pieces[-1] else None)
-        if turn.public:
-            await posts.record(turn.server_id, sent.channel.id, sent.id, part.lines, turn.id)
+        first, view = placeholder and not number, buttons if part is pieces[-1] else None
+        if not reply.public:
+            await (reply.finish if first else reply.add)(part.content, view)
+            continue
+        message = await _placeholder(reply) if first else (await reply.add("…"))[0]
+        await posts.record(
+            server_id, message.channel.id, message.id, part.lines, turn_id, hold=True
+        )
+        await (reply.finish if first else partial(_fill, message))(part.content, view)
+        await posts.release(message.id)
+
+
+async def _placeholder(reply: Reply | MessageReply) -> discord.Message:
+    if isinstance(reply, MessageReply):
+        return reply.placeholder
+    return await reply.interaction.original_response()
+
+
+async def _fill(message: discord.Message, text: str, view: discord.ui.View | None) -> None:
+    if isinstance(message, discord.WebhookMessage):
+        await message.edit(content=text, view=view, allowed_mentions=NOBODY)
+    else:
+        # Unless told again, discord.py lifts the suppression of embeds on this kind of edit.
+        await message.edit(content=text, view=view, allowed_mentions=NOBODY, suppress=True)

@@ -70,7 +70,7 @@ def _markup(line: Line, cited: Cited, zone: tzinfo) -> str:
             name = escape_name(fill_marks(title, lambda _: ""))
             quoted = (f"> {escape(each)}" for each in said)
             text = "\n".join([f"**{name}**{citation(line.linked_ids)}", *quoted])
-        case Kind.NOTE:
+        case Kind.NOTE | Kind.CAVEAT:
             text = f"-# {escape_name(line.text)}"
     return fill_marks(text, citation)
 

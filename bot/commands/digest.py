@@ -6,10 +6,11 @@ import discord
 from discord import app_commands
 from discord.ext import commands
 
-from bot.access.gatekeeper import Gatekeeper
+from bot.access.gatekeeper import Gatekeeper, asker_of
 from bot.assistant.summaries.brief import Brief
 from bot.assistant.summaries.summariser import DEFAULT_PERIOD
 from bot.commands.admin_render import channel_list
+from bot.commands.ask_delivery import progress_in
 from bot.commands.markup import escape_name
 from bot.commands.replies import Reply, post
 from bot.commands.schedule_options import (
@@ -20,7 +21,7 @@ from bot.commands.schedule_options import (
     timetable_from,
     when,
 )
-from bot.commands.summary import READING, progress_in, show_summary
+from bot.commands.summary import READING, show_summary
 from bot.commands.summary_channels import find_channels
 from bot.errors import UserError
 from bot.schedules.recipients import UnreachableError, is_unreachable
@@ -44,7 +45,7 @@ class DigestCommands(
 
     @app_commands.command(description="Get a digest by direct message, or replace its settings")
     @app_commands.describe(
-        channels="Only these, such as #general #help (default: all that you can read)",
+        channels="Channels or categories, such as #general #help (default: all that you can read)",
         topics="Subjects to put first, with commas between them",
         **DESCRIPTIONS,
     )
@@ -61,17 +62,19 @@ class DigestCommands(
         weekday: int | None = None,
     ) -> None:
         library = self._summariser.library
-        timetable = timetable_from(self._summariser.assistant.zone, repeat, time, weekday, timezone)
         subjects = _topics(topics or "")
         reply = await Reply.begin(interaction)
-        server_id, member_id = interaction.guild_id or 0, interaction.user.id
+        guild = asker_of(interaction).guild
+        server_id, member_id = guild.id, interaction.user.id
+        zone = await self._summariser.assistant.zones.of(server_id)
+        timetable = timetable_from(zone, repeat, time, weekday, timezone)
         scope = await self._gatekeeper.dm_scope(server_id, member_id)
         digest = Schedule(
             server_id,
             timetable,
             timetable.after(library.clock()),
             member_id=member_id,
-            source_ids=await find_channels(library.reader, scope, channels),
+            source_ids=await find_channels(library.reader, scope, guild, channels),
             topics=subjects,
         )
         if await self._scheduler.store.digest(server_id, member_id) is None:
@@ -93,8 +96,9 @@ class DigestCommands(
         server_id, member_id = interaction.guild_id or 0, interaction.user.id
         digest = await self._scheduler.store.digest(server_id, member_id)
         if digest is None:
-            brief = Brief("Your digest", self._summariser.period(DEFAULT_PERIOD), None, member_id)
-            await show_summary(reply, self._summariser, self._gatekeeper, brief, PREVIEW)
+            period = await self._summariser.period(DEFAULT_PERIOD, server_id)
+            brief = Brief("Your digest", period, None, member_id)
+            await show_summary(reply, self._summariser, self._gatekeeper, brief, [PREVIEW])
             return
         await self._summariser.assistant.budget.admit(server_id, member_id)
         if await self._scheduler.send_now(digest, progress_in(reply)):

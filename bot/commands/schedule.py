@@ -7,11 +7,13 @@ from discord import app_commands
 from discord.ext import commands
 
 from bot.access.errors import CannotPostError
-from bot.access.gatekeeper import Gatekeeper
+from bot.access.gatekeeper import Gatekeeper, asker_of
 from bot.access.reports import Report
+from bot.categories import with_categories
 from bot.commands.admin import Place
 from bot.commands.admin_check import require_admin
 from bot.commands.admin_render import channel_list, reasons
+from bot.commands.ask_delivery import progress_in
 from bot.commands.replies import Reply
 from bot.commands.schedule_options import (
     DESCRIPTIONS,
@@ -21,7 +23,7 @@ from bot.commands.schedule_options import (
     timetable_from,
     when,
 )
-from bot.commands.summary import READING, progress_in
+from bot.commands.summary import READING
 from bot.commands.summary_channels import find_channels
 from bot.errors import UserError
 from bot.schedules.schedule import Schedule
@@ -45,7 +47,7 @@ class ScheduleCommands(
     @app_commands.command(description="Post a summary in a channel daily, weekly or by cron")
     @app_commands.describe(
         destination="Where to post it",
-        sources="Channels such as #general #help (default: all that its readers can read)",
+        sources="Channels or categories, such as #help #news (default: all its readers can read)",
         cron="Instead of repeat, time and weekday: a cron line, such as 0 9 * * 1-5",
         **DESCRIPTIONS,
     )
@@ -63,17 +65,19 @@ class ScheduleCommands(
         timezone: str | None = None,
     ) -> None:
         require_admin(interaction)
-        timetable = timetable_from(self._assistant.zone, repeat, time, weekday, timezone, cron)
         if destination.type is discord.ChannelType.category:
             raise UserError(f"{destination.mention} is a category. Choose one of its channels.")
         reply = await Reply.begin(interaction)
+        guild = asker_of(interaction).guild
+        zone = await self._assistant.zones.of(guild.id)
+        timetable = timetable_from(zone, repeat, time, weekday, timezone, cron)
         scope = await self._gatekeeper.private_scope(interaction)
         schedule = Schedule(
             destination.guild_id,
             timetable,
             timetable.after(self._library.clock()),
             channel_id=destination.id,
-            source_ids=await find_channels(self._library.reader, scope, sources),
+            source_ids=await find_channels(self._library.reader, scope, guild, sources),
         )
         if not await self._visible(interaction, schedule):
             raise UserError("You cannot read that channel. Ask an admin who can.")
@@ -153,7 +157,9 @@ class ScheduleCommands(
 
     async def _report(self, interaction: discord.Interaction, schedule: Schedule) -> Report:
         channel_id = schedule.channel_id or 0
-        return await self._gatekeeper.explain_audience(interaction, channel_id, schedule.source_ids)
+        guild = asker_of(interaction).guild
+        sources = schedule.source_ids and with_categories(guild, schedule.source_ids)
+        return await self._gatekeeper.explain_audience(interaction, channel_id, sources)
 
 
 def _place(interaction: discord.Interaction, schedule: Schedule) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
-from datetime import tzinfo
 from functools import partial
 from typing import Any, Literal
 
@@ -19,6 +18,7 @@ from bot.commands.search_operators import lift_operators
 from bot.commands.search_render import HIT_CHARS, pages
 from bot.errors import UserError
 from bot.filters import TypedFilters, resolve_filters
+from bot.zones import Zones
 from searchlib import (
     Answer,
     Coverage,
@@ -32,7 +32,7 @@ from searchlib import (
     SearchError,
 )
 from searchlib.request import clamp
-from searchlib.search.notice import notice
+from tools.loading import loading_note
 from tools.search_messages import search_best_mode
 
 MAX_HITS = 50
@@ -44,10 +44,10 @@ Search = Callable[[discord.Interaction], Awaitable[list[str]]]
 
 
 class SearchCommands(commands.Cog):
-    def __init__(self, library: Library, gatekeeper: Gatekeeper, zone: tzinfo) -> None:
+    def __init__(self, library: Library, gatekeeper: Gatekeeper, zones: Zones) -> None:
         self._library = library
         self._gatekeeper = gatekeeper
-        self._zone = zone
+        self._zones = zones
 
     @app_commands.command(description="Find messages by their words or meaning. Only you see it")
     @app_commands.describe(
@@ -155,8 +155,9 @@ class SearchCommands(commands.Cog):
         self, interaction: discord.Interaction, typed: TypedFilters, lifted: bool
     ) -> Filters:
         library, scope = self._library, await self._gatekeeper.private_scope(interaction)
+        zone = await self._zones.of(interaction.guild_id)
         try:
-            return await resolve_filters(typed, library.reader, scope, library.clock(), self._zone)
+            return await resolve_filters(typed, library.reader, scope, library.clock(), zone)
         except UserError as error:
             if not lifted:
                 raise
@@ -168,26 +169,23 @@ class SearchCommands(commands.Cog):
         """Search within what the member can read at the moment when the search ends."""
         scope = await self._gatekeeper.private_scope(interaction)
         while True:
-            answer = await self._answer(scope, query, mode_chosen)
+            if not query.phrasings:
+                answer = await self._newest(scope, query, interaction.guild_id)
+            elif mode_chosen:
+                answer = await self._library.search(scope, query)
+            else:
+                answer = await search_best_mode(self._library, scope, query)
             searched, scope = scope, await self._gatekeeper.private_scope(interaction)
             if searched.channel_ids <= scope.channel_ids:
                 return pages(query, answer)
 
-    async def _answer(self, scope: Scope, query: Query, mode_chosen: bool) -> Answer:
-        if not query.phrasings:
-            return await self._newest(scope, query)
-        if mode_chosen:
-            return await self._library.search(scope, query)
-        return await search_best_mode(self._library, scope, query)
-
-    async def _newest(self, scope: Scope, query: Query) -> Answer:
+    async def _newest(self, scope: Scope, query: Query, server_id: int | None) -> Answer:
         """Filters with no words list messages, as they do in Discord's own search."""
         reader = self._library.reader
         listing = await reader.recent(scope, query.filters, MAX_HITS, text_chars=HIT_CHARS)
         hits = tuple(Hit(message, FoundBy.TEXT, 0) for message in listing.messages)
-        coverage = Coverage(loaded_back_to=await reader.loaded_back_to(scope))
-        missing = notice(Mode.KEYWORD, None, coverage, embedded=1)
-        return Answer(hits, Mode.KEYWORD, (), None, coverage, took_ms=0, notice=missing)
+        missing = await loading_note(reader, scope, await self._zones.of(server_id))
+        return Answer(hits, Mode.KEYWORD, (), None, Coverage(), took_ms=0, notice=missing)
 
 
 class _Pages(discord.ui.View):

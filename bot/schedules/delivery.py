@@ -16,6 +16,7 @@ from bot.assistant.loop import Progress
 from bot.assistant.posts import PostLine, Posts
 from bot.assistant.summaries.brief import Brief
 from bot.assistant.summaries.summariser import Summariser
+from bot.categories import with_categories
 from bot.commands.ask_render import parts
 from bot.commands.replies import post
 from bot.schedules.claim import LEASE, Claim, Draft
@@ -61,10 +62,12 @@ class Delivery:
         period = schedule.period(now, on_request=on_request)
         if period.start >= period.end:
             return False
+        if (guild := self._client.get_guild(schedule.server_id)) is None:
+            raise AccessUnknownError("I cannot see this server's channels just now.")
         brief = Brief(
             self._recipient.title(),
             period,
-            schedule.source_ids,
+            schedule.source_ids and with_categories(guild, schedule.source_ids),
             schedule.member_id,
             schedule.topics,
             schedule.timetable.zone,

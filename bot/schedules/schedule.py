@@ -16,7 +16,7 @@ class Schedule:
     due_at: datetime
     channel_id: int | None = None
     member_id: int | None = None
-    source_ids: frozenset[int] | None = None  # None is all that its readers may read
+    source_ids: frozenset[int] | None = None  # channels or categories; None is all
     topics: tuple[str, ...] = ()
     id: int = 0  # given by the store
     covered_to: datetime | None = None  # the end of the last period; None before the first

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from datetime import tzinfo
 from itertools import groupby
 from typing import TypeVar
 
@@ -53,11 +54,12 @@ class Condenser:
         messages: Sequence[Result],
         payer: Payer,
         progress: Progress,
+        zone: tzinfo,
     ) -> None:
         self._reader = library.reader
         self._store = StageStore(library)
         self._assistant = assistant
-        self._zone = assistant.zone
+        self._zone = zone
         self._scope = scope
         self._messages = messages
         self._by_id = {message.id: message for message in messages}
@@ -74,7 +76,7 @@ class Condenser:
         if not _fits(self._messages, min(UNSTAGED_CHARS, self._room)):
             blocks = await self._still_there(await self._staged())
             while len(groups := await asyncio.to_thread(pack, blocks, self._room, self._zone)) > 1:
-                await self._progress("Joining the notes…")
+                await self._progress("Joining the notes")
                 blocks = await self._still_there(await _each(groups, self._merge))
         if not blocks:
             raise NoAnswerError(self._failure)
@@ -90,7 +92,7 @@ class Condenser:
             if _fits(day, small):
                 return [day]
             again = [neutral[message.id] for message in day if message.id in neutral]
-            return [Stage(piece, self._assistant) for piece in pieces(again, self._room)]
+            return [Stage(each, self._assistant, self._zone) for each in pieces(again, self._room)]
 
         return await asyncio.to_thread(lambda: [each for day in days for each in plan(day)])
 
@@ -108,7 +110,7 @@ class Condenser:
         async def read(stage: Stage) -> None:
             nonlocal unread
             total = len(self._messages)
-            await self._progress(f"Read {total - unread:,} of {total:,} messages…")
+            await self._progress(f"Read {total - unread:,} of {total:,} messages")
             notes[stage.fingerprint] = await self._take_notes(stage)
             unread -= len(stage.messages)
 

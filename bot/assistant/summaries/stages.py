@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import timedelta, tzinfo
 
 from bot.assistant.budget import Payer
 from bot.assistant.lines import Line, dump, load
@@ -27,8 +27,9 @@ class Stage:
     messages that they have just read themselves, exactly as they read them.
     """
 
-    def __init__(self, messages: Sequence[Result], assistant: Assistant) -> None:
+    def __init__(self, messages: Sequence[Result], assistant: Assistant, zone: tzinfo) -> None:
         self.messages = messages
+        self._zone = zone
         self._assistant = assistant
         text = self._request(Sources())
         self.chars = len(STAGE) + len(text)
@@ -36,7 +37,7 @@ class Stage:
         self.fingerprint = hashlib.sha256(json.dumps(request).encode()).digest()
 
     def _request(self, sources: Sources) -> str:
-        text = transcript(self.messages, sources, self._assistant.zone)
+        text = transcript(self.messages, sources, self._zone)
         return f"{ask_for_notes(len(text), MAX_NOTES)}\n\n{text}"
 
     async def take_notes(self, payer: Payer) -> list[Line]:

@@ -1,10 +1,10 @@
 """A summary from start to finish, for slash commands, schedules and the command line alike."""
 
 import asyncio
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from time import monotonic
+from zoneinfo import ZoneInfo
 
-from bot.assistant.answerer import Scopes
 from bot.assistant.budget import Payer
 from bot.assistant.citations import verify
 from bot.assistant.lines import Line
@@ -21,7 +21,7 @@ from bot.times import Period, parse_period
 from searchlib import Library, Scope
 from tools.profiles import SUMMARY
 from tools.sources import Sources
-from tools.toolbox import Toolbox
+from tools.toolbox import Scopes, Toolbox
 from tools.transcript import one_line
 
 DEFAULT_PERIOD = "24h"
@@ -33,25 +33,37 @@ MAX_CHANNELS_NAMED = 20
 TOO_SLOW = "the model ran out of time; asking again carries on from where it stopped"
 
 
+@dataclass(frozen=True, slots=True)
+class _Job:
+    brief: Brief
+    scopes: Scopes
+    payer: Payer
+    progress: Progress
+    zone: ZoneInfo  # the server's, so that all its readers share the same days and stages
+    deadline: float
+
+
 class Summariser:
     def __init__(self, library: Library, assistant: Assistant) -> None:
         self.library = library
         self.assistant = assistant
 
-    def period(self, typed: str) -> Period:
+    async def period(self, typed: str, server_id: int | None) -> Period:
         """A period as someone typed it, up to now at the latest."""
         now = self.library.clock()
-        period = parse_period(typed, now, self.assistant.zone)
+        period = parse_period(typed, now, await self.assistant.zones.of(server_id))
         if period.start >= now:
             raise UserError(f"“{typed}” has not begun yet. Try 24h, yesterday or last week.")
         return Period(period.start, min(period.end, now))
 
-    async def absence(self, scope: Scope, member_id: int, since: str | None) -> Period:
+    async def absence(
+        self, scope: Scope, server_id: int, member_id: int, since: str | None
+    ) -> Period:
         """From `since` as typed, or else from the member's last visit, up to now."""
         now = self.library.clock()
         if since:
-            return Period(self.period(since).start, now)
-        reader, zone = self.library.reader, self.assistant.zone
+            return Period((await self.period(since, server_id)).start, now)
+        reader, zone = self.library.reader, await self.assistant.zones.of(server_id)
         return Period(await last_visit(reader, scope, member_id, now, zone), now)
 
     async def title(self, scope: Scope, channel_ids: frozenset[int] | None) -> str:
@@ -68,10 +80,12 @@ class Summariser:
     ) -> Summary:
         """Summarise under the reader's scope, which is checked again when the text is ready."""
         deadline = asyncio.get_running_loop().time() + MODEL_SECONDS
+        zone = await self.assistant.zones.of(payer.server_id)
+        job = _Job(brief, scopes, payer, _paced(progress), zone, deadline)
         scope = await scopes()
         for _ in range(MODEL_ATTEMPTS):
             reading = await read(self.library, scope, brief)
-            body = await self._body(brief, reading, scope, payer, _paced(progress), deadline)
+            body = await self._body(job, reading, scope)
             before, scope = scope, await scopes()
             # A model's line may repeat what it does not cite, so dropping lines would not do.
             if before.channel_ids <= scope.channel_ids:
@@ -80,7 +94,7 @@ class Summariser:
             reading = await read(self.library, scope, brief)
             body = await _fallback(reading, "permissions kept changing while it was written")
         lines = [
-            *sections.opening(brief, reading, brief.zone or self.assistant.zone),
+            *sections.opening(brief, reading, brief.zone or zone),
             *sections.for_the_member(brief, reading),
             *body,
         ]
@@ -88,37 +102,26 @@ class Summariser:
         cited = replace(cited, lines=without_empty_sections(cited.lines))
         return Summary(cited, reading.channel_ids)
 
-    async def _body(
-        self,
-        brief: Brief,
-        reading: Reading,
-        scope: Scope,
-        payer: Payer,
-        progress: Progress,
-        deadline: float,
-    ) -> list[Line]:
+    async def _body(self, job: _Job, reading: Reading, scope: Scope) -> list[Line]:
         if not reading.messages:
             return []
         if not self.assistant.available:
             return await _fallback(reading, Failure.NO_MODEL.value)
         try:
-            async with asyncio.timeout_at(deadline):
-                return await self._written(brief, reading, scope, payer, progress)
+            async with asyncio.timeout_at(job.deadline):
+                return await self._written(job, reading, scope)
         except NoAnswerError as error:
             return await _fallback(reading, error.failure.value)
         except TimeoutError:
             return await _fallback(reading, TOO_SLOW)
 
-    async def _written(
-        self, brief: Brief, reading: Reading, scope: Scope, payer: Payer, progress: Progress
-    ) -> list[Line]:
-        zone = self.assistant.zone
-        sources = Sources()
+    async def _written(self, job: _Job, reading: Reading, scope: Scope) -> list[Line]:
+        brief, zone, sources = job.brief, job.zone, Sources()
         condenser = Condenser(
-            self.library, self.assistant, scope, reading.messages, payer, progress
+            self.library, self.assistant, scope, reading.messages, job.payer, job.progress, zone
         )
         material = await condenser.material(sources)
-        await progress("Writing the summary…")
+        await job.progress("Writing the summary")
         toolbox = Toolbox(
             self.library,
             replace(scope, channel_ids=reading.channel_ids),
@@ -126,11 +129,14 @@ class Summariser:
             sources,
             zone,
             (brief.period.start, brief.period.end),
+            job.scopes,
         )
-        request = f"{self._instructions(brief, reading)}\n\n{material}"
-        completion = await self.assistant.run(FINAL, request, payer, toolbox)
+        request = f"{_instructions(brief, reading, zone)}\n\n{material}"
+        completion = await self.assistant.run(FINAL, request, job.payer, toolbox)
         if not (notes := read_notes(completion.text, sources)):
             raise NoAnswerError(Failure.EMPTY, "no cited line")
+        if not (await verify(self.library.reader, scope, notes)).lines:
+            raise NoAnswerError(Failure.OVERTAKEN)  # or a busy period would pass for a quiet one
         own = {each.id for each in sources if each.channel_id in reading.own_channel_ids}
         return [
             *arrange(notes, first=lambda note: not own.isdisjoint(note.source_ids)),
@@ -138,21 +144,21 @@ class Summariser:
             *sections.cut_short(completion.cut),
         ]
 
-    def _instructions(self, brief: Brief, reading: Reading) -> str:
-        zone = self.assistant.zone
-        start, end = (each.astimezone(zone) for each in (brief.period.start, brief.period.end))
-        told = [
-            f"The period is {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} ({zone.key}).",
-            f"Write at most {MAX_LINES} lines, and far fewer if little happened.",
-        ]
-        own = {m.channel for m in reading.messages if m.channel_id in reading.own_channel_ids}
-        if own:
-            names = ", ".join(f"#{one_line(name)}" for name in sorted(own)[:MAX_CHANNELS_NAMED])
-            told.append(f"The reader writes in these channels, which matter most: {names}")
-        if brief.topics:
-            topics = "; ".join(map(one_line, brief.topics))
-            told.append(f"Lead with anything on the subjects that the reader follows: {topics}")
-        return "\n".join(told)
+
+def _instructions(brief: Brief, reading: Reading, zone: ZoneInfo) -> str:
+    start, end = (each.astimezone(zone) for each in (brief.period.start, brief.period.end))
+    told = [
+        f"The period is {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} ({zone.key}).",
+        f"Write at most {MAX_LINES} lines, and far fewer if little happened.",
+    ]
+    own = {m.channel for m in reading.messages if m.channel_id in reading.own_channel_ids}
+    if own:
+        names = ", ".join(f"#{one_line(name)}" for name in sorted(own)[:MAX_CHANNELS_NAMED])
+        told.append(f"The reader writes in these channels, which matter most: {names}")
+    if brief.topics:
+        topics = "; ".join(map(one_line, brief.topics))
+        told.append(f"Lead with anything on the subjects that the reader follows: {topics}")
+    return "\n".join(told)
 
 
 async def _fallback(reading: Reading, reason: str) -> list[Line]:

@@ -55,6 +55,7 @@ async def test_every_command_checks_manage_server_even_when_opened_to_everyone(s
     calls = {
         "access": {},
         "status": {},
+        "timezone": {"zone": "UTC"},
         "exclude": {"channel": town.garden},
         "include": {"channel": town.garden},
         "embeddings": {"state": "off"},

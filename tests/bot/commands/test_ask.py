@@ -64,6 +64,21 @@ async def test_where_the_bot_cannot_see_the_channel_the_answer_is_private(run_bo
         assert posts(blind, w.ana) == []
 
 
+async def test_in_a_private_thread_without_the_bot_the_answer_is_private(run_bot):
+    """It could never take a line out of a post there, or delete it."""
+    async with world(run_bot) as w:
+        w.sim.backend.deny(w.general.id, w.sim.backend.bot_user.id, manage_threads=True)
+        thread = w.sim.create_thread(w.general, "plans", w.ana, private=True)
+        await w.sim.settle()
+        w.model.always("No idea.")
+        assert (await w.ana.slash(thread, "ask", question=QUESTION, public=True)).response.ephemeral
+
+        w.sim.backend.add_thread_member(thread.id, w.sim.backend.bot_user.id)
+        await w.sim.settle()
+        await w.ana.slash(thread, "ask", question=QUESTION, public=True)
+        assert not posts(thread, w.ana)[-1].flags.ephemeral
+
+
 async def test_a_long_answer_is_split_and_every_part_is_private(run_bot):
     async with world(run_bot) as w:
         code = "```py\n" + "print('a line of code')\n" * 150 + "```"
@@ -98,6 +113,30 @@ async def test_access_and_deletion_are_checked_again_before_sending(run_bot):
         assert "The sources changed" in answer
         assert w.fact.jump_url in answer
         assert MARK not in answer
+
+
+async def test_a_channel_lost_between_rounds_is_neither_read_on_nor_quoted_as_progress(run_bot):
+    async with world(run_bot) as w:
+
+        def once_the_role_is_taken(step):
+            def take(_):
+                w.sim.backend.remove_member_role(w.guild.id, w.sam.id, w.role.id)
+                return step
+
+            return take
+
+        w.model.script(once_the_role_is_taken(SEARCH), citing("is Friday"))
+        answer = (await w.sam.slash(w.general, "ask", question=QUESTION)).response.content
+        assert MARK not in w.model.sent
+        assert "It is Friday" in answer
+
+        w.sim.backend.add_member_role(w.guild.id, w.sam.id, w.role.id)
+        await w.sim.settle()
+        quoting = Calls(("search_messages", {"phrasings": [MARK]}))
+        w.model.script(SEARCH, once_the_role_is_taken(quoting))
+        answer = (await w.sam.slash(w.general, "ask", question=QUESTION)).response.content
+        assert "The sources changed" in answer
+        assert MARK not in str([each.json for each in w.sim.http_requests])
 
 
 async def test_a_failed_model_falls_back_to_labelled_conversations(run_bot):

@@ -21,7 +21,9 @@ async def follow_up(w, member, message, *steps, question="And why?"):
 
 async def test_share_posts_a_safe_answer_once_even_after_a_restart(run_bot):
     async with world(run_bot) as w:
+        await w.sim.library.writer.set_loaded_back_to({w.staff.id: w.sim.now()})
         answer = await ask(w, w.sam, ONLY_GENERAL, citing("is Friday"))
+        assert "loaded back" in answer.content
         await w.sim.restart()
         await w.sam.click(answer, label="Share")
         again = await w.sam.click(answer, label="Share")
@@ -29,6 +31,7 @@ async def test_share_posts_a_safe_answer_once_even_after_a_restart(run_bot):
         [shared] = posts(w.general, w.ana)
         assert shared.content.startswith(f"**Sam asked: {QUESTION}**\nIt is Friday")
         assert shared.content.endswith(AUDIENCE_NOTE)
+        assert "loaded back" not in shared.content  # that was the hidden channel's history
         assert shared.flags.suppress_embeds
         assert "shared already" in again.followups[0].content
 
@@ -71,6 +74,7 @@ async def test_share_checks_every_turn_and_publishes_no_private_question(run_bot
         w.model.script("Nothing is known.")
         await w.sam.click(refusal, label="Answer again for this channel")
         assert MARK not in str(w.model.requests[-1].raw)
+        assert "left out" not in posts(w.general, w.ana)[-1].content
 
         first = await ask(w, w.sam, "No idea.", question="An embarrassing question")
         second = await follow_up(w, w.sam, first, ONLY_GENERAL, citing("is Friday"))
@@ -158,3 +162,16 @@ async def test_a_mention_asks_in_public_where_admins_allow_it(run_bot):
             "Still Friday",
             "The question",
         ]
+
+
+async def test_a_question_asked_in_a_message_goes_with_that_message(run_bot):
+    async with world(run_bot) as w:
+        await MentionChannels(w.sim.library.database).set(w.general.id, True)
+        w.model.always("No idea.")
+        question = await w.sam.send(w.general, f"<@{w.sim.backend.bot_user.id}> I regret this")
+        [answer] = posts(w.general, w.ana)
+        await w.sam.delete(question)
+
+        assert (await w.ana.click(answer, label="Show me privately")).response.content == EXPIRED
+        await w.sweep()
+        assert await w.sim.library.database.rows("SELECT question FROM turns") == []

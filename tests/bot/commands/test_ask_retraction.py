@@ -1,3 +1,7 @@
+import asyncio
+
+import pytest
+
 from bot.assistant.posts import RETRY_AFTER, PostLine, Posts
 from bot.commands.ask_render import RETRACTED
 from tests.bot.commands.ask_world import SEARCH, citing, posts, world
@@ -41,6 +45,55 @@ async def test_lines_leave_a_public_post_however_their_source_is_erased(run_bot)
             assert post.content.count(RETRACTED) == 1
         assert post.flags.suppress_embeds
         assert post.components
+
+
+@pytest.mark.parametrize("command", ["ask", "summary"])
+async def test_wherever_a_crash_falls_no_public_line_outlives_its_source(
+    run_bot, monkeypatch, command
+):
+    record = Posts.record
+    async with world(run_bot) as w:
+        options = {"question": "When?"} if command == "ask" else {}
+        for fatal, stored in [(1, False), (2, False), (2, True)]:
+            source = await w.sam.send(w.general, "The release date is secret")
+            w.sim.backend.advance_clock(1)
+            claims = [f"topic: Claim {n}" + " and more" * 50 for n in range(6)]
+            w.model.script(
+                *[SEARCH] * (command == "ask"),
+                lambda r, claims=claims: "\n".join(f"{c} [{r.handle('secret')}]" for c in claims),
+            )
+            left = [fatal]
+
+            async def crash(*arguments, left=left, stored=stored, **named):
+                left[0] -= 1
+                if left[0] or stored:
+                    await record(*arguments, **named)
+                if not left[0]:
+                    raise asyncio.CancelledError  # which no handler cleans up after
+
+            monkeypatch.setattr(Posts, "record", crash)
+            await w.ana.slash(w.general, command, public=True, **options)
+            assert left == [0]
+            await w.sam.delete(source)
+            w.sim.backend.advance_clock(RETRY_AFTER.total_seconds())
+            await w.sweep()
+            assert not [post for post in posts(w.general, w.sam) if "Claim" in post.content]
+
+
+async def test_a_source_erased_just_as_its_line_is_posted_is_still_retracted(run_bot, monkeypatch):
+    record = Posts.record
+    async with world(run_bot) as w:
+
+        async def then_erased(*arguments, **named):
+            await record(*arguments, **named)
+            await w.sim.library.writer.delete_messages([w.fact.id])
+            await w.sweep()
+
+        monkeypatch.setattr(Posts, "record", then_erased)
+        w.model.script(SEARCH, citing("is Friday"))
+        await w.ana.slash(w.general, "ask", question="When?", public=True)
+        await w.sweep()
+        assert "Friday" not in posts(w.general, w.sam)[0].content
 
 
 async def test_a_refused_edit_is_tried_again_and_our_copy_goes_at_once(run_bot):

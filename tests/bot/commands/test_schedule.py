@@ -144,3 +144,27 @@ async def test_schedules_keep_their_share_when_members_have_spent_theirs(run_bot
         await w.tick(8 * HOUR)
         assert news_in(*posted(w.news)) == ["one"]
         assert "budget is spent" in posted(w.ana.user.dm_channel)[-1]
+
+
+async def test_a_category_stands_for_its_channels_at_every_run(w):
+    team, vault = (w.guild.create_category(name) for name in ("Team Talk", "Vault"))
+    w.sim.backend.edit_channel(w.general.id, {"parent_id": team.id})
+    w.sim.backend.edit_channel(w.staff.id, {"parent_id": vault.id})
+    await w.sim.settle()
+    for name in ("vault", f"<#{vault.id}>"):
+        assert "No channel that you" in await private(w.ana, w.general, "catchup", channels=name)
+
+    added = await command(w, "add", destination=w.news, sources=f"team talk, <#{vault.id}>")
+    assert f"Sources: {w.general.mention}.\nLeft out:\n- {w.staff.mention}" in added
+    await private(w.ana, w.general, "digest on", channels="Team Talk")
+    later = w.guild.create_text_channel("later")
+    w.sim.backend.edit_channel(later.id, {"parent_id": team.id})
+    for channel in (w.general, later, w.news, w.staff):
+        w.say(f"NEWS {channel.name}", channel)
+    await w.tick(9 * HOUR)
+
+    caught_up = await private(w.ana, w.general, "catchup", channels="team talk")
+    summary = await private(w.ana, w.general, "summary", channel=team)
+    for texts in (posted(w.news), posted(w.ana.user.dm_channel), [caught_up], [summary]):
+        assert news_in(*texts) == ["general", "later"]
+    assert MARK not in w.model.sent

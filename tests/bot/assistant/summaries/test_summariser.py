@@ -169,6 +169,23 @@ async def test_a_message_erased_while_the_model_reads_is_neither_kept_nor_shown(
     assert "regretted" not in gemini.requests[-1].text
 
 
+async def test_a_period_is_not_quiet_because_all_that_the_model_cited_was_erased(
+    library, gemini, summarise
+):
+    await library.writer.put_messages([regretted := said("NEWS regretted"), said("lunch?", HELP)])
+
+    async def meanwhile(request):
+        await library.writer.delete_messages([regretted.id])
+        return faithful(request)
+
+    gemini.script(meanwhile)
+    text = await summarise(gemini)
+
+    assert "the sources changed" in text
+    assert "lunch?" in text
+    assert "regretted" not in text
+
+
 async def test_a_late_message_makes_only_its_own_day_be_read_again(library, gemini, summarise):
     await library.writer.put_messages(busy_day("NEWS one") + busy_day("NEWS two", day=1))
     gemini.always(faithful)
