@@ -8,6 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from bot.allocator import limit_arenas
 from bot.app import open_postgres
 from bot.cli.terminal import say
 from bot.environment import load_settings
@@ -19,6 +20,7 @@ def run() -> None:
     """Run the bot."""
     from bot.portal import ADVICE, STEPS
 
+    limit_arenas()
     settings = load_settings()
     if not settings.discord_token:
         say(f"{STEPS}\n{ADVICE}")
