@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from searchlib.index.checkpoint import Checkpoint
+from searchlib.index.checkpoint import Checkpoint, DamagedIndexError
 from searchlib.index.codes import Codes
 from searchlib.index.columns import Columns
 from searchlib.index.messages import MessageTable
@@ -33,7 +33,9 @@ def open_view(root: Path, checkpoint: Checkpoint, earlier: View | None) -> View:
     columns = Columns(root / checkpoint.generation, checkpoint.files)
     if earlier and earlier.checkpoint.generation != checkpoint.generation:
         earlier = None
-    if not earlier:
+    if earlier:
+        _check_sizes(columns)
+    else:
         columns.verify()
 
     def unchanged(*names: str) -> View | None:
@@ -56,3 +58,11 @@ def open_view(root: Path, checkpoint: Checkpoint, earlier: View | None) -> View:
     if codes and len(vectors) - codes.count > _LONGEST_TAIL:
         codes = codes.extended(vectors)
     return View(checkpoint, messages, vectors, codes, word_index, words)
+
+
+def _check_sizes(columns: Columns) -> None:
+    """Checksums are too slow for every commit, but damage to these two would claim gigabytes."""
+    if columns.read("owner").max(initial=-1) >= columns.count("id"):
+        raise DamagedIndexError("owner")
+    if columns.read("keys_count").sum() != columns.count("key"):
+        raise DamagedIndexError("keys_count")

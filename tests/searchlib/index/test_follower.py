@@ -169,6 +169,23 @@ async def test_damage_that_tantivy_opens_without_complaint_is_found(
     assert await (await open_chat()).strict("lantern") == set(kept)
 
 
+@pytest.mark.parametrize("name", ["owner", "keys_count"])
+async def test_a_size_damaged_under_a_running_library_is_found_at_the_next_write(
+    hybrid, folder, name
+):
+    old = hybrid.say("lantern one")
+    await hybrid.settle()
+    built = generations(folder)
+    with next(folder.rglob(name)).open("r+b") as file:
+        file.write((2**20).to_bytes(4, "little"))
+    new = hybrid.say("lantern two")
+    with pytest.raises(IndexUnavailableError):
+        await hybrid.settle()
+    await hybrid.settle()
+    assert await hybrid.strict("lantern") == {old, new}
+    assert generations(folder) != built
+
+
 async def test_a_checkpoint_with_a_wrong_position_is_not_believed(chat, open_chat, folder):
     await chat.settle()
     key = chat.say("lantern")
