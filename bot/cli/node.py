@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import structlog
 
+from bot.allocator import limit_arenas
 from bot.app import listening, open_app
 from bot.environment import load_settings
 from bot.errors import UserError
@@ -23,6 +24,7 @@ log = structlog.get_logger()
 
 def node() -> None:
     """Run a search node, which shares the scanning and the embedding of a large history."""
+    limit_arenas()
     settings = load_settings()
     broker = create_broker(settings)
     if not settings.database_url:
