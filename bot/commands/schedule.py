@@ -107,7 +107,7 @@ class ScheduleCommands(
         require_admin(interaction)
         reply = await Reply.begin(interaction)
         found = await self._numbered(interaction, schedule)
-        await self._store.remove(found.id)
+        await self._scheduler.remove(found)
         await reply.finish(f"Removed {_headline(found)} Its earlier posts stay.")
 
     @app_commands.command(description="Post a schedule's summary now; the next starts from here")

@@ -47,7 +47,7 @@ class Delivery:
         claim = self._claim
         await self._recipient.scope()  # a recipient who is out of reach costs no tokens
         draft = await claim.draft()
-        if draft and await self._find_sent(draft):
+        if draft and await self.find_sent(draft):
             await claim.mark_sent()
         elif draft and not draft.next_part and (on_request or claim.schedule.due_at <= now):
             await claim.reopen_period(draft)  # one post for all the periods that were missed
@@ -107,7 +107,7 @@ class Delivery:
             [message] = await post(channel, content, nonce=nonce)
         await self._record(message, lines)
 
-    async def _find_sent(self, draft: Draft) -> bool:
+    async def find_sent(self, draft: Draft) -> bool:
         """Read the destination for a part that Discord may have taken just before a failure."""
         if draft.sending_at is None:
             return False

@@ -79,6 +79,17 @@ class Scheduler:
             raise UserError("It is being sent right now. Give it a few minutes.")
         return await self._deliver(Claim(self._library, claimed, token), True, progress)
 
+    async def remove(self, schedule: Schedule) -> None:
+        """Stop a schedule. A part that was posted just before a crash must still be recorded."""
+        unclaimed = Claim(self._library, schedule, uuid4())
+        if draft := await unclaimed.draft():
+            with suppress(discord.Forbidden, discord.NotFound):
+                await self._delivery(unclaimed).find_sent(draft)
+        await self.store.remove(schedule.id)
+
+    def _delivery(self, claim: Claim) -> Delivery:
+        return Delivery(self._client, self.summariser, claim, self.recipient(claim.schedule))
+
     def recipient(self, schedule: Schedule) -> Recipient:
         return recipient_of(schedule, self._client, self._gatekeeper)
 
@@ -122,11 +133,10 @@ class Scheduler:
         self, claim: Claim, on_request: bool = False, progress: Progress | None = None
     ) -> bool:
         schedule = claim.schedule
-        delivery = Delivery(self._client, self.summariser, claim, self.recipient(schedule))
         try:
             now = self._library.clock() - ARRIVAL
             await self._mirror.flush()
-            sent = await delivery.run(now, on_request=on_request, progress=progress)
+            sent = await self._delivery(claim).run(now, on_request=on_request, progress=progress)
         except asyncio.CancelledError:
             with suppress(SearchError):  # then the lease runs out instead
                 await claim.release(problem=schedule.problem)

@@ -27,6 +27,11 @@ class Killed(BaseException):
     """Passes every handler, so that nothing is cleaned up, as after kill -9."""
 
 
+class Forgetful(dict):
+    def __setitem__(self, key, value):
+        pass
+
+
 @contextmanager
 def killed_at(w, part, after_discord_has_it):
     """Kill whichever process sends that many messages from now. Yields the kills."""
@@ -60,7 +65,9 @@ async def second_process(w, database_url, folder):
     """Its own connections, index and model client; only the simulated gateway is shared."""
     async with (
         searchlib.open_library(database_url, folder / "second", None, w.sim.library.clock) as other,
-        open_assistant(AssistantSettings(**w.model.settings), other) as assistant,
+        open_assistant(
+            AssistantSettings(**w.model.settings, chat_model="second"), other
+        ) as assistant,
     ):
         yield lambda: Scheduler(
             w.sim.bot, other, Summariser(other, assistant), w.sim.bot.access, w.sim.bot.mirror
@@ -117,6 +124,15 @@ async def test_what_is_erased_around_a_crash_leaves_the_draft_and_the_posts(w):
     assert news_in(*posted(w.news)) == w.all[1:7]
 
 
+async def test_a_part_from_before_a_crash_is_retracted_even_if_its_schedule_is_removed(w):
+    await crash(w, 1, True)
+    await private(w.ada, w.general, "schedule remove", schedule=1)
+    w.sim.backend.delete_message(w.general.id, w.said[0].id)
+    await w.sim.settle()
+    await w.sweep()
+    assert news_in(*posted(w.news)) == w.all[1:3]
+
+
 @pytest.mark.parametrize("part", [1, 2])
 async def test_a_draft_is_not_sent_on_once_its_sources_are_hidden(w, part):
     await crash(w, part, False)
@@ -146,7 +162,7 @@ async def test_downtime_gives_one_post_for_all_the_missed_periods(w):
 
 async def test_nothing_is_sent_until_the_mirror_has_closed_its_gap(w):
     mirror = w.sim.bot.mirror
-    await mirror.reread(w.guild.id)
+    mirror.survey(w.guild.id)
     assert not mirror.caught_up(w.guild.id)
     await w.sim.bot.scheduler.tick()
     assert not posted(w.news)
@@ -194,6 +210,7 @@ async def test_a_month_of_crashes_restarts_and_a_clock_change_in_two_processes(
     # A Tuesday before the clocks go back, or forward.
     first_day = datetime(2026, *((10, 13) if seed % 2 else (3, 10)), 12, tzinfo=UTC)
     async with world(run_bot) as w, second_process(w, database_url, tmp_path) as second:
+        w.sim.backend.nonces = Forgetful()  # or Discord itself would hide a double send
         await w.wait((first_day - w.sim.now()).total_seconds())
         weekly = w.guild.create_text_channel("weekly")
         await w.sim.settle()
@@ -204,7 +221,7 @@ async def test_a_month_of_crashes_restarts_and_a_clock_change_in_two_processes(
 
         async def both_run(seconds):
             await w.wait(seconds)
-            await asyncio.gather(tick(w.sim.bot.scheduler), tick(second()))
+            await asyncio.gather(*map(tick, random.sample([w.sim.bot.scheduler, second()], 2)))
 
         def talk(day):
             w.say(f"NEWS {MARK}", w.staff)
@@ -239,4 +256,6 @@ async def test_a_month_of_crashes_restarts_and_a_clock_change_in_two_processes(
         assert sum("Daily summary" in text for text in posted(w.news)) == nights
         assert sum("Weekly summary" in text for text in posted(weekly)) == 5
         assert crashes >= 5
+        writers = Counter(request.model == "second" for request in w.model.requests)
+        assert min(writers[True], writers[False]) >= 10
         assert MARK not in w.model.sent
