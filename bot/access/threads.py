@@ -12,8 +12,8 @@ FROM store
 """
 # Ids come packed, since the driver takes longer to unpack an array than Postgres to find them.
 _WRITTEN_SINCE = """
-SELECT parent_id, kind = %s, string_agg(int8send(id), '') FROM channels
-WHERE server_id = %s AND position > %s AND thread AND parent_id IS NOT NULL
+SELECT CASE WHEN thread THEN parent_id END, kind = %s, string_agg(int8send(id), '') FROM channels
+WHERE server_id = %s AND position > %s
 GROUP BY 1, 2
 """
 
@@ -49,14 +49,17 @@ class ThreadDirectory:
             return known
         public: dict[int, frozenset[int]] = {}
         private: dict[int, frozenset[int]] = {}
+        written = []
         for parent_id, is_private, packed in await self._database.rows(
             _WRITTEN_SINCE, [ChannelKind.PRIVATE_THREAD.value, server_id, known.position]
         ):
             ids = frozenset(struct.unpack(f">{len(packed) // 8}q", packed))
-            (private if is_private else public)[parent_id] = ids
+            written.append(ids)
+            if parent_id is not None:
+                (private if is_private else public)[parent_id] = ids
         if known.public or known.private:
             # Discord's word may correct the parent or the kind that an import gave a thread.
-            moved = frozenset[int]().union(*public.values(), *private.values())
+            moved = frozenset[int]().union(*written)
             public = _merge(known.public, moved, public)
             private = _merge(known.private, moved, private)
         threads = self._servers[server_id] = Threads(identity, position, public, private)

@@ -76,7 +76,6 @@ async def test_a_channel_hidden_from_the_bot_is_no_destination_and_no_source(sim
 
 async def test_the_bots_own_role_is_not_part_of_an_audience(sim, town):
     own_role = town.guild.me.top_role
-    own_role.tags = discord.RoleTags({"bot_id": sim.bot.user.id})  # simcord leaves the tag out
     sim.backend.deny(town.general.id, own_role.id, read_message_history=True)
     sim.backend.set_overwrite(
         town.general.id, Overwrite(sim.bot.user.id, OverwriteType.MEMBER, allow=HISTORY)

@@ -18,3 +18,4 @@ async def test_new_threads_appear_and_a_corrected_one_moves(library):
     assert await put(12, ChannelKind.THREAD) == [{10: {11, 12}}, {}]
     assert await put(11, ChannelKind.PRIVATE_THREAD) == [{10: {12}}, {10: {11}}]
     assert await put(12, ChannelKind.THREAD, parent_id=20) == [{20: {12}}, {10: {11}}]
+    assert await put(12, ChannelKind.TEXT, parent_id=20) == [{}, {10: {11}}]
