@@ -18,9 +18,9 @@ async def lookup(database: Database, scope: Scope, text: str, limit: int) -> Mat
     )
     # Exact names first, then each list in turn, so that neither crowds the other out.
     turns = sorted(
-        (each.name.casefold() != wanted, place, side)
-        for side in (0, 1)
-        for place, each in enumerate(found[side])
+        (name.casefold() != wanted, place, side)
+        for side, names in enumerate(([c.name for c in found[0]], [m.name for m in found[1]]))
+        for place, name in enumerate(names)
     )
     kept = [sum(side == each for *_, side in turns[:limit]) for each in (0, 1)]
     return Matches(tuple(found[0][: kept[0]]), tuple(found[1][: kept[1]]), len(turns) > limit)
@@ -40,6 +40,10 @@ async def channels(database: Database, scope: Scope, text: str, limit: int) -> l
             FROM channels c
             WHERE id = ANY(%(scope)s) AND name ILIKE %(pattern)s
                 AND kind <> 'category' AND NOT excluded
+                -- A thread that holds only copies may have been deleted since, title and all.
+                AND (%(unconfirmed)s OR NOT thread OR (
+                    SELECT bool_or(confirmed > 0) FROM authors WHERE channel_id = c.id
+                ) IS NOT false)
             ORDER BY lower(name) <> lower(%(text)s), thread, messages DESC, id LIMIT %(limit)s
         ) c
         """,

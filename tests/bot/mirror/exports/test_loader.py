@@ -119,6 +119,18 @@ async def test_an_export_undoes_nothing_that_discord_or_a_member_decided(library
     assert [each.id for each in await library.reader.messages(in_discord, [1, 4])] == [1]
 
 
+async def test_an_imported_threads_title_is_hidden_until_discord_confirms_a_message(library, load):
+    async def titles(scope):
+        return [each.name for each in await library.reader.channels(scope, "thread")]
+
+    await load(thread([message(41, "since deleted")], 40))
+    operator = await library.reader.everything()
+    in_discord = replace(operator, unconfirmed=False)
+    assert (await titles(operator), await titles(in_discord)) == (["a thread"], [])
+    await library.writer.put_messages([Message(42, 40, Author(7, "ana"), "still here", START)])
+    assert await titles(in_discord) == ["a thread"]
+
+
 async def test_an_excluded_category_covers_a_thread_whose_file_comes_first(library, load):
     await library.rules.exclude(CATEGORY)
     report = await load(thread([message(41, "hidden")], 40), export([message(1, "hidden")]))
