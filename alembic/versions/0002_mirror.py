@@ -24,6 +24,15 @@ END $$;
 CREATE TRIGGER exclusion_resets_cursor AFTER UPDATE OF excluded ON channels
     FOR EACH ROW WHEN (OLD.excluded <> NEW.excluded) EXECUTE FUNCTION reset_history_cursor();
 
+-- Likewise for a member who opts back in, whose messages may be anywhere in the server.
+CREATE FUNCTION reset_server_cursors() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM history_cursors USING channels WHERE id = channel_id AND server_id = OLD.server_id;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER opt_in_resets_cursors AFTER DELETE ON opt_outs
+    FOR EACH ROW EXECUTE FUNCTION reset_server_cursors();
+
 -- No foreign key: the channel may be one that has yet to be fetched.
 CREATE TABLE stale_messages (
     channel_id bigint NOT NULL,

@@ -132,7 +132,7 @@ class AdminCommands(
                 f"{channel.mention} is not excluded. `/admin status` shows what I do not read."
             )
         await self._library.rules.include(channel.id)
-        await self._mirror.reread(guild.id, channel.id)
+        self._mirror.survey(guild.id)
         await send_private(
             interaction, f"{channel.mention} is included again, and I am loading its history."
         )

@@ -89,7 +89,7 @@ class PrivacyCommands(commands.Cog):
                 raise UserError("You can opt back in once a day. Try again tomorrow.")
             await self._library.rules.opt_in(server_id, member_id)
             self._opted_in_at[server_id, member_id] = now
-            await self._mirror.reread(server_id)
+            self._mirror.survey(server_id)
         return "You are back in. Your earlier messages return as I read the history again."
 
     async def _holdings(self, server_id: int, member_id: int) -> list[str]:

@@ -57,10 +57,3 @@ class Cursors:
         if not saved:
             raise CursorResetError
         return cursor
-
-    async def reset(self, server_id: int) -> None:
-        await self._database.execute(
-            """DELETE FROM history_cursors
-            WHERE channel_id IN (SELECT id FROM channels WHERE server_id = %s)""",
-            (server_id,),
-        )

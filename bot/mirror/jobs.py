@@ -24,7 +24,7 @@ PASSING_FAILURES = (StoreError, discord.HTTPException, aiohttp.ClientError, OSEr
 _AT_ONCE = 4
 _LEISURELY_COST = 10  # a rescan gets a tenth of the rate
 _MAX_RETRY_SECONDS = 300
-_STUCK_AFTER = 8  # failures in a row, which take about four minutes
+_STUCK_AFTER = 8  # failures, whose waits add up to about four minutes
 
 
 @dataclass(eq=False, slots=True)

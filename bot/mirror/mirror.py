@@ -10,8 +10,6 @@ from discord.ext import commands
 from discord.utils import time_snowflake
 
 from bot.mirror.backfill import Backfill
-from bot.mirror.channels import message_channels, readable
-from bot.mirror.cursors import Cursors
 from bot.mirror.departures import erase_departed
 from bot.mirror.events import MirrorEvents, listener
 from bot.mirror.history import RECENT, History
@@ -96,10 +94,8 @@ class Mirror(commands.Cog):
         following = self._connected and server_id in self._announced
         return following and not self._jobs.pending_above(server_id, recent)
 
-    async def reread(self, server_id: int, channel_id: int | None = None) -> None:
-        """Read history again after a channel is included or, with none given, a member opts in."""
-        if channel_id is None:  # An exclusion has reset its own cursors.
-            await Cursors(self._library.database).reset(server_id)
+    def survey(self, server_id: int) -> None:
+        """Read whatever history is unread, as it is once an exclusion or an opt-out is lifted."""
         self._backfill.survey(server_id)
 
     async def set_relay(self, server_id: int, bot_id: int, on: bool) -> None:
@@ -111,9 +107,6 @@ class Mirror(commands.Cog):
 
     async def progress(self, guild: discord.Guild) -> list[ChannelProgress]:
         return await read_progress(self._library.database, guild)
-
-    def unreadable(self, guild: discord.Guild) -> list[discord.abc.GuildChannel]:
-        return [channel for channel in message_channels(guild) if not readable(channel)]
 
     @listener()
     async def on_connect(self) -> None:

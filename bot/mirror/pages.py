@@ -49,6 +49,7 @@ class Page:
 class Pages:
     def __init__(self, client: discord.Client, library: Library, sightings: Sightings) -> None:
         self._client = client
+        self._database = library.database
         self._writer = library.writer
         self._sightings = sightings
         self._relays = Relays(library)
@@ -60,15 +61,15 @@ class Pages:
         """Read the messages just before or just after an id, or else the newest."""
         channel = self._client.get_partial_messageable(source.id, guild_id=source.server_id)
         asked_at = self._sightings.now()
-        history = channel.history(
-            limit=PAGE_SIZE,
-            before=None if before is None else discord.Object(before),
-            after=None if after is None else discord.Object(after),
-        )
-        listed = [message async for message in history]
-        if not listed:
-            await _prove_access(channel)
-        page = _span([message.id for message in listed], before, after)
+        listed = await _list(channel, before, after)
+        ends = len(listed) < PAGE_SIZE
+        if ends:
+            # All that is stored past the end will be erased for good, so that takes two answers.
+            ids = [message.id for message in listed]
+            past = (min(ids, default=before), None) if after is None else (None, max([after, *ids]))
+            if await self._stores_any(source, *past) and (more := await _list(channel, *past)):
+                listed, ends = listed + more, False
+        page = _span([message.id for message in listed], before, after, ends)
         kept = [message for message in listed if storable(message, self._client)]
         if messages := await self._records(kept, asked_at):
             await self._writer.put_messages(await self._relays.as_people(messages))
@@ -80,6 +81,10 @@ class Pages:
         )
         await self._stale.clear(source.id, page.first_id, page.last_id, asked_at)
         return page
+
+    async def _stores_any(self, source: Source, before: int | None, after: int | None) -> bool:
+        sql = "SELECT FROM messages WHERE channel_id = %s AND id < %s AND id > %s LIMIT 1"
+        return bool(await self._database.execute(sql, (source.id, before or MAX_ID, after or 0)))
 
     async def _records(self, messages: list[discord.Message], seen_at: datetime) -> list[Message]:
         with_files = {message.id for message in messages if text_files(message)}
@@ -100,12 +105,25 @@ class Pages:
             return {}
 
 
-def _span(ids: list[int], before: int | None, after: int | None) -> Page:
-    full = len(ids) == PAGE_SIZE
+async def _list(
+    channel: discord.PartialMessageable, before: int | None, after: int | None
+) -> list[discord.Message]:
+    history = channel.history(
+        limit=PAGE_SIZE,
+        before=None if before is None else discord.Object(before),
+        after=None if after is None else discord.Object(after),
+    )
+    listed = [message async for message in history]
+    if not listed:
+        await _prove_access(channel)
+    return listed
+
+
+def _span(ids: list[int], before: int | None, after: int | None, ends: bool) -> Page:
     newest = max(ids, default=0)
     if after is not None:
-        return Page(after + 1, newest if full else MAX_ID, newest)
-    return Page(min(ids) if full else 0, MAX_ID if before is None else before - 1, newest)
+        return Page(after + 1, MAX_ID if ends else newest, newest)
+    return Page(0 if ends else min(ids), MAX_ID if before is None else before - 1, newest)
 
 
 async def _prove_access(channel: discord.PartialMessageable) -> None:

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import discord
+import pytest
 from simcord.enums import ChannelType
 
 from searchlib import Author, Channel, ChannelKind, Message, Server
@@ -133,7 +134,6 @@ async def test_lost_access_erases_nothing_and_regained_access_closes_the_gap(sim
     await sim.restart()
     assert await stored() == ["before", "before"]
     assert await stored("name", "channels") == ["general", "thread"]
-    assert [each.id for each in sim.bot.mirror.unreadable(sim.bot.guilds[0])] == [general.id]
 
     backend.delete_overwrite(general.id, bot_id)
     await sim.settle()
@@ -150,6 +150,29 @@ async def test_an_empty_page_is_not_believed_without_access(sim, server, stored)
     await sim.settle()
     assert pages_read(sim)
     assert await stored() == ["stays"]
+
+
+@pytest.mark.parametrize("shown", [0, 3])
+@pytest.mark.parametrize("direction", ["before", "after"])
+async def test_one_short_page_erases_nothing_and_skips_nothing(
+    sim, server, small_pages, monkeypatch, direction, shown
+):
+    logs_from, shortened = discord.http.HTTPClient.logs_from, []
+
+    async def short_once(self, *arguments, **options):
+        listed = await logs_from(self, *arguments, **options)
+        if shortened or options.get(direction) is None:
+            return listed
+        shortened.append(listed)
+        return listed[:shown] if direction == "before" else listed[len(listed) - shown :]
+
+    async with sim.offline():
+        sim.post_many(server.general, server.ana, 12)
+    async with sim.offline():
+        sim.post_many(server.general, server.ana, 12)
+        monkeypatch.setattr(discord.http.HTTPClient, "logs_from", short_once)
+    assert shortened
+    await assert_faithful(sim)
 
 
 async def test_a_message_that_history_does_not_list_yet_is_kept(sim, server, stored):
@@ -202,11 +225,11 @@ async def test_lifting_a_rule_brings_history_back(sim, server, stored):
 
     async def include():
         await rules.include(category.id)
-        await sim.bot.mirror.reread(guild.id, category.id)
+        sim.bot.mirror.survey(guild.id)
 
     async def opt_in():
         await rules.opt_in(guild.id, ana.id)
-        await sim.bot.mirror.reread(guild.id)
+        await sim.restart()  # as if the bot had crashed before it could act on that
 
     async def move_out():
         sim.backend.edit_channel(server.general.id, {"parent_id": None})

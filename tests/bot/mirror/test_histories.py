@@ -32,23 +32,35 @@ def act(sim, activity, random):
         activity.step()
 
 
+def texts(messages):
+    return {(message_id, text) for message_id, (_, text, _) in messages.items()}
+
+
 @pytest.mark.parametrize("seed", range(int(os.environ.get("MIRROR_HISTORIES", "3"))))
 async def test_the_store_ends_equal_to_the_server(sim, server, stored, small_pages, seed):
     random, backend = Random(seed), sim.backend
     activity = Activity(backend, server.guild.id, [server.ana.id], random)
+    missed = set()  # Only a rescan is sure to repair what changed while nobody listened.
+
+    def act_unheard():
+        before = texts(on_server(backend))
+        act(sim, activity, random)
+        missed.update(message_id for message_id, _ in before - texts(on_server(backend)))
+
     for _ in range(10):
         match random.choices(["live", "restart", "disconnect"], [4, 1, 1]):
             case ["live"]:
                 await act_out_of_order(sim, activity, random)
             case ["restart"]:
                 async with sim.offline():
-                    act(sim, activity, random)
+                    act_unheard()
             case ["disconnect"]:
                 async with sim.disconnected():
-                    act(sim, activity, random)
+                    act_unheard()
     await sim.settle()
-    expected = on_server(backend)
-    assert expected.keys() <= (await in_store(sim.library.database)).keys()
+    expected, held = on_server(backend), await in_store(sim.library.database)
+    assert expected.keys() <= held.keys()
+    assert {message_id for message_id, _ in texts(held) - texts(expected)} <= missed
 
     backend.advance_clock(31 * 24 * 3600)
     sim.bot.mirror.upkeep()
