@@ -101,7 +101,8 @@ class Codes:
         """Probe the fewest lists that keep the recall of a scan. False if those are too many."""
         # A blend of two stored vectors is like a question: near many, and the same as none.
         rows = _sample(vectors, 2 * _TRIAL_QUERIES, seed=1)
-        queries = vectors.floats(rows[0::2]) + vectors.floats(rows[1::2][::-1]) / 2
+        queries = vectors.floats(rows[0::2])
+        queries += vectors.floats(rows[1::2][::-1]) / 2
 
         def nearest(probes: int) -> list[set[int]]:
             self._index.nprobe = probes

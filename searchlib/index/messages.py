@@ -1,5 +1,6 @@
 """What ranking and filters need to know of each message, as arrays. A row is one version."""
 
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import IntEnum
 from functools import cached_property
@@ -46,6 +47,24 @@ def written_by(authors: NDArray[Any], ids: frozenset[int]) -> Mask:
     for each in ids:
         found |= authors == each
     return found
+
+
+@dataclass(frozen=True, slots=True)
+class Keys:
+    """The hashes of some rows' telling terms, one row's after another's."""
+
+    rows: Rows
+    hashes: NDArray[np.uint32]
+    ends: Rows
+
+    def find(self, wanted: NDArray[np.uint32]) -> tuple[Rows, Rows]:
+        """Each occurrence of a wanted hash: which it is, and its place in `hashes`."""
+        # A sieve on the low bits leaves few to compare with every wanted one.
+        sieve = np.zeros(1 << 16, bool)
+        sieve[wanted.astype(np.uint16)] = True
+        likely = np.flatnonzero(sieve.take(self.hashes.astype(np.uint16)))
+        which, found = np.nonzero(self.hashes[likely] == wanted[:, None])
+        return which, likely[found]
 
 
 class MessageTable:
@@ -106,7 +125,7 @@ class MessageTable:
     def in_channels(self, codes: Rows) -> Rows:
         starts = self._channel_starts[codes]
         runs, offsets = spans(self.channel_sizes[codes])
-        return self._sequence[starts[runs] + offsets].astype(np.intp)
+        return np.asarray(self._sequence[starts[runs] + offsets], np.intp)
 
     def replies(self, rows: Rows, most: int) -> tuple[Rows, Rows]:
         """The first few replies to the rows: the place of each one's parent, and its own row."""
@@ -116,13 +135,12 @@ class MessageTable:
         runs, offsets = spans(counts)
         return runs, self._replies[starts[runs] + offsets].astype(np.intp)
 
-    def keys_of(self, rows: Rows) -> tuple[NDArray[np.uint32], Rows]:
-        """The rows' keys, one row's after another's, and where each row's end."""
+    def keys_of(self, rows: Rows) -> Keys:
         counts = self.keys_count.take(rows)
         ends = counts.cumsum(dtype=np.intp)
         places = np.repeat(self.keys_start.take(rows) - ends + counts, counts)
         places += np.arange(len(places))
-        return self.key.take(places), ends
+        return Keys(rows, self.key.take(places), ends)
 
     def has(self, rows: Rows | slice, flags: int) -> Mask:
         """Whether each row has any of the flags."""
@@ -130,7 +148,11 @@ class MessageTable:
 
     def best(self, rows: Rows, scores: NDArray[Any], most: int) -> Rows:
         """The places of the highest scores, with ties going to the newer message."""
-        return np.lexsort((-self.id[rows], -self.sent_at[rows], -scores))[:most]
+        if len(rows) <= 2 * most:
+            return np.lexsort((-self.id[rows], -self.sent_at[rows], -scores))[:most]
+        places = np.flatnonzero(scores >= np.partition(scores, -most)[-most])
+        rows = rows[places]
+        return places[np.lexsort((-self.id[rows], -self.sent_at[rows], -scores[places]))[:most]]
 
     @cached_property
     def channel_codes(self) -> dict[int, int]:

@@ -45,6 +45,9 @@ class VectorTable:
         """Each message's first vector, or NO_ROW."""
         return self._first.take(message_rows, mode="clip").astype(np.intp)
 
+    def exist_for(self, message_rows: Rows) -> Mask:
+        return np.asarray(self._count.take(message_rows, mode="clip") > 0)
+
     def owned_by(self, message_rows: Rows) -> Rows:
         """All the live vectors of these messages."""
         runs, offsets = spans(self._count.take(message_rows, mode="clip"))

@@ -3,33 +3,31 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from searchlib.index.columns import Rows, Scores
-from searchlib.index.messages import MessageTable
+from searchlib.index.columns import Scores
+from searchlib.index.messages import Keys, MessageTable
 from searchlib.text.words import term_hash
 
 _K1, _B = 0.3, 0.7  # in chat, saying a word twice means little
 _TITLE_WEIGHT = 0.3
 
 
-def term_matches(table: MessageTable, rows: Rows, terms: Sequence[str]) -> Scores:
-    """For each term, how well each row holds it, from 0 to 1."""
-    flat = rows.ravel()
-    hashes = np.array([term_hash(term) for term in terms], np.uint32)
-    keys, ends = table.keys_of(flat)
-    # A sieve on the low bits leaves few keys to compare with every term.
-    sieve = np.zeros(1 << 16, bool)
-    sieve[hashes.astype(np.uint16)] = True
-    likely = np.flatnonzero(sieve.take(keys.astype(np.uint16)))
-    which, found = np.nonzero(keys[likely] == hashes[:, None])
-    places = likely[found]
-    holders = ends.searchsorted(places, "right")
-    own = table.keys_own.take(flat[holders])
-    in_title = ends[holders] - places <= table.keys_count.take(flat[holders]) - own
+def hashes_of(terms: Sequence[str]) -> NDArray[np.uint32]:
+    return np.fromiter(map(term_hash, terms), np.uint32, len(terms))
 
-    matches = np.zeros(len(terms) * len(flat), np.float32)
-    cells = which * len(flat) + holders
+
+def term_matches(table: MessageTable, keys: Keys, terms: Sequence[str]) -> Scores:
+    """For each term, how well each of the keys' rows holds it, from 0 to 1."""
+    rows, ends = keys.rows, keys.ends
+    which, places = keys.find(hashes_of(terms))
+    holders = ends.searchsorted(places, "right")
+    own = table.keys_own.take(rows[holders])
+    in_title = ends[holders] - places <= table.keys_count.take(rows[holders]) - own
+
+    matches = np.zeros(len(terms) * len(rows), np.float32)
+    cells = which * len(rows) + holders
     np.add.at(matches, cells, np.where(in_title, np.float32(_TITLE_WEIGHT), np.float32(1)))
     counts = matches[cells]
     matches[cells] = counts / (counts + _K1 * (1 - _B + _B * own / table.mean_keys))
-    return matches.reshape(len(terms), *rows.shape)
+    return matches.reshape(len(terms), len(rows))

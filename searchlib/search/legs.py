@@ -173,7 +173,7 @@ class Legs:
             )
         usable = view.checkpoint.model == self.model and len(view.vectors) > 0
         if len(selection.sample):
-            embedded = view.vectors.first_of(selection.sample) != NO_ROW
+            embedded = view.vectors.exist_for(selection.sample)
             self.outcome.embedded = float(embedded.mean()) * usable
         return selection if usable else None
 

@@ -16,7 +16,7 @@ from searchlib.search.preflight import Facts, Member
 from searchlib.text.dates import named_period
 from searchlib.text.names import possible_aliases, tokens
 from searchlib.text.syntax import Clause, Group, Phrasing
-from searchlib.text.words import Word, term_hash, words_in
+from searchlib.text.words import Word, cached_words, term_hash
 
 _PART_WEIGHT = 0.5  # for `node` and `js`, beside `nodejs`
 _NAME_WEIGHT = 0.45
@@ -120,7 +120,7 @@ def make_plan(view: View, phrasing: Phrasing, facts: Facts, now: datetime) -> Pl
 
 
 def _parts(text: str) -> list[str]:
-    return [part for word in words_in(text) for part in word.parts]
+    return [part for word in cached_words(text) for part in word.parts]
 
 
 def _without(text: str, names: Iterable[str]) -> str:
@@ -134,7 +134,7 @@ def _names(view: View, phrasing: Phrasing, members: Mapping[str, Member]) -> dic
     """The members that the phrasing names, in its order."""
 
     def is_name(alias: str) -> bool:
-        terms = [term for word in words_in(alias) for term in word.joined or word.terms]
+        terms = [term for word in cached_words(alias) for term in word.joined or word.terms]
         uses = min(map(view.words.frequency, terms), default=0)
         return uses <= _USES_PER_MESSAGE * members[alias].messages
 
@@ -150,7 +150,7 @@ def _or_mention(group: Group, channels: Mapping[str, int]) -> Group:
         clause.typed.lower().rstrip("?!.,;:")[1:] for clause in group if clause.typed[0] == "#"
     ]
     mentions = [f"<#{channels[name]}>" for name in names if name in channels]
-    return (*group, *(Clause(mention, tuple(words_in(mention))) for mention in mentions))
+    return (*group, *(Clause(mention, cached_words(mention)) for mention in mentions))
 
 
 def _is_loose(word: Word, key: str) -> bool:

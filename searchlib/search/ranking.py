@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from searchlib.index.columns import Mask, Rows, Scores
-from searchlib.index.messages import NO_ROW, Flag, microseconds, written_by
+from searchlib.index.messages import Flag, microseconds, written_by
 from searchlib.search.bm25 import term_matches
 from searchlib.search.candidates import NO_ROWS, Options, SemanticCandidates, TextCandidates
 from searchlib.search.conversation import Conversations
@@ -81,7 +81,9 @@ class _Ranker:
         columns = [around.columns(each.rows) for each in lists]
         used = np.zeros(around.strips.shape[1], bool)
         used[np.concatenate([NO_ROWS, *columns])] = True
-        matches = term_matches(self._table, around.strips[:, used], terms)
+        strips = around.strips[:, used]
+        matches = term_matches(self._table, self._table.keys_of(strips.ravel()), terms)
+        matches = matches.reshape(len(terms), *strips.shape)
         among_used = used.cumsum() - 1
         ranked = []
         for each, own_columns in zip(lists, columns, strict=True):
@@ -123,7 +125,7 @@ class _Ranker:
 
     @cached_property
     def _embedded(self) -> Mask:
-        return self._admitted & (self._selection.view.vectors.first_of(self._rows) != NO_ROW)
+        return self._admitted & self._selection.view.vectors.exist_for(self._rows)
 
     def _obeying(self, plan: Plan, rows: Rows) -> Rows:
         return rows[plan.obeyed_by(self._selection.view, rows)] if plan.binds else rows

@@ -10,16 +10,19 @@ from tantivy import Query
 
 from searchlib.index import words
 from searchlib.index.columns import Mask, Rows, Scores
-from searchlib.index.messages import BUCKETS, NO_ROW, Flag, microseconds, written_by
+from searchlib.index.messages import BUCKETS, NO_ROW, Flag, Keys, microseconds, written_by
 from searchlib.index.view import View
 from searchlib.records import MAX_ID
 from searchlib.request import Filters, Scope
+from searchlib.text.words import term_hash
 
 ALL_BUCKETS = range(BUCKETS)
 WIDE = 0.15  # from this share of the rows, masking results is quicker than filtering the search
 _HITS_PER_CHANNEL = 4
 _MANY_CHANNELS = 200
 _RARE = 300  # matches, which are as quick to read as a filter is to make
+_MOST_MASKED = 1500  # hits, beyond which a filter is quicker
+_FEW_ROWS = 25_000
 _SAMPLE = 512
 _MOST_TIED = 50_000  # rows read to settle a tie in favour of the newest
 
@@ -33,6 +36,7 @@ class Selection:
     withdrawn: Rows = field(default_factory=lambda: np.empty(0, np.intp))
     buckets: range = ALL_BUCKETS
     corrections: dict[str, list[str]] = field(default_factory=dict, init=False)  # of typos
+    _focused: dict[Filters, "Selection"] = field(default_factory=dict, init=False)
     _held: dict[str, bool] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -59,7 +63,9 @@ class Selection:
         if period:
             after, before = filters.after or period[0], filters.before or period[1]
             filters = replace(filters, after=max(after, period[0]), before=min(before, period[1]))
-        return replace(self, filters=filters)
+        if filters not in self._focused:  # a search's legs and phrasings name the same members
+            self._focused[filters] = replace(self, filters=filters)
+        return self._focused[filters]
 
     def visible(self, rows: Rows | slice) -> Mask:
         """Whether the reader may see each row, so that it may sway the rank of another."""
@@ -92,7 +98,14 @@ class Selection:
     def mask(self) -> Mask:
         return self.admits(slice(None))
 
-    @property
+    @cached_property
+    def few_keys(self) -> Keys | None:
+        """Every admitted row's keys, where reading them all is quicker than filtering tantivy."""
+        table = self.view.messages
+        narrow = self.share < WIDE and self.share * len(table.id) < _FEW_ROWS
+        return table.keys_of(self.rows) if narrow and self.buckets == ALL_BUCKETS else None
+
+    @cached_property
     def rows(self) -> Rows:
         """Every admitted row. Quick when they are few."""
         table, filters = self.view.messages, self.filters
@@ -116,6 +129,8 @@ class Selection:
 
     def holds(self, term: str) -> bool:
         """Whether any admitted message has the term."""
+        if self.few_keys:
+            return term_hash(term) in self.few_keys.hashes
         if term not in self._held:
             rows, _ = self.top(words.term(term), 1, rare=self.view.words.frequency(term) < _RARE)
             self._held[term] = bool(len(rows))
@@ -146,8 +161,9 @@ class Selection:
             if floor == -np.inf or (enough and (scores[most - 1] > floor or limit > _MOST_TIED)):
                 best = table.best(rows, scores, most)
                 return rows[best], scores[best]
-            if filtered or len(rows) > most / 4 or 4 * limit < self._filter_cost:
-                limit *= 4
+            needed = 4 * limit if enough else limit * spare // max(len(rows), 1)
+            if filtered or enough or needed < max(self._filter_cost, _MOST_MASKED):
+                limit = min(needed, 16 * limit)
             else:
                 filtered, limit = True, spare
 
@@ -169,7 +185,7 @@ class Selection:
     def _sampled(self) -> tuple[Rows, float]:
         rows = self._spaced
         admitted = rows[self.admits(rows)]
-        return admitted, len(admitted) / max(np.count_nonzero(self.in_buckets(rows)), 1)
+        return admitted, len(admitted) / max(int(self.in_buckets(rows).sum()), 1)
 
     @cached_property
     def _unwanted(self) -> list[int]:

@@ -54,7 +54,7 @@ def _first_stage(selection: Selection, codes: Codes, queries: Vectors, most: int
 
     def admitted(rows: Rows) -> Rows:
         rows = rows[rows != NO_ROW]
-        return rows[vectors.alive[rows] & selection.admits(vectors.owner[rows])]
+        return np.asarray(rows[vectors.alive[rows] & selection.admits(vectors.owner[rows])])
 
     if selection.buckets != ALL_BUCKETS:
         codes = codes.part(

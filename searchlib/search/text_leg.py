@@ -7,6 +7,7 @@ import numpy as np
 from searchlib.index import words
 from searchlib.index.columns import Rows
 from searchlib.search import typos
+from searchlib.search.bm25 import term_matches
 from searchlib.search.candidates import FOCUSED, NO_ROWS, NOTHING, Options, Scored, TextCandidates
 from searchlib.search.plan import Plan
 from searchlib.search.selection import Selection
@@ -27,7 +28,7 @@ def propose(selection: Selection, plan: Plan, options: Options) -> Proposed:
     strict = Scored(
         *selection.top(plan.strict, options.pool, newest=options.newest_first, rare=rare)
     )
-    wanted = _tops_up(plan, options, strict) and not options.top_up_newest
+    wanted = _tops_up(plan, options, strict)
     return Proposed(strict, _loose(selection, plan, options) if wanted else NOTHING)
 
 
@@ -35,17 +36,19 @@ def candidates(
     selection: Selection, plan: Plan, options: Options, proposed: Proposed | None = None
 ) -> TextCandidates:
     """Decide the top-up and retry typos. Unless others have `proposed`, scan all the buckets."""
+    divided = proposed is not None
     proposed = proposed or propose(selection, plan, options)
     if not _tops_up(plan, options, proposed.strict):
         return TextCandidates(plan, proposed.strict.rows, NO_ROWS, topping_up=False)
-    # Which matches are the newest cannot be told from a part of them.
-    loose = (_loose(selection, plan, options) if options.top_up_newest else proposed.loose).rows
+    # The newest matches cannot be told from a part of them, and few rows are quickest read here.
+    again = divided and (options.top_up_newest or selection.few_keys)
+    loose = (_loose(selection, plan, options) if again else proposed.loose).rows
     if corrections := _corrections(selection, plan, proposed.strict.rows, loose):
         plan = plan.corrected(selection.view, corrections)
         loose = _loose(selection, plan, options).rows
-    if plan.loose and (plan.authors or plan.period) and len(loose) == options.pool:
-        focused, _ = selection.focused(plan.authors, plan.period).top(plan.loose, FOCUSED)
-        loose = np.concatenate([loose, focused])
+    if (plan.authors or plan.period) and len(loose) == options.pool:
+        focused = _best_loose(selection.focused(plan.authors, plan.period), plan, FOCUSED)
+        loose = np.concatenate([loose, focused.rows])
     return TextCandidates(plan, proposed.strict.rows, loose, topping_up=True)
 
 
@@ -55,19 +58,31 @@ def _tops_up(plan: Plan, options: Options, strict: Scored) -> bool:
 
 
 def _loose(selection: Selection, plan: Plan, options: Options) -> Scored:
-    if not (query := plan.loose):
+    if not (plan.loose and options.top_up_newest):
+        return _best_loose(selection, plan, options.pool)
+    newest, _ = selection.top(plan.loose, options.top_up_newest, newest=True)
+    return Scored(*selection.top(words.all_of([plan.loose, words.among(newest)]), options.pool))
+
+
+def _best_loose(selection: Selection, plan: Plan, most: int) -> Scored:
+    if not plan.loose:
         return NOTHING
-    if options.top_up_newest:
-        newest, _ = selection.top(query, options.top_up_newest, newest=True)
-        query = words.all_of([query, words.among(newest)])
-    return Scored(*selection.top(query, options.pool))
+    if plan.binds or not (keys := selection.few_keys):
+        return Scored(*selection.top(plan.loose, most))
+    table, terms = selection.view.messages, [term for term in plan.terms if term.loose]
+    matches = term_matches(table, keys, [term.text for term in terms])
+    matches *= np.array([term.weight for term in terms], np.float32)[:, None]
+    scores = matches.sum(axis=0)
+    rows, scores = keys.rows[scores > 0], scores[scores > 0]
+    best = table.best(rows, scores, most)
+    return Scored(rows[best], scores[best])
 
 
 def _corrections(selection: Selection, plan: Plan, strict: Rows, loose: Rows) -> list[str]:
     """Terms for the words that match nothing in the selection."""
     if len(strict) and all(len(group) == 1 for group in plan.phrasing.groups):
         return []
-    seen, _ = selection.view.messages.keys_of(np.concatenate([strict, loose]))
+    seen = selection.view.messages.keys_of(np.concatenate([strict, loose])).hashes
     unmatched = [
         term.spelling
         for term in plan.terms

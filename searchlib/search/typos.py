@@ -2,13 +2,13 @@
 
 import string
 import unicodedata
+from collections import Counter
 from functools import cache
 
-import numpy as np
-
 from searchlib.index import words
+from searchlib.search.bm25 import hashes_of
 from searchlib.search.selection import Selection
-from searchlib.text.words import fold, stems, term_hash
+from searchlib.text.words import fold, stems
 
 _LENGTHS = range(4, 25)  # a shorter word is one letter away from too many others
 _EXAMPLES = 20
@@ -40,12 +40,12 @@ def corrections(selection: Selection, word: str) -> list[str]:
 
 
 def _corrections(selection: Selection, word: str) -> list[str]:
-    terms = set(stems(" ".join(one_edit_away(word))))
-    rows, _ = selection.top(words.any_term(terms), _EXAMPLES, newest=True, rare=True)
-    keys, counts = np.unique(selection.view.messages.keys_of(rows)[0], return_counts=True)
-    seen = dict(zip(keys.tolist(), counts.tolist(), strict=True))
-    found = sorted((-seen[key], term) for term in terms if (key := term_hash(term)) in seen)
-    return [term for _, term in found[:_MOST_CORRECTIONS]]
+    terms = list(set(stems(" ".join(one_edit_away(word)))))
+    if not (keys := selection.few_keys):
+        rows, _ = selection.top(words.any_term(terms), _EXAMPLES, newest=True, rare=True)
+        keys = selection.view.messages.keys_of(rows)
+    counts = Counter(terms[at] for at in keys.find(hashes_of(terms))[0].tolist())
+    return sorted(counts, key=lambda term: (-counts[term], term))[:_MOST_CORRECTIONS]
 
 
 @cache

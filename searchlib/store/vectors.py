@@ -1,6 +1,6 @@
 """Vectors, and the queue of messages that wait for one."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -69,7 +69,7 @@ async def invalidate(write: Write, places: Sequence[tuple[int, int]]) -> None:
     await enqueue(write, "m.id = ANY(%(ids)s)", ids)
 
 
-async def enqueue(write: Write, where: str, params: dict[str, object]) -> None:
+async def enqueue(write: Write, where: str, params: Mapping[str, object]) -> None:
     await write.connection.execute(
         f"""
         INSERT INTO embedding_queue SELECT m.id, %(position)s FROM {EMBEDDABLE}

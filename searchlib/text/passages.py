@@ -3,12 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from searchlib.text.stop_words import STOP_WORDS
 from searchlib.text.syntax import Phrasing, parse
 from searchlib.text.words import JOINERS, fold, located_words
 
 _LEAD_IN = 0.2  # the share of a passage that comes before its first match
+_PIECE = re.compile(r"[^\s\0]+")
 _NO_JOINERS = str.maketrans("", "", JOINERS)
 _SHORTEST_FRAGMENT = 3  # a trigram
 _MOST_MATCHES = 2000  # of each word, weighed in one text
@@ -84,21 +86,23 @@ def _matches(text: str, phrasings: Sequence[Phrasing]) -> Iterator[tuple[int, in
 
 def _likely_pieces(text: str, wanted: set[str]) -> Iterator[tuple[int, str]]:
     """The space-separated pieces worth stemming: those that hold the start of a wanted stem."""
-    bare = fold(text).translate(_NO_JOINERS)
-    starts = [start for start in {key[:-1][:4] or key for key in wanted} if start in bare]
-    found: Counter[str] = Counter()
-    offset = 0
-    for piece in text.split() if starts else ():
-        offset = text.find(piece, offset) + len(piece)
-        bare = fold(piece).translate(_NO_JOINERS)
-        if starts_here := list(filter(bare.__contains__, starts)):
-            found.update(starts_here)
-            if min(found[each] for each in starts_here) <= _MOST_MATCHES:
-                yield offset - len(piece), piece
+    pieces = list(_PIECE.finditer(text))
+    bare = fold("\0".join([piece[0] for piece in pieces])).translate(_NO_JOINERS)
+    starts = {key[:-1][:4] or key for key in wanted}
+    place = searched = 0
+    last = None
+    for at in sorted(at for start in starts for at in islice(_places(bare, start), _MOST_MATCHES)):
+        place, searched = place + bare.count("\0", searched, at), at
+        if place != last:
+            yield pieces[place].start(), pieces[place][0]
+            last = place
 
 
 def _places(text: str, part: str) -> Iterator[int]:
-    return (found.start() for found in re.finditer(re.escape(part), text))
+    at = text.find(part)
+    while at >= 0:
+        yield at
+        at = text.find(part, at + len(part))
 
 
 def _fragments(text: str, phrasings: Sequence[Phrasing]) -> list[tuple[int, int, str]]:

@@ -4,7 +4,7 @@ import threading
 import unicodedata
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
 
@@ -34,7 +34,7 @@ _IGNORED = regex.compile(
 )
 # Letters whose accent Unicode does not treat as one, and typographic punctuation.
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe"})
-_PLAIN |= str.maketrans("\u2018\u2019\u02bc\u2010", "'''-")
+_PLAIN |= str.maketrans({"\u2018": "'", "\u2019": "'", "\u02bc": "'", "\u2010": "-"})
 _local = threading.local()
 
 
@@ -46,18 +46,17 @@ class Word:
     terms: tuple[str, ...]  # the parts' stems, which phrases match in order
     joined: tuple[str, ...]  # `eip4844`, or the pairs `東京` and `京都`
     unspaced: bool = False
+    # The terms that carry meaning, and so earn a score. A stop word has none.
+    keys: tuple[str, ...] = field(init=False, compare=False)
+
+    def __post_init__(self) -> None:
+        pairs = zip(self.parts, self.terms, strict=True)
+        keys = [term for part, term in pairs if part not in STOP_WORDS]
+        object.__setattr__(self, "keys", (*keys, *self.joined) if keys else ())
 
     @property
     def is_stop(self) -> bool:
-        return all(part in STOP_WORDS for part in self.parts)
-
-    @property
-    def keys(self) -> tuple[str, ...]:
-        """The terms that carry meaning, and so earn a score."""
-        if self.is_stop:
-            return ()
-        pairs = zip(self.parts, self.terms, strict=True)
-        return (*(term for part, term in pairs if part not in STOP_WORDS), *self.joined)
+        return not self.keys
 
 
 def fold(text: str) -> str:
