@@ -11,13 +11,17 @@ from tests.fakes.discord_loopback import until
 @pytest.fixture
 def outage(postgres, database_url, monkeypatch):
     """Within the block, Postgres has dropped its connections and refuses new ones."""
-    monkeypatch.setattr("searchlib.store.database.CONNECT_SECONDS", 1)
+    monkeypatch.setattr("bot.mirror.outbox._RETRY_SECONDS", 0.05)
     name = psycopg.conninfo.conninfo_to_dict(database_url)["dbname"]
 
     @asynccontextmanager
     async def down(sim):
         await sim.bot.remove_cog("AskCommands")  # simcord cannot wait out its listener's timeout.
-        with psycopg.connect(postgres.url, autocommit=True) as admin:
+        with (
+            psycopg.connect(postgres.url, autocommit=True) as admin,
+            monkeypatch.context() as patch,
+        ):
+            patch.setattr(sim.library.database._general, "timeout", 0.05)
             admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
             admin.execute(
                 "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = %s",
@@ -56,7 +60,10 @@ async def test_an_outage_of_postgres_and_a_restart_lose_nothing(
     assert not (tmp_path / "unwritten").exists()
 
 
-async def test_a_deletion_is_journalled_while_its_write_hangs(sim, server, stored, tmp_path):
+async def test_a_deletion_is_journalled_while_its_write_hangs(
+    sim, server, stored, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("bot.mirror.outbox._OVERDUE_SECONDS", 0.05)
     message = await server.ana.send(server.general, "regretted")
     async with sim.library.database.transaction() as connection:
         await connection.execute("LOCK TABLE store")

@@ -1,5 +1,7 @@
+import asyncio
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from itertools import permutations
 
 import pytest
@@ -56,7 +58,8 @@ async def test_batches_span_files_and_everything_is_findable_on_return(library, 
 
 
 @pytest.mark.parametrize("dated", [True, False])
-async def test_the_order_of_files_makes_no_difference(library, load, dated):
+async def test_the_order_of_files_makes_no_difference(library, load, dated, monkeypatch):
+    monkeypatch.setattr(library, "sync", partial(asyncio.sleep, 0))  # The store alone is compared.
     renamed = user(nickname="Ana B")
     older = export(
         [message(1, "sow in May"), message(2, "rota", isPinned=True), message(3, "starter")],
