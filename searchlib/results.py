@@ -126,8 +126,8 @@ class Matches:
 @dataclass(frozen=True, slots=True)
 class Status:
     messages: int
-    embedded: int  # messages with a vector from the current model
+    embedded: int  # messages with a vector from the current model, or else from the last one
     waiting: int  # messages that the sweep has yet to embed
     unconfirmed: int
     channels: int  # those that hold a message
-    model: str | None
+    model: str | None  # None without an embedder, and then nothing waits

@@ -151,7 +151,8 @@ async def test_a_reply_of_the_wrong_shape_is_refused(provider, client, rows, wor
 async def test_the_library_embeds_around_a_refused_text_and_searches_by_meaning(provider, library):
     await store(library, [*TEXTS, f"A message that is long enough to stand alone, and {REFUSED}"])
     await library.embed()
-    assert (await library.status()).embedded == 3
+    status = await library.status()
+    assert (status.messages, status.embedded, status.waiting) == (4, 3, 0)
 
     scope = await library.reader.everything()
     answer = await library.search(scope, Query(("church hall rehearsals",), Mode.SEMANTIC))
