@@ -2,9 +2,9 @@
 
 from bot.errors import UserError
 from searchlib import ChannelMatch, MemberMatch, Reader, Scope
+from searchlib.records import MAX_NAME_CHARS
 from tools.names import channels_named, members_named
 
-MAX_NAME_CHARS = 200
 _LISTED = 5
 
 

@@ -6,6 +6,8 @@ from enum import StrEnum
 
 LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
 MAX_ID = 2**63 - 1  # Postgres's bigint
+MAX_NAME_CHARS = 200  # twice Discord's longest
+MAX_TEXT_CHARS = 1_000_000
 
 
 class ChannelKind(StrEnum):

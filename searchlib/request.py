@@ -9,6 +9,7 @@ from searchlib.errors import InvalidRequestError
 MAX_PHRASINGS = 5
 MAX_PHRASING_BYTES = 400
 MAX_HITS = 200
+MAX_TOP_UP_NEWEST = 100_000
 MAX_RECENT = 3000
 MAX_NEIGHBOURS = 10
 MAX_MATCHES = 10
@@ -74,6 +75,9 @@ class Query:
         if self.mode not in tuple(Mode):
             raise InvalidRequestError(f"The modes are {', '.join(Mode)}.")
         object.__setattr__(self, "mode", Mode(self.mode))
+        if self.top_up_newest is not None:
+            newest = clamp(self.top_up_newest, 1, MAX_TOP_UP_NEWEST)
+            object.__setattr__(self, "top_up_newest", newest)
         if isinstance(self.phrasings, str):
             raise InvalidRequestError('Phrasings come as a tuple, such as ("some words",).')
         if len(self.phrasings) > MAX_PHRASINGS:

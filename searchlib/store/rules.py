@@ -1,6 +1,6 @@
 """Standing rules on what is stored and embedded. Lifting one brings nothing back by itself."""
 
-from searchlib.store import vectors
+from searchlib.store import limits, vectors
 from searchlib.store.database import column, id_array
 from searchlib.store.erasure import IN_SERVER, erase
 from searchlib.store.feed import Feed, Write
@@ -13,6 +13,7 @@ class Rules:
 
     async def exclude(self, channel_id: int) -> None:
         """Erase a channel or category, with all under it, and store no more of it."""
+        limits.check(channel_id)
         async with self._feed.write() as write:
             await write.connection.execute(
                 "INSERT INTO exclusions VALUES (%s) ON CONFLICT DO NOTHING", [channel_id]
@@ -38,6 +39,7 @@ class Rules:
 
     async def opt_out(self, server_id: int, author_id: int) -> int:
         """Erase an author's messages in a server and store no more. Returns how many went."""
+        limits.check(server_id, [author_id])
         keys = {"server": server_id, "author": author_id}
         async with self._feed.write() as write:
             await write.connection.execute(
@@ -60,6 +62,7 @@ class Rules:
 
     async def set_embeddings(self, server_id: int, on: bool) -> None:
         """While off, nothing of the server's goes to the provider, and its vectors lie unused."""
+        limits.check(server_id)
         keys: dict[str, object] = {"server": server_id, "on": on}
         async with self._feed.write() as write:
             await write.connection.execute(

@@ -10,7 +10,7 @@ from searchlib.errors import InvalidRequestError
 from searchlib.records import Author, Channel, Message, Server
 from searchlib.request import Scope
 from searchlib.store import authors, limits, vectors, versions
-from searchlib.store.database import column, fetch, id_array
+from searchlib.store.database import column, id_array
 from searchlib.store.erasure import IN_SERVER, erase, leave_tombstones
 from searchlib.store.feed import Feed, Write
 from searchlib.store.rules import apply_exclusions
@@ -27,7 +27,7 @@ class Writer:
     async def put_servers(self, servers: Iterable[Server]) -> None:
         servers = list(servers)
         for server in servers:
-            limits.check(server.id, (), [server.seen_at])
+            limits.check(server.id, times=[server.seen_at], names=[server.name])
         async with self._feed.write() as write:
             await write.connection.cursor().executemany(
                 """
@@ -41,7 +41,8 @@ class Writer:
     async def put_channels(self, channels: Iterable[Channel]) -> None:
         channels = list(channels)
         for channel in channels:
-            limits.check(channel.id, (channel.server_id, channel.parent_id), [channel.seen_at])
+            ids, names = (channel.server_id, channel.parent_id), (channel.name, *channel.tags)
+            limits.check(channel.id, ids, [channel.seen_at], names, channel.topic)
         latest = {each.id: each for each in sorted(channels, key=lambda each: each.seen_at)}
         if not latest:
             return
@@ -118,6 +119,7 @@ class Writer:
             await write.connection.execute("DELETE FROM servers WHERE id = %s", [server_id])
 
     async def rename_author(self, server_id: int, author: Author, seen_at: datetime) -> None:
+        limits.check(author.id, [server_id], [seen_at], (author.name, author.handle))
         async with self._feed.write() as write:
             await authors.rename(write, server_id, author, seen_at)
 
@@ -227,9 +229,9 @@ async def _bury_orphans(write: Write, threads: list[Channel]) -> None:
 async def _reindex_threads(write: Write, ids: list[int]) -> None:
     """A title is indexed with each of its thread's messages, and embedded with the first."""
     if ids:
-        rows = await fetch(
+        titled = await column(
             write.connection, "SELECT id FROM messages WHERE channel_id = ANY(%s)", [id_array(ids)]
         )
-        write.messages.update(row[0] for row in rows)
-        write.withdrawn.update(row[0] for row in rows)
+        write.messages.update(titled)
+        write.withdrawn.update(titled)
         await vectors.invalidate(write, [(channel_id, 0) for channel_id in ids])

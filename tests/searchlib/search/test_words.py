@@ -126,6 +126,8 @@ async def test_the_whole_history_competes_in_the_top_up_unless_limited(chat):
     newer = [chat.say(f"ferry {number}") for number in range(300)]
     assert (await chat.find("ferry timetable winter"))[0] == old
     assert set(await chat.find("ferry timetable winter", top_up_newest=5)) == set(newer[-5:])
+    assert await chat.find("ferry timetable winter", top_up_newest=-5) == newer[-1:]
+    assert (await chat.find("ferry timetable winter", top_up_newest=10**30))[0] == old
 
 
 async def test_one_typo_is_forgiven(chat):

@@ -123,6 +123,33 @@ async def test_a_malformed_write_is_refused_whole(chat):
     assert await stored(chat) == {}
 
 
+async def test_a_name_or_text_at_its_limit_is_stored_and_a_longer_one_is_refused(chat):
+    name = "".join(random.Random(0).choices([chr(0x20000 + n) for n in range(9000)], k=200))
+    longest = Message(1, GENERAL, Author(7, name, name), "word " * 200_000, START)
+    assert await chat.writer.put_messages([longest]) == 1
+    for write, argument, limit in [
+        (chat.writer.put_messages, replace(longest, text=longest.text + "s"), "1,000,000"),
+        (chat.writer.put_messages, replace(longest, author=Author(7, name + "s")), "200"),
+        (chat.writer.put_servers, Server(SERVER, name + "s"), "200"),
+        (chat.writer.put_channels, Channel(50, SERVER, name + "s"), "200"),
+        (chat.writer.put_channels, Channel(50, SERVER, "ideas", tags=(name + "s",)), "200"),
+    ]:
+        with pytest.raises(InvalidRequestError, match=f"the limit is {limit}"):
+            await write([argument])
+    with pytest.raises(InvalidRequestError, match="the limit is 200"):
+        await chat.writer.rename_author(SERVER, Author(7, "Nel", name + "s"), START)
+
+
+async def test_a_rule_for_an_id_that_cannot_exist_is_refused(chat):
+    for rule in (
+        partial(chat.rules.exclude, 2**63),
+        partial(chat.rules.opt_out, SERVER, 2**63),
+        partial(chat.rules.set_embeddings, 2**63, on=False),
+    ):
+        with pytest.raises(InvalidRequestError, match="Ids run from 1"):
+            await rule()
+
+
 @pytest.mark.parametrize("how", ["delete", "channel", "exclude", "opt out", "server"])
 async def test_an_erasure_leaves_no_text_name_or_vector(hybrid, how):
     key = hybrid.say("zanzibar", THREAD, Author(7, "Quillon"))
