@@ -4,7 +4,6 @@ import logging
 import os
 import sys
 import traceback
-import warnings
 from pathlib import Path
 
 import structlog
@@ -45,8 +44,6 @@ def configure_logs(level: str = "info", *, as_json: bool = False) -> None:
     logging.captureWarnings(True)
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
-        # fastembed asks for them regardless.
-        warnings.filterwarnings("ignore", "Cannot enable progress bars")
     logging.getLogger("psycopg.pool").setLevel(logging.ERROR)  # It warns at every retry.
 
 

@@ -7,20 +7,14 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import platformdirs
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, SecretStr, field_validator
+from pydantic import BeforeValidator, ConfigDict, Field, SecretStr, field_validator
 
 from bot.assistant.settings import AssistantSettings
 from bot.database_url import parse_database_url
 from bot.mirror.settings import MirrorSettings
+from bot.paths import TypedPath
 from bot.scaling.settings import ScalingSettings
 
-
-def _expand(path: Path) -> Path:
-    # Path.expanduser raises for an unknown ~name.
-    return Path(os.path.expandvars(os.path.expanduser(path))).absolute()  # noqa: PTH111
-
-
-Folder = Annotated[Path, AfterValidator(_expand)]
 Lowercase = BeforeValidator(str.lower)
 
 
@@ -38,12 +32,12 @@ class Settings(AssistantSettings, MirrorSettings, ScalingSettings):
     discord_token: SecretStr | None = Field(
         default=None, description="The bot's token, from Discord's developer portal."
     )
-    data_dir: Folder = Field(
+    data_dir: TypedPath = Field(
         default_factory=_default_data_dir,
         validation_alias="BACKSCROLL_DATA_DIR",
         description="The folder for the index and the embedded Postgres.",
     )
-    cache_dir: Folder = Field(
+    cache_dir: TypedPath = Field(
         default_factory=lambda: platformdirs.user_cache_path("backscroll", appauthor=False),
         validation_alias="BACKSCROLL_CACHE_DIR",
         description="The folder for downloads: the local embedding model and Postgres itself.",

@@ -9,6 +9,7 @@ from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from bot.errors import UserError
+from searchlib.text.dates import MONTHS
 
 MAX_CHARS = 100
 YEARS = range(1970, 3000)
@@ -27,10 +28,6 @@ _UNITS = {
     for spelling in spellings.split()
 }
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_MONTHS = (
-    *("january", "february", "march", "april", "may", "june"),
-    *("july", "august", "september", "october", "november", "december"),
-)
 _RANGE = re.compile(
     r"(?:from |between )?(.+?)(?: ?\.\.+ ?| (?:to|until|and|-) | ?[\u2013\u2014] ?)(.+)"
 )
@@ -210,7 +207,7 @@ def _day(typed: str, today: date) -> date | None:
         r"|([a-z]+)\.? (\d{1,2})(?:st|nd|rd|th)?)(?:[ -](\d{4}))?",
         typed,
     )
-    if not parts or not (month := _position(parts[2] or parts[3], _MONTHS)):
+    if not parts or not (month := _position(parts[2] or parts[3], MONTHS)):
         return None
     day = int(parts[1] or parts[4])
     return date(int(parts[5] or today.year - ((month, day) > (today.month, today.day))), month, day)
@@ -225,7 +222,7 @@ def _month(typed: str, today: date) -> date | None:
     if parts := re.fullmatch(r"(\d{4})[-/](\d{1,2})", typed):
         return date(int(parts[1]), int(parts[2]), 1)
     parts = re.fullmatch(r"([a-z]+)\.?(?: (\d{4}))?", typed)
-    if not parts or not (month := _position(parts[1], _MONTHS)):
+    if not parts or not (month := _position(parts[1], MONTHS)):
         return None
     return date(int(parts[2] or today.year - (month > today.month)), month, 1)
 

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field, ValidationError
 from bot.app import open_app
 from bot.cli.batch import MAX_LINE_CHARS, bounded_lines, open_batch
 from bot.cli.search_request import OneOrMore, Request
+from bot.cli.stored import nothing_stored
 from bot.cli.terminal import progress, say, show_message, warn
 from bot.environment import load_settings
 from bot.errors import UserError
@@ -47,7 +48,7 @@ async def _evaluate(settings: Settings, path: Path | None, as_json: bool) -> Non
         scope = await library.reader.everything()
         status = await library.status(scope)
         if not status.messages:
-            raise UserError("Nothing is stored yet. Run `backscroll import PATH` first.")
+            raise UserError(nothing_stored(settings))
         questions = await _read(path, library, scope, settings) if path else None
         await library.sync()
         if questions:
@@ -118,7 +119,7 @@ async def _check_first_stage(
 ) -> None:
     view = library.follower.view
     with progress("Scanning"):
-        current = view and view.checkpoint.model == status.model
+        current = view and status.model in (None, view.checkpoint.model)
         recalls = await asyncio.to_thread(first_stage_recall, view) if view and current else []
     facts = _vectors(library, status)
     if as_json:

@@ -13,6 +13,7 @@ from bot.app import open_app
 from bot.cli.batch import MAX_LINE_CHARS, bounded_lines, open_batch
 from bot.cli.search_json import answer_json
 from bot.cli.search_request import Request
+from bot.cli.stored import nothing_stored
 from bot.cli.terminal import show_answer, warn
 from bot.environment import load_settings
 from bot.errors import UserError
@@ -87,7 +88,7 @@ async def _search_once(settings: Settings, request: Request, as_json: bool) -> b
     else:
         show_answer(answer, query.phrasings, settings.zone)
     if not scope.channel_ids:
-        warn(f"Nothing is stored in {settings.data_dir} yet. Run `backscroll import PATH` first.")
+        warn(nothing_stored(settings))
     return as_json or answer.served_mode is not None
 
 

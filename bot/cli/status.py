@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from bot.app import open_app
+from bot.cli.stored import nothing_stored
 from bot.cli.terminal import say
 from bot.environment import load_settings
 from bot.settings import Settings
@@ -37,7 +38,7 @@ def status(
     for name, value in rows.items():
         say(f"{name:<24}{value}")
     if not found.messages:
-        say("\nNothing is stored yet. Run `backscroll run` or `backscroll import PATH`.")
+        say(f"\n{nothing_stored(settings)}")
     elif found.unconfirmed:
         say(
             f"\nImported and not yet confirmed by Discord: {found.unconfirmed:,}. "

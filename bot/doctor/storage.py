@@ -30,16 +30,16 @@ def check_disk(folder: Path) -> Finding:
 
 
 async def check_store(library: Library) -> AsyncIterator[Finding]:
-    [(version, extensions, encoding, any_script)] = await library.database.rows(
+    [(version, extensions, any_script)] = await library.database.rows(
         """
         SELECT split_part(current_setting('server_version'), ' ', 1),
             ARRAY(SELECT extname || ' ' || extversion FROM pg_extension
                   WHERE extname IN ('vector', 'pg_trgm') ORDER BY 1),
-            getdatabaseencoding()::text, cardinality(show_trgm(U&'\\0434\\0430')) > 0
+            cardinality(show_trgm(U&'\\0434\\0430')) > 0
         """
     )
     yield Finding(Verdict.OK, "Database", f"Postgres {version} with {' and '.join(extensions)}.")
-    if encoding != "UTF8" or not any_script:
+    if not any_script:
         text = (
             "Its locale leaves all but Latin letters out of fragment searches. Back it up, and "
             "restore into a database created with ENCODING UTF8 LC_CTYPE 'C.UTF-8'."

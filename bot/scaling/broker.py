@@ -1,4 +1,4 @@
-"""The broker that the settings describe. Imported only where NATS_URL is set."""
+"""The broker that the settings describe."""
 
 import ssl
 from importlib.util import find_spec

@@ -1,12 +1,12 @@
 """The settings of the fleet and of the HTTP listener."""
 
-import os
 import re
-from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, Field, SecretStr, field_validator, model_validator
+
+from bot.paths import TypedPath
 
 _ADDRESS = re.compile(r"(?:(?P<scheme>\w+)://)?(?P<place>[^/]*)/?")
 
@@ -21,13 +21,13 @@ class ScalingSettings(BaseModel):
     nats_token: SecretStr | None = Field(
         default=None, description="A token for NATS, in place of a user and a password."
     )
-    nats_ca_file: Path | None = Field(
+    nats_ca_file: TypedPath | None = Field(
         default=None, description="The authority that signed NATS's certificate, as PEM."
     )
-    nats_cert_file: Path | None = Field(
+    nats_cert_file: TypedPath | None = Field(
         default=None, description="A client certificate for NATS, as PEM."
     )
-    nats_key_file: Path | None = Field(
+    nats_key_file: TypedPath | None = Field(
         default=None, description="That certificate's key, if it is not in the same file."
     )
     fleet_min_messages: int = Field(
@@ -49,12 +49,6 @@ class ScalingSettings(BaseModel):
         if not isinstance(value, str):
             return value
         return ",".join(map(_address, value.replace(",", " ").split() or [""]))
-
-    @field_validator("nats_ca_file", "nats_cert_file", "nats_key_file")
-    @classmethod
-    def _expand_home(cls, path: Path | None) -> Path | None:
-        # Path.expanduser raises for an unknown ~name.
-        return path and Path(os.path.expanduser(path))  # noqa: PTH111
 
     @field_validator("fleet_min_messages", mode="before")
     @classmethod

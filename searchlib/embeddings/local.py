@@ -91,5 +91,5 @@ class LocalEmbedder:
         except Exception as error:  # the hub's client and onnxruntime share no base class
             raise EmbeddingError(
                 f"The model {self.model} could not be downloaded to {self._cache_dir} or loaded "
-                f"({type(error).__name__}). Check that huggingface.co can be reached."
+                f"({type(error).__name__}). Check the disk, and that Hugging Face can be reached."
             ) from error

@@ -3,11 +3,11 @@
 import re
 from datetime import UTC, datetime, timedelta
 
-_MONTHS = (
+MONTHS = (
     "january", "february", "march", "april", "may", "june",
     "july", "august", "september", "october", "november", "december",
 )  # fmt: skip
-_MONTH = rf"(?P<month>{'|'.join(_MONTHS)}|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\b\.?"
+_MONTH = rf"(?P<month>{'|'.join(MONTHS)}|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\b\.?"
 _DAY = r"(?P<day>[0-3]?[0-9])(?:st|nd|rd|th)?\b"
 _YEAR = r"(?P<year>(?:19|20)[0-9]{2})\b"
 _PREPOSITION = r"(?:in|during|of|since|last|early|late|mid)[ -]"
@@ -54,4 +54,4 @@ def _period(fields: dict[str, str | None], now: datetime) -> tuple[datetime, dat
 def _number(month: str | None) -> int:
     if not month or month.isdigit():
         return int(month or 1)
-    return [name[:3] for name in _MONTHS].index(month.casefold()[:3]) + 1
+    return [name[:3] for name in MONTHS].index(month.casefold()[:3]) + 1

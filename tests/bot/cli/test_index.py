@@ -19,7 +19,7 @@ def test_embed_and_reindex_make_messages_findable_by_meaning(backscroll, tmp_pat
         ]
         return json.loads(out)["hits"][0]["text"]
 
-    assert "Nothing is stored yet" in backscroll("status")[1]
+    assert "Nothing is stored" in backscroll("status")[1]
     messages = [message(1000 * n, text) for n, text in enumerate(TEXTS, 1)]
     backscroll("import", write(tmp_path / "a.json", export(messages)))
     assert counts() == (2, 0)
