@@ -12,10 +12,12 @@ from bot.assistant.lines import Cited, Kind, fill_marks
 from bot.assistant.loop import open_assistant
 from bot.assistant.models.chat import Failure
 from bot.assistant.question import Question, Response
+from bot.cli.stored import nothing_stored
 from bot.cli.terminal import say, warn
 from bot.environment import load_settings
 from bot.errors import UserError
 from bot.settings import Settings
+from searchlib import Library, Scope
 from tools.transcript import one_line
 
 _STYLES = {Kind.HEADING: "bold", Kind.NOTE: "dim", Kind.CAVEAT: "dim"}
@@ -37,14 +39,19 @@ async def _answer(settings: Settings, question: Question) -> Response:
         warn(f"{activity}…")
 
     async with open_app(settings) as library, open_assistant(settings, library) as assistant:
-        if not (await library.reader.everything()).channel_ids:
-            raise UserError(
-                f"Nothing is stored in {settings.data_dir} yet. Run `backscroll import PATH` first."
-            )
+        await stored_scope(library, settings)
         await library.sync()
         return await Answerer(library, assistant).answer(
             question, library.reader.everything, progress=progress
         )
+
+
+async def stored_scope(library: Library, settings: Settings) -> Scope:
+    """The operator's scope, which must hold something."""
+    scope = await library.reader.everything()
+    if not scope.channel_ids:
+        raise UserError(nothing_stored(settings))
+    return scope
 
 
 def show_cited(cited: Cited, zone: tzinfo) -> None:

@@ -10,10 +10,9 @@ from bot.assistant.budget import Payer
 from bot.assistant.loop import open_assistant
 from bot.assistant.summaries.brief import Brief
 from bot.assistant.summaries.summariser import DEFAULT_PERIOD, Summariser
-from bot.cli.ask import show_cited
+from bot.cli.ask import show_cited, stored_scope
 from bot.cli.terminal import warn
 from bot.environment import load_settings
-from bot.errors import UserError
 from bot.names import find_channel
 from bot.settings import Settings
 from searchlib import Filters
@@ -45,11 +44,7 @@ async def _summarise(settings: Settings, channels: list[str], typed: str) -> Non
     ):
         summariser, reader = Summariser(library, assistant), library.reader
         period = await summariser.period(typed, None)
-        scope = await reader.everything()
-        if not scope.channel_ids:
-            raise UserError(
-                f"Nothing is stored in {settings.data_dir} yet. Run `backscroll import PATH` first."
-            )
+        scope = await stored_scope(library, settings)
         ids = frozenset([await find_channel(reader, scope, name) for name in channels]) or None
         if written:
             await library.sync()
