@@ -15,7 +15,7 @@ _URL = re.compile(
 _MASKED = re.compile(r"\[([^\[\]\n]{0,200})\]\(<?([^\s()<>]{1,500})>?\)")
 _MASKED_OTHERWISE = re.compile(r"\](?=\((?:\s*$|[^)]{0,2000}:))")  # or one that goes on next line
 # What Discord would read as more of a URL, in text that only looks like code or through an emoji.
-_RUN_ON = re.compile(r"""://[^\s<>`"⟦]*+[>`"]?+[`"'*,;.)\]}]{0,3}+(?=[^\s<⟦]|<a?:)""")
+_RUN_ON = re.compile(r"""://[^\s<>`"⟦]*+[>`"]?+[`"'*,;.:!?)\]}]{0,3}+(?=[^\s<⟦]|<a?:)""")
 _CLOSERS = {")": "(", "]": "["}
 
 
