@@ -3,12 +3,18 @@
 import asyncio
 import json
 import re
+import ssl
 from collections import deque
 from dataclasses import dataclass, field
+from functools import cache
+from unittest import mock
 
 from aiohttp import web
 
 KEY = "test-key"
+
+# Each SDK client reads the certificate store up to three times, which is a fifth of a short test.
+_tls_context = cache(ssl.create_default_context)
 
 
 class RefusalError(Exception):
@@ -113,9 +119,12 @@ class ScriptedModel:
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
         self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        self._patch = mock.patch("ssl.create_default_context", _tls_context)
+        self._patch.start()
         return self
 
     async def __aexit__(self, *_):
+        self._patch.stop()
         self._closing.set()
         await self._runner.cleanup()
         assert not self.problems, self.problems
