@@ -1,6 +1,7 @@
 """Finds every place with messages, and queues the reading that each needs."""
 
 from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import suppress
 from functools import partial
 
 import discord
@@ -184,8 +185,9 @@ class Backfill:
         return place
 
     async def _refresh_stale(self, channel_id: int) -> Steps:
+        """Without access the notes stay, since nothing else says that a file is still unread."""
         asked_at, done = self._sightings.now(), 0
-        try:
+        with suppress(discord.NotFound):
             if not await self._excluded(channel_id):
                 place = self._client.get_channel(channel_id) or await self._fetch(channel_id)
                 if not isinstance(place, Place):
@@ -196,8 +198,6 @@ class Backfill:
                     done = (await self._pages.read(Source.of(place), after=first - 1)).last_id
                     yield URGENT
                 return
-        except (discord.Forbidden, discord.NotFound):
-            pass  # Should access return, the channel is read from its cursor and rescanned.
         await self._stale.clear(channel_id, 0, MAX_ID, asked_at)
 
     async def _refresh_pins(self, channel_id: int) -> Steps:

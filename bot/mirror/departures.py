@@ -30,5 +30,9 @@ async def erase_departed(library: Library, present: Collection[int], grace: time
         "SELECT server_id FROM mirrored_servers WHERE left_at <= %s", (now - grace,)
     )
     for (server_id,) in due:
+        await database.execute(
+            "DELETE FROM stale_messages USING channels WHERE id = channel_id AND server_id = %s",
+            (server_id,),
+        )
         await library.writer.erase_server(server_id)
         log.info("Erased a server that the bot was removed from", server=server_id)

@@ -75,14 +75,16 @@ async def test_names_topics_and_tags_follow_live_and_after_downtime(sim, server,
 async def test_a_server_is_erased_only_after_its_grace_period(sim, server, stored):
     other = sim.create_guild("Other")
     await other.add_member(server.ana.user).send(other.create_text_channel("lobby"), "stays")
-    await server.ana.send(server.general, "goes")
+    sim.backend.deny(server.general.id, sim.backend.bot_user.id, read_message_history=True)
+    await server.ana.send(server.general, "goes", attachments=[("a.txt", b"unread")])
     async with sim.offline():
         sim.backend.remove_guild(server.guild.id)
-    for days, left in ((6, ["stays", "goes"]), (1, ["stays"])):
+    for days, left in ((6, ["stays", "goes\n[file: a.txt]"]), (1, ["stays"])):
         sim.backend.advance_clock(days * DAY)
         sim.bot.mirror.upkeep()
         await sim.settle()
         assert await stored() == left
+    assert not await sim.library.database.rows("TABLE stale_messages")
 
 
 async def test_an_outage_or_a_return_in_time_erases_nothing(sim, server, stored):

@@ -72,6 +72,14 @@ async def test_a_file_is_downloaded_once_and_again_after_a_failure(
     assert len(downloads) == 1
 
 
+async def test_a_file_posted_while_history_was_closed_is_read_once_it_opens(sim, server, stored):
+    sim.backend.deny(server.general.id, sim.backend.bot_user.id, read_message_history=True)
+    await server.ana.send(server.general, "see", attachments=[("a.txt", b"the contents")])
+    sim.backend.delete_overwrite(server.general.id, sim.backend.bot_user.id)
+    await sim.settle()
+    assert await stored() == ["see\n[file: a.txt]\nthe contents"]
+
+
 async def test_dms_notices_and_the_bots_own_messages_are_left_out(sim, server, stored):
     sim.backend.create_message(server.general.id, sim.backend.bot_user.id, "my own answer")
     sim.backend.create_thread(server.general.id, "announced", server.ana.id)
