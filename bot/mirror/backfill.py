@@ -88,8 +88,8 @@ class Backfill:
         if guild is None:
             return
         self._outbox.put_server(guild.id, guild.name)
-        for channel in guild.channels:
-            self._outbox.put_place(channel)
+        for place in guild.channels:
+            self._outbox.put_place(place)
         await self._outbox.flush()
         for channel in message_channels(guild):
             self.survey_channel(channel)

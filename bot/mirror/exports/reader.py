@@ -22,7 +22,7 @@ from bot.mirror.exports.files import (
     not_an_export,
     opening_text,
 )
-from searchlib.records import LONG_AGO, Channel, Message, Server
+from searchlib.records import LONG_AGO, MAX_TEXT_CHARS, Channel, Message, Server
 
 CHUNK_BYTES = 4096
 TAIL_BYTES = 256 * 1024
@@ -44,6 +44,10 @@ class Export:
 
 class _DamageError(Exception):
     """The JSON stops making sense. The message completes a sentence about the file."""
+
+
+class _FaultError(Exception):
+    """One message cannot be stored. The others can."""
 
 
 def open_export(path: Path, now: datetime) -> Export:
@@ -79,15 +83,15 @@ def read_messages(export: Export, on_bytes: Callable[[int], None]) -> Iterator[M
     try:
         for item in _stream(export.path, items, on_bytes):
             try:
-                source = schema.Message.model_validate(item)
-            except ValidationError as error:
+                message = _message(item, export)
+            except _FaultError as fault:
                 if not faulty:
                     problems.append(f"has a faulty message, number {whole + 1:,} in the file")
-                    problems[0] += f" ({schema.first_fault(error)})"
+                    problems[0] += f" ({fault})"
                 faulty += 1
                 continue
             whole += 1
-            yield to_message(source, export.channels[0].id, export.seen_at)
+            yield message
     except _DamageError as damage:
         problems.append(str(damage))
     if faulty > 1:
@@ -98,6 +102,17 @@ def read_messages(export: Export, on_bytes: Callable[[int], None]) -> Iterator[M
             f"{', and '.join(problems)}. Whole messages kept: {whole:,}. "
             "Export the channel again for the rest.",
         )
+
+
+def _message(item: object, export: Export) -> Message | str:
+    try:
+        source = schema.Message.model_validate(item)
+    except ValidationError as error:
+        raise _FaultError(schema.first_fault(error)) from None
+    message = to_message(source, export.channels[0].id, export.seen_at)
+    if isinstance(message, Message) and len(message.text) > MAX_TEXT_CHARS:
+        raise _FaultError(f"its text is over the limit of {MAX_TEXT_CHARS:,} characters")
+    return message
 
 
 def _read_header(path: Path) -> dict[str, Any]:

@@ -6,9 +6,12 @@ from typing import Annotated
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
-from searchlib.records import LONG_AGO, MAX_ID
+from searchlib.records import LONG_AGO, MAX_ID, MAX_NAME_CHARS, MAX_TEXT_CHARS
 
 Id = Annotated[int, Field(ge=0, le=MAX_ID)]
+OwnId = Annotated[Id, Field(gt=0)]  # 0 stands for no server or no category
+Name = Annotated[str, Field(max_length=MAX_NAME_CHARS)]
+Text = Annotated[str, Field(max_length=MAX_TEXT_CHARS)]
 Time = Annotated[AwareDatetime, Field(gt=LONG_AGO, lt=datetime(3000, 1, 1, tzinfo=UTC))]
 
 
@@ -18,16 +21,16 @@ class Exported(BaseModel):
 
 class Guild(Exported):
     id: Id
-    name: str
+    name: Name
 
 
 class Channel(Exported):
-    id: Id
-    name: str
+    id: OwnId
+    name: Name
     type: str = "GuildTextChat"
     category_id: Id | None = None  # for a thread, these two describe its channel
-    category: str | None = None
-    topic: str | None = None
+    category: Name | None = None
+    topic: Text | None = None
 
 
 class Header(Exported):
@@ -43,8 +46,8 @@ class Role(Exported):
 
 class User(Exported):
     id: Id
-    name: str
-    nickname: str | None = None
+    name: Name
+    nickname: Name | None = None
     is_bot: bool = False
     roles: tuple[Role, ...] | None = None
 
@@ -89,7 +92,7 @@ class Reference(Exported):
 
 
 class Message(Body):
-    id: Id
+    id: OwnId
     type: str = "Default"
     timestamp: Time
     timestamp_edited: Time | None = None

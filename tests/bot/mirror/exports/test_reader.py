@@ -73,7 +73,9 @@ def test_a_message_keeps_every_field(path):
 def test_only_what_people_and_commands_wrote_is_kept(convert):
     kinds = ["Default", "reply", "19", "20", "23", "ChannelPinnedMessage", "GuildMemberJoin"]
     kinds += ["ThreadCreated", "8", "21", "24", "46"]
-    kept = convert(*(message(n, kind, type=kind) for n, kind in enumerate(kinds)), message(99, " "))
+    kept = convert(
+        *(message(n, kind, type=kind) for n, kind in enumerate(kinds, 1)), message(99, " ")
+    )
     assert [each.text for each in kept] == kinds[:5]
 
 
@@ -166,6 +168,21 @@ def test_a_faulty_message_is_named_and_the_rest_are_kept(path):
     assert [each.id for each in kept] == [1, 4]
     assert "number 2 in the file (timestamp: " in problem
     assert "and 2 more" in problem
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"id": "0"}, "greater than 0"),
+        ({"author": {"id": "7", "name": "n" * 201}}, "at most 200 characters"),
+        ({"embeds": [{"description": "x" * 1_000_000}]}, "limit of 1,000,000 characters"),
+    ],
+    ids=["id", "name", "text"],
+)
+def test_a_message_that_the_store_would_refuse_costs_no_other(path, fields, words):
+    kept, problem = read(write(path, export([message(1, "a") | fields, message(2, "b")])))
+    assert [each.id for each in kept] == [2]
+    assert words in problem
 
 
 @pytest.mark.parametrize(
