@@ -12,12 +12,10 @@ from bot.assistant.lines import Cited, Kind, fill_marks
 from bot.assistant.loop import open_assistant
 from bot.assistant.models.chat import Failure
 from bot.assistant.question import Question, Response
-from bot.cli.stored import nothing_stored
+from bot.cli.stored import stored_scope
 from bot.cli.terminal import say, warn
 from bot.environment import load_settings
-from bot.errors import UserError
 from bot.settings import Settings
-from searchlib import Library, Scope
 from tools.transcript import one_line
 
 _STYLES = {Kind.HEADING: "bold", Kind.NOTE: "dim", Kind.CAVEAT: "dim"}
@@ -44,14 +42,6 @@ async def _answer(settings: Settings, question: Question) -> Response:
         return await Answerer(library, assistant).answer(
             question, library.reader.everything, progress=progress
         )
-
-
-async def stored_scope(library: Library, settings: Settings) -> Scope:
-    """The operator's scope, which must hold something."""
-    scope = await library.reader.everything()
-    if not scope.channel_ids:
-        raise UserError(nothing_stored(settings))
-    return scope
 
 
 def show_cited(cited: Cited, zone: tzinfo) -> None:

@@ -10,7 +10,8 @@ from bot.assistant.budget import Payer
 from bot.assistant.loop import open_assistant
 from bot.assistant.summaries.brief import Brief
 from bot.assistant.summaries.summariser import DEFAULT_PERIOD, Summariser
-from bot.cli.ask import show_cited, stored_scope
+from bot.cli.ask import show_cited
+from bot.cli.stored import stored_scope
 from bot.cli.terminal import warn
 from bot.environment import load_settings
 from bot.names import find_channel
