@@ -4,7 +4,6 @@ import ctypes
 import platform
 
 _M_ARENA_MAX = -8  # from malloc.h
-ARENAS = 2
 
 
 def limit_arenas() -> None:
@@ -14,4 +13,4 @@ def limit_arenas() -> None:
     Every rebuild of the index starts new threads, and would leave some 20 MB more behind.
     """
     if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, ARENAS)
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)

@@ -4,8 +4,6 @@ import sys
 
 import pytest
 
-from bot.allocator import ARENAS
-
 THREADS = """
 import ctypes, threading
 from bot.allocator import limit_arenas
@@ -20,6 +18,6 @@ ctypes.CDLL(None).malloc_stats()
 
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="arenas are glibc's")
-def test_threads_share_a_few_arenas():
+def test_threads_share_one_arena():
     child = subprocess.run([sys.executable, "-c", THREADS], capture_output=True, check=True)
-    assert child.stderr.count(b"Arena ") == ARENAS
+    assert child.stderr.count(b"Arena ") == 1
