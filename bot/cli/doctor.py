@@ -1,6 +1,7 @@
 """`backscroll doctor`."""
 
 import asyncio
+from contextlib import aclosing
 
 import typer
 
@@ -24,7 +25,8 @@ async def _report() -> set[Verdict]:
     from bot.doctor.examination import examine
 
     verdicts = set()
-    async for finding in examine():
-        say(f"{finding.verdict:<5} {finding.subject:<12} {finding.text}", _STYLES[finding.verdict])
-        verdicts.add(finding.verdict)
+    async with aclosing(examine()) as findings:
+        async for each in findings:
+            say(f"{each.verdict:<5} {each.subject:<12} {each.text}", _STYLES[each.verdict])
+            verdicts.add(each.verdict)
     return verdicts

@@ -1,9 +1,9 @@
 """Run every check that can be run. One that fails does not stop the others."""
 
-from collections.abc import AsyncIterator
+from contextlib import aclosing
 
 from bot.app import open_app
-from bot.doctor.finding import Finding, Verdict
+from bot.doctor.finding import Finding, Findings, Verdict
 from bot.doctor.fleet import check_fleet
 from bot.doctor.providers import check_chat, check_embeddings
 from bot.doctor.servers import check_discord
@@ -14,7 +14,7 @@ from bot.settings import Settings
 from searchlib import SearchError
 
 
-async def examine() -> AsyncIterator[Finding]:
+async def examine() -> Findings:
     try:
         settings = load_settings()
     except UserError as error:
@@ -25,11 +25,12 @@ async def examine() -> AsyncIterator[Finding]:
     for finding in (*check_privacy(ENV_FILE, settings.data_dir), check_disk(settings.data_dir)):
         yield finding
     for subject, check in (("Database", _with_library), ("Discord", check_discord)):
-        async for finding in _guarded(subject, check(settings)):
-            yield finding
+        async with aclosing(_guarded(subject, check(settings))) as findings:
+            async for finding in findings:
+                yield finding
 
 
-async def _with_library(settings: Settings) -> AsyncIterator[Finding]:
+async def _with_library(settings: Settings) -> Findings:
     async with open_app(settings) as library:
         for subject, findings in (
             ("Database", check_store(library)),
@@ -42,9 +43,10 @@ async def _with_library(settings: Settings) -> AsyncIterator[Finding]:
                 yield finding
 
 
-async def _guarded(subject: str, findings: AsyncIterator[Finding]) -> AsyncIterator[Finding]:
+async def _guarded(subject: str, findings: Findings) -> Findings:
     try:
-        async for finding in findings:
-            yield finding
+        async with aclosing(findings):
+            async for finding in findings:
+                yield finding
     except (UserError, SearchError, OSError) as error:
         yield Finding(Verdict.FAIL, subject, describe(error))

@@ -1,5 +1,6 @@
 """The result of one check."""
 
+from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -15,3 +16,6 @@ class Finding:
     verdict: Verdict
     subject: str
     text: str  # For a note or a failure, it ends with the remedy.
+
+
+Findings = AsyncGenerator[Finding, None]

@@ -1,13 +1,11 @@
 """Check the broker, and the nodes that answer through it."""
 
-from collections.abc import AsyncIterator
-
-from bot.doctor.finding import Finding, Verdict
+from bot.doctor.finding import Finding, Findings, Verdict
 from bot.plurals import count
 from searchlib import Library
 
 
-async def check_fleet(library: Library) -> AsyncIterator[Finding]:
+async def check_fleet(library: Library) -> Findings:
     if not (fleet := library.searcher.fleet):
         return
     nodes = await fleet.nodes()

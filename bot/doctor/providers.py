@@ -1,17 +1,16 @@
 """Try the embedding and chat providers for real."""
 
 import asyncio
-from collections.abc import AsyncIterator
 
 from bot.assistant.loop import open_assistant
-from bot.doctor.finding import Finding, Verdict
+from bot.doctor.finding import Finding, Findings, Verdict
 from bot.settings import Settings
 from searchlib import EmbeddingError, Library
 
 EMBEDDING_SECONDS = 30
 
 
-async def check_embeddings(settings: Settings, library: Library) -> AsyncIterator[Finding]:
+async def check_embeddings(settings: Settings, library: Library) -> Findings:
     provider = settings.embeddings_provider
     if not settings.embeddings_enabled:
         text = "Off, so search goes by words alone. EMBEDDINGS_ENABLED=true turns them on."
@@ -34,7 +33,7 @@ async def check_embeddings(settings: Settings, library: Library) -> AsyncIterato
         yield Finding(Verdict.OK, "Embeddings", text)
 
 
-async def check_chat(settings: Settings, library: Library) -> AsyncIterator[Finding]:
+async def check_chat(settings: Settings, library: Library) -> Findings:
     async with open_assistant(settings, library) as assistant:
         results = await assistant.check()
     if not results:

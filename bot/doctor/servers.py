@@ -1,11 +1,11 @@
 """Connect to Discord once, and check the token, the intents and each server's channels."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import Iterator
 
 import discord
 
-from bot.doctor.finding import Finding, Verdict
+from bot.doctor.finding import Finding, Findings, Verdict
 from bot.errors import UserError
 from bot.mirror.channels import message_channels, readable
 from bot.portal import INTENTS, PORTAL, explained, invite_link
@@ -16,7 +16,7 @@ CONNECT_SECONDS = 60
 LISTED_CHANNELS = 10
 
 
-async def check_discord(settings: Settings) -> AsyncIterator[Finding]:
+async def check_discord(settings: Settings) -> Findings:
     if not settings.discord_token:
         raise UserError("DISCORD_TOKEN is not set. `backscroll run` explains how to get one.")
     async with discord.Client(

@@ -2,10 +2,10 @@
 
 import os
 import shutil
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from bot.doctor.finding import Finding, Verdict
+from bot.doctor.finding import Finding, Findings, Verdict
 from searchlib import Library
 
 MB = 1_000_000
@@ -29,7 +29,7 @@ def check_disk(folder: Path) -> Finding:
     return Finding(verdict, "Disk", f"Only {text} Make room for {AMPLE_FREE // MB:,} MB or more.")
 
 
-async def check_store(library: Library) -> AsyncIterator[Finding]:
+async def check_store(library: Library) -> Findings:
     [(version, extensions, any_script)] = await library.database.rows(
         """
         SELECT split_part(current_setting('server_version'), ' ', 1),
@@ -47,7 +47,7 @@ async def check_store(library: Library) -> AsyncIterator[Finding]:
         yield Finding(Verdict.NOTE, "Database", text)
 
 
-async def check_index(library: Library) -> AsyncIterator[Finding]:
+async def check_index(library: Library) -> Findings:
     library.follower.suspect_damage()  # So that the files are read through, and rebuilt if bad.
     await library.sync()
     status = await library.status()

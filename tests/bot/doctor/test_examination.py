@@ -1,5 +1,7 @@
 import asyncio
 import shutil
+import subprocess
+import sys
 from collections import namedtuple
 from pathlib import Path
 
@@ -97,3 +99,11 @@ def test_a_failure_gives_a_non_zero_status(backscroll, monkeypatch):
     status, out, _ = backscroll("doctor")
     assert status == 1
     assert out.startswith("FAIL  Settings     TIMEZONE is not valid")
+
+
+def test_a_reader_that_hangs_up_leaves_no_errors_behind(environment):
+    pipe = subprocess.PIPE
+    with subprocess.Popen([sys.executable, "-m", "bot", "doctor"], stdout=pipe, stderr=pipe) as run:
+        assert any(b"Database" in line for line in run.stdout)
+        run.stdout.close()
+        assert run.stderr.read() == b""
