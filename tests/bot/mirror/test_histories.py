@@ -2,6 +2,8 @@
 
 import asyncio
 import os
+from contextlib import asynccontextmanager
+from functools import partial
 from random import Random
 
 import pytest
@@ -26,6 +28,20 @@ async def act_out_of_order(sim, activity, random):
     await asyncio.sleep(random.choice([0, 0.002, 0.02]))  # The mirror is left in mid-work.
 
 
+@asynccontextmanager
+async def shut_out(sim, guild, random):
+    """Take one permission from the bot in every channel, while it is still at work."""
+    backend, bot_id = sim.backend, sim.backend.bot_user.id
+    permission = random.choice(["view_channel", "read_message_history", "manage_threads"])
+    closed = list(backend.guilds[guild.id].channel_ids)
+    for channel_id in closed:
+        backend.deny(channel_id, bot_id, **{permission: True})
+    yield
+    await sim.settle()
+    for channel_id in backend.channels.keys() & closed:
+        backend.delete_overwrite(channel_id, bot_id)
+
+
 def act(sim, activity, random):
     for _ in range(random.randint(5, 60)):
         sim.backend.advance_clock(random.choice([0.001, 1, 600, 40_000]))
@@ -41,22 +57,15 @@ async def test_the_store_ends_equal_to_the_server(sim, server, stored, small_pag
     random, backend = Random(seed), sim.backend
     activity = Activity(backend, server.guild.id, [server.ana.id], random)
     missed = set()  # Only a rescan is sure to repair what changed while nobody listened.
-
-    def act_unheard():
+    absences = [sim.offline, sim.disconnected, partial(shut_out, sim, server.guild, random)]
+    for absence in random.sample(absences + 7 * [None], 10):
+        if absence is None:
+            await act_out_of_order(sim, activity, random)
+            continue
         before = texts(on_server(backend))
-        act(sim, activity, random)
+        async with absence():
+            act(sim, activity, random)
         missed.update(message_id for message_id, _ in before - texts(on_server(backend)))
-
-    for _ in range(10):
-        match random.choices(["live", "restart", "disconnect"], [4, 1, 1]):
-            case ["live"]:
-                await act_out_of_order(sim, activity, random)
-            case ["restart"]:
-                async with sim.offline():
-                    act_unheard()
-            case ["disconnect"]:
-                async with sim.disconnected():
-                    act_unheard()
     await sim.settle()
     expected, held = on_server(backend), await in_store(sim.library.database)
     assert expected.keys() <= held.keys()
