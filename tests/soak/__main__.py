@@ -59,7 +59,6 @@ async def set_up(stack, folder, seed):
         Machine(folder, discord.url, settings),
         Provider(model, talkative),
         Provider(embedder, "vectors"),
-        Random(f"details {seed}"),
     )
     discord.backend.subscribers.append(scene.note_post)
     stack.push_async_callback(scene.machine.stop)
@@ -81,6 +80,7 @@ async def suffer(scene, plan, seed):
         tasks = [group.create_task(each) for each in life]
         for number, fault in enumerate(plan, 1):
             began, outcome = time.monotonic(), "recovered"
+            scene.random.seed(f"fault {number} of {seed}")
             scene.machine.log.append(f"# fault {number}: {fault.__name__}")
             try:
                 await fault(scene)

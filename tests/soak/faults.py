@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager, suppress
 
 from searchlib.index import checkpoint
 from tests.fakes.chat import Drop, Empty, Error, Raw
+from tests.soak.community import NEWS
 from tests.soak.disk import fill
 from tests.soak.launcher import HOURLY_CHECK
 from tests.soak.scene import StuckError
@@ -47,7 +48,7 @@ async def delete_index_while_stopped(scene):
 
 async def damage_index_while_stopped(scene):
     await scene.machine.stop()
-    _damage(scene, scene.random.choice([_overwrite, _truncate, _unlink]))
+    _damage(scene, scene.random.choice([_overwrite, _flip_a_bit, _truncate, _unlink]))
     await scene.start_bot()
 
 
@@ -74,7 +75,7 @@ async def kill_postgres_as_the_bot_posts(scene):
 
 async def keep_postgres_down(scene):
     async with _postgres_down(scene):
-        message_ids = await _write_for(scene, scene.random.choice([2, 6, 12]))
+        message_ids = await _write_for(scene, scene.random.choice([2, 6, 11]))
     await _recovered(scene, message_ids)
 
 
@@ -228,7 +229,9 @@ async def _as_a_summary_is_posted(scene, strike):
     struck = asyncio.Event()
 
     def listen(event, payload):
-        if not struck.is_set() and scene.is_summary(event, payload):
+        # Only its news would give a second post away.
+        news = scene.is_summary(event, payload) and NEWS.search(payload["content"])
+        if news and not struck.is_set():
             struck.set()
             strike()
 
@@ -265,6 +268,12 @@ def _overwrite(path, random):
     with path.open("r+b") as file:
         file.seek(size // 4)
         file.write(random.randbytes(size // 2))
+
+
+def _flip_a_bit(path, random):
+    if data := bytearray(path.read_bytes()):
+        data[random.randrange(len(data))] ^= 1 << random.randrange(8)
+        path.write_bytes(data)
 
 
 def _truncate(path, _):

@@ -32,7 +32,7 @@ class Scene:
     machine: Machine
     model: Provider
     embedder: Provider
-    random: Random  # for the details of faults
+    random: Random = field(default_factory=Random)  # for the details of faults
     posts: list = field(default_factory=list)  # (channel id, text) of each summary's parts
     during_outages: dict = field(default_factory=dict)  # message id: whether it was recovered
 
@@ -44,6 +44,7 @@ class Scene:
         """The bot sends nothing else, but a digest's greeting, outside the channel of questions."""
         return (
             event == "MESSAGE_CREATE"
+            and payload["type"] == 0  # The fake makes the bot the author of system messages.
             and int(payload["author"]["id"]) == self.discord.backend.bot_user.id
             and int(payload["channel_id"]) != self.community.general.id
         )
