@@ -1,6 +1,7 @@
 """Append to one generation of the index. Only the holder of the folder's lock makes one."""
 
 import zlib
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from searchlib.store.source import Batch
 from searchlib.text.names import addressee, tokens
 from searchlib.text.words import term_hash
 
+_BETWEEN_PAUSES = 100  # messages, which take a millisecond or two
 _RESAVE_GROWTH = 1.05  # a process that starts must encode whatever the saved codes lack
 _FLAG_LABELS = ["".join(f" f{flag.value}" for flag in Flag if flags & flag) for flags in range(256)]
 
@@ -32,7 +34,7 @@ class Builder:
         self._analyse = Analyser()
         self._words_changed = False
 
-    def add(self, batch: Batch, view: View | None) -> None:
+    def add(self, batch: Batch, view: View | None, give_way: Callable[[], None]) -> None:
         """Add a batch. `view` holds the rows that it replaces; a new generation has none."""
         known_ids, known_rows = np.empty(0, np.int64), np.empty(0, np.intp)
         if view:
@@ -49,11 +51,11 @@ class Builder:
         if batch.messages:
             first = self._columns.count("id")
             rows |= {message[0]: row for row, message in enumerate(batch.messages, first)}
-            self._add_messages(batch, first)
+            self._add_messages(batch, first, give_way)
         owners = np.array([rows[each] for each in batch.chunks.message_ids], np.intp)
         self._add_vectors(batch, owners)
 
-    def _add_messages(self, batch: Batch, first: int) -> None:
+    def _add_messages(self, batch: Batch, first: int, give_way: Callable[[], None]) -> None:
         ids, revisions, times, authors, replied_to, channel_ids, stored_flags, texts, names = zip(
             *batch.messages, strict=True
         )
@@ -64,6 +66,8 @@ class Builder:
         titles = {thread: self._analyse(title) for thread, title in batch.titles.items()}
         keys: list[bytes] = []
         for at, (text, bucket) in enumerate(zip(texts, buckets.tolist(), strict=True)):
+            if not (at + 1) % _BETWEEN_PAUSES:
+                give_way()
             terms, own_keys = self._analyse(text)
             title, title_keys = titles.get(channel_ids[at], ("", b""))
             keys += own_keys, title_keys

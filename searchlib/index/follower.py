@@ -15,6 +15,7 @@ from searchlib.errors import IndexUnavailableError, SearchError
 from searchlib.index.builder import Builder
 from searchlib.index.checkpoint import Checkpoint
 from searchlib.index.folder import Folder, index_errors
+from searchlib.index.right_of_way import RightOfWay
 from searchlib.index.view import View
 from searchlib.store import source
 from searchlib.store.feed import Feed, Head
@@ -45,6 +46,7 @@ class Follower:
         self._suspect = False
         self._cramped = False
         self.running = False
+        self.right_of_way = RightOfWay()
 
     @property
     def view(self) -> View | None:
@@ -184,7 +186,7 @@ class Follower:
     async def _add(
         self, builder: Builder, batch: source.Batch, view: View | None, progress: Progress | None
     ) -> None:
-        await self._call(builder.add, batch, view)
+        await self._call(builder.add, batch, view, self.right_of_way.give)
         await self._call(self._folder.beat)
         if progress:
             progress(len(batch.messages))

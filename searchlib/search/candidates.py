@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from searchlib.embeddings.provider import Vectors
-from searchlib.index.columns import Rows, Scores
+from searchlib.index.columns import Mask, Rows, Scores
 from searchlib.index.messages import MessageTable
 from searchlib.search.plan import Plan
 
@@ -69,6 +69,7 @@ class TextCandidates:
 class SemanticCandidates:
     plan: Plan
     query: Vectors
+    channels: Mask  # those that may be searched by meaning, by code
     rows: Rows
     similarities: Scores
     starts: Rows  # where the nearest chunk of each begins

@@ -13,6 +13,7 @@ from searchlib.index import words
 from searchlib.index.columns import Mask, Rows
 from searchlib.index.view import View
 from searchlib.search.preflight import Facts, Member
+from searchlib.search.selection import Selection
 from searchlib.text.dates import named_period
 from searchlib.text.names import possible_aliases, tokens
 from searchlib.text.syntax import Clause, Group, Phrasing
@@ -88,10 +89,11 @@ class Plan:
         return replace(self, terms=(*self.terms, *more), corrections=tuple(t.text for t in more))
 
 
-def make_plan(view: View, phrasing: Phrasing, facts: Facts, now: datetime) -> Plan:
+def make_plan(selection: Selection, phrasing: Phrasing, facts: Facts, now: datetime) -> Plan:
+    view = selection.view
     groups = tuple(_or_mention(group, facts.channels) for group in phrasing.groups)
     phrasing = replace(phrasing, groups=groups)
-    names = _names(view, phrasing, facts.members)
+    names = _names(selection, phrasing, facts.members)
     date = named_period(phrasing.text, now)
     # Names and dates say who and when. The other words say what, and do the finding.
     lesser = dict.fromkeys(_parts(date[2]), _DATE_WEIGHT) if date else {}
@@ -130,12 +132,14 @@ def _without(text: str, names: Iterable[str]) -> str:
     return " ".join(kept) or text
 
 
-def _names(view: View, phrasing: Phrasing, members: Mapping[str, Member]) -> dict[str, Member]:
+def _names(
+    selection: Selection, phrasing: Phrasing, members: Mapping[str, Member]
+) -> dict[str, Member]:
     """The members that the phrasing names, in its order."""
 
     def is_name(alias: str) -> bool:
         terms = [term for word in cached_words(alias) for term in word.joined or word.terms]
-        uses = min(map(view.words.frequency, terms), default=0)
+        uses = min(map(selection.view.words.frequency, terms), default=0) * selection.channel_share
         return uses <= _USES_PER_MESSAGE * members[alias].messages
 
     found = possible_aliases(phrasing.text) if members else []

@@ -115,7 +115,7 @@ class _Ranker:
         vectors = self._selection.view.vectors
         scores = self._around.by_message(found.rows, np.exp(_SHARPNESS * found.similarities))
         if len(singled_out):
-            chunks = vectors.owned_by(singled_out)
+            chunks = vectors.owned_by(singled_out[found.channels[self._table.channel[singled_out]]])
             similarities = vectors.similarities(chunks, found.query[None])[0]
             places = self._around.places(vectors.owner[chunks].astype(np.intp))
             np.maximum.at(scores, places, np.exp(_SHARPNESS * similarities + _SINGLED_OUT))

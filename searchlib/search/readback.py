@@ -10,8 +10,9 @@ from searchlib.results import FoundBy, Hit, Result
 from searchlib.search.candidates import SemanticCandidates
 from searchlib.search.fusion import Fused
 from searchlib.store.database import Database, id_array
-from searchlib.store.visible import RESULT, results, visible
+from searchlib.store.visible import RESULT, TEXT, channel_names, onward, results, visible
 from searchlib.text.passages import cut, passage_start
+from searchlib.text.references import name_channels
 from searchlib.text.syntax import Phrasing
 
 _SHORT_CONTEXT = 3
@@ -48,8 +49,12 @@ async def read_back(
         if key in stored and stored[key].revision == revisions[at]
     ][: query.size]
 
+    raw = {row[0]: row[TEXT] for row in rows}
+    names = await channel_names(database, scope, raw.values())
+
     def passage(at: int, message: Result) -> Result:
-        start = _nearest_chunk(semantic, fused.rows[at])
+        if start := _nearest_chunk(semantic, fused.rows[at]):
+            start = len(name_channels(raw[message.id][:start], names))  # as the text is shown
         if start is None or fused.found_by[at] is not FoundBy.SEMANTIC:
             found = passage_start(message.text, phrasings, query.text_chars)
             start = (start or 0) if found is None else found
@@ -96,9 +101,8 @@ async def _with_context(
     rows = await database.read(
         f"""
         SELECT hit.id, {RESULT} FROM unnest(%(channels)s, %(ids)s) hit (channel_id, id), LATERAL (
-            SELECT * FROM messages m WHERE channel_id = hit.channel_id AND id < hit.id
-                AND ({where}) IS TRUE
-            ORDER BY id DESC LIMIT %(count)s
+            SELECT * FROM messages m WHERE ({where}) IS TRUE
+                AND {onward("hit.channel_id", "hit.id", earlier=True)} LIMIT %(count)s
         ) m ORDER BY m.id
         """,
         {

@@ -63,7 +63,8 @@ class Searcher:
         if metrics := self.metrics:
             metrics.in_flight.inc()
         try:
-            await self._search(scope, query, [each for each in parsed if each.groups], outcome)
+            with self._follower.right_of_way.taken():
+                await self._search(scope, query, [each for each in parsed if each.groups], outcome)
         except (SearchError, TimeoutError) as error:
             outcome.fail(str(error) or "timed out")
             log.warning("[search] could not search", reason=outcome.error)
@@ -120,14 +121,15 @@ class Searcher:
         division: "Division | None",
     ) -> Legs:
         now = self._clock()
+        selection = Selection.of(view, facts.scope, query.filters, facts.withdrawn_ids)
         return Legs(
             self._database,
             self.steps,
             self._query_vectors,
             self._embedder.model if self._embedder else None,
             facts,
-            Selection.of(view, facts.scope, query.filters, facts.withdrawn_ids),
-            [make_plan(view, each, facts, now) for each in phrasings],
+            selection,
+            [make_plan(selection, each, facts, now) for each in phrasings],
             Options(
                 query.size if outcome.served is Mode.KEYWORD else max(query.size, _LEAST_DEPTH),
                 query.top_up,

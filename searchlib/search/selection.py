@@ -117,6 +117,12 @@ class Selection:
             rows = table.in_channels(np.flatnonzero(self.channels))
         return rows[self.admits(rows)]
 
+    @cached_property
+    def channel_share(self) -> float:
+        """What part of the index is in the channels, whatever the other filters."""
+        table = self.view.messages
+        return int(table.channel_sizes[self.channels].sum()) / max(table.count, 1)
+
     @property
     def sample(self) -> Rows:
         """Those of some evenly spaced rows that are admitted."""
@@ -205,9 +211,9 @@ class Selection:
     @cached_property
     def _listed_channels(self) -> Rows | None:
         """The channels for tantivy to filter by, unless masking afterwards is quicker."""
-        table, codes = self.view.messages, np.flatnonzero(self.channels)
-        if table.channel_sizes[codes].sum() > table.count / 2:
+        if self.channel_share > 1 / 2:
             return None
+        codes = np.flatnonzero(self.channels)
         return None if self.filters.author_ids and len(codes) > _MANY_CHANNELS else codes
 
     @property

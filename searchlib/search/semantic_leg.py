@@ -121,4 +121,6 @@ def _bound(
     scores = np.concatenate([each.messages.scores for each in lists])
     starts = np.concatenate([each.starts for each in lists])
     kept = plan.obeyed_by(selection.view, rows) if plan.excluded else slice(None)
-    return SemanticCandidates(plan, query, rows[kept], scores[kept], starts[kept])
+    return SemanticCandidates(
+        plan, query, selection.channels, rows[kept], scores[kept], starts[kept]
+    )

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from searchlib.errors import StoreError
 from searchlib.index.messages import MessageTable
 from searchlib.search.candidates import TextCandidates
 from searchlib.store.database import Database, id_array
@@ -18,10 +19,13 @@ async def with_verbatim(
     required = found.plan.phrasing.required
     if not required or len(found.strict) < 2:
         return found
-    rows = await database.read(
-        f"SELECT id, left(text, {_CHARS_COMPARED}) FROM messages WHERE id = ANY(%s)",
-        [id_array(table.id[found.strict].tolist())],
-    )
+    try:
+        rows = await database.read(
+            f"SELECT id, left(text, {_CHARS_COMPARED}) FROM messages WHERE id = ANY(%s)",
+            [id_array(table.id[found.strict].tolist())],
+        )
+    except StoreError:  # only their order is at stake
+        return found
     groups = [[_plain(clause.typed) for clause in group] for group in required]
     texts = {key: _plain(text) for key, text in rows}
     ids = [

@@ -1,10 +1,10 @@
 """Find channels, members and tags by name. Names and activity come from the scope alone."""
 
-from searchlib.records import ChannelKind
+from searchlib.records import MAX_ID, ChannelKind
 from searchlib.request import Scope
 from searchlib.results import ChannelMatch, Matches, MemberMatch
 from searchlib.store.database import Database, id_array
-from searchlib.store.visible import channel_names, containing
+from searchlib.store.visible import channel_names, containing, onward
 from searchlib.text.references import name_channels, storable
 
 
@@ -31,7 +31,8 @@ async def channels(database: Database, scope: Scope, text: str, limit: int) -> l
         f"""
         SELECT id, name, kind, topic, tags, messages, (
             SELECT sent_at FROM messages
-            WHERE channel_id = c.id AND (confirmed OR %(unconfirmed)s) ORDER BY id DESC LIMIT 1
+            WHERE (confirmed OR %(unconfirmed)s) AND {onward("c.id", str(MAX_ID), earlier=True)}
+            LIMIT 1
         )
         FROM (
             SELECT *, (

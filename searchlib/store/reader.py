@@ -16,7 +16,7 @@ from searchlib.request import (
 from searchlib.results import ChannelMatch, Context, Listing, Matches, MemberMatch, Result
 from searchlib.store import directory
 from searchlib.store.database import Database, id_array
-from searchlib.store.visible import RESULT, narrowed, results, visible
+from searchlib.store.visible import RESULT, narrowed, onward, results, visible
 from searchlib.text.passages import cut
 
 PAGE_CHARS = 4000
@@ -114,11 +114,11 @@ class Reader:
         text_chars: int,
     ) -> dict[str, tuple[Result, ...]]:
         where, params = visible(within, filters)
-        beside = "channel_id = %(channel)s AND id"
+        place = "%(channel)s::bigint", "%(id)s::bigint"
         # `id + 0` keeps the planner from walking the primary key in search of a rare row.
         lists = {
-            "before": f"{beside} < %(id)s ORDER BY id DESC LIMIT %(earlier)s",
-            "after": f"{beside} > %(id)s ORDER BY id LIMIT %(later)s",
+            "before": f"{onward(*place, earlier=True)} LIMIT %(earlier)s",
+            "after": f"{onward(*place, earlier=False)} LIMIT %(later)s",
             "replied_to": "id = %(reply_to)s",
             "replies": "reply_to = %(id)s ORDER BY id + 0 LIMIT %(most)s",
             "backlinks": "links_to @> ARRAY[%(id)s::bigint] ORDER BY id + 0 LIMIT %(most)s",

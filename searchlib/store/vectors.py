@@ -10,6 +10,7 @@ from searchlib.embeddings.provider import Vectors
 from searchlib.request import SHORT_CHARS
 from searchlib.store.database import Database, column, id_array
 from searchlib.store.feed import Feed, Write
+from searchlib.store.visible import onward
 
 LEASE = timedelta(minutes=5)  # for a frozen worker; a dead one's claims end with its connection
 _HEADER = 2  # a halfvec's width and a spare field, each the size of one value
@@ -49,7 +50,7 @@ async def invalidate(write: Write, places: Sequence[tuple[int, int]]) -> None:
         SELECT next.id FROM unnest(%s::bigint[], %s::bigint[]) p (channel_id, id)
         JOIN channels c ON c.id = p.channel_id, LATERAL (
             SELECT id, text FROM messages
-            WHERE channel_id = p.channel_id AND id > p.id ORDER BY id LIMIT 1
+            WHERE {onward("p.channel_id", "p.id", earlier=False)} LIMIT 1
         ) next
         WHERE c.thread OR length(next.text) < {SHORT_CHARS}
         """,
@@ -115,7 +116,7 @@ async def claim(feed: Feed, model: str, count: int) -> list[Job]:
         FROM claimed JOIN messages m ON m.id = message_id JOIN channels c ON c.id = m.channel_id
         LEFT JOIN LATERAL (
             SELECT left(text, 1000) AS text FROM messages
-            WHERE channel_id = m.channel_id AND id < m.id ORDER BY id DESC LIMIT 1
+            WHERE {onward("m.channel_id", "m.id", earlier=True)} LIMIT 1
         ) before ON true
         ORDER BY m.id DESC
         """,

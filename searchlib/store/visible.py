@@ -42,6 +42,18 @@ def visible(scope: Scope, filters: Filters = ANY_AUTHOR) -> tuple[str, dict[str,
     }
 
 
+def onward(channel: str, message: str, *, earlier: bool) -> str:
+    """A condition and an order for a channel's messages before or after one, nearest first.
+
+    With a plain `channel_id =`, the planner may walk the primary key through every other channel.
+    """
+    beyond, order = (">=", "DESC") if earlier else ("<=", "ASC")
+    return (
+        f"(channel_id, id) {'<' if earlier else '>'} ({channel}, {message}) "
+        f"AND channel_id {beyond} {channel} ORDER BY channel_id {order}, id {order}"
+    )
+
+
 async def narrowed(database: Database, scope: Scope, filters: Filters) -> Scope:
     """The part of the scope that the filters on channel and tag leave."""
     conditions = {
