@@ -8,7 +8,8 @@ import structlog
 from searchlib.clock import Clock
 from searchlib.embeddings.provider import Embedder
 from searchlib.embeddings.queries import QueryVectors
-from searchlib.errors import SearchError
+from searchlib.errors import IndexUnavailableError, SearchError
+from searchlib.index.folder import index_errors
 from searchlib.index.follower import Follower
 from searchlib.index.messages import microseconds
 from searchlib.index.view import View
@@ -66,6 +67,8 @@ class Searcher:
             with self._follower.right_of_way.taken():
                 await self._search(scope, query, [each for each in parsed if each.groups], outcome)
         except (SearchError, TimeoutError) as error:
+            if isinstance(error, IndexUnavailableError):
+                self._follower.suspect_damage()
             outcome.fail(str(error) or "timed out")
             log.warning("[search] could not search", reason=outcome.error)
         finally:
@@ -98,7 +101,8 @@ class Searcher:
             return
 
         division = await self.fleet.divide(view, outcome) if self.fleet else None
-        legs = self._legs(view, facts, query, phrasings, outcome, division)
+        with index_errors("read"):
+            legs = self._legs(view, facts, query, phrasings, outcome, division)
         text, semantic = await legs.run()
         if outcome.error and not text and not semantic:
             outcome.fail(outcome.error)
@@ -107,9 +111,10 @@ class Searcher:
         corrected = [
             parse(" ".join(each.plan.corrections)) for each in text if each.plan.corrections
         ]
-        outcome.hits = await read_back(
-            self._database, scope, query, phrasings + corrected, view.messages, fused, semantic
-        )
+        with index_errors("read"):
+            outcome.hits = await read_back(
+                self._database, scope, query, phrasings + corrected, view.messages, fused, semantic
+            )
 
     def _legs(
         self,

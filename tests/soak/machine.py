@@ -45,6 +45,7 @@ class Machine:
             "DISCORD_TOKEN": TOKEN,
             "BACKSCROLL_DATA_DIR": str(self.data_dir),
             "PYTHONPATH": str(_ROOT),
+            "RUST_BACKTRACE": "0",  # Loading the symbols for one would pass for a leak.
         }
 
     @property

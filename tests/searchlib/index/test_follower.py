@@ -186,6 +186,18 @@ async def test_a_size_damaged_under_a_running_library_is_found_at_the_next_write
     assert generations(folder) != built
 
 
+@pytest.mark.parametrize("name", ["*.term", "channel"])
+async def test_a_search_that_meets_damage_says_so_and_starts_the_rebuild(chat, folder, name):
+    key = chat.say("lantern")
+    await chat.settle()
+    path = next(folder.rglob(name))
+    with path.open("r+b") as file:
+        file.write(b"\x7f" * path.stat().st_size)
+    assert not (await chat.search("lantern")).coverage.complete
+    await chat.settle()
+    assert await chat.find("lantern") == [key]
+
+
 async def test_a_checkpoint_with_a_wrong_position_is_not_believed(chat, open_chat, folder):
     await chat.settle()
     key = chat.say("lantern")
