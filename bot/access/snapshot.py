@@ -29,7 +29,7 @@ def server_from(
     plain = {
         channel.id: _channel_from(channel, kind)
         for channel in (guild.channels if channels is None else channels)
-        if (kind := _KINDS.get(type(channel)))
+        if (kind := _KINDS.get(type(channel))) and not _awaits_unveiling(channel)
     }
     named = {
         target_id
@@ -71,6 +71,15 @@ def can_read(member: discord.Member, channel: discord.abc.GuildChannel) -> bool:
         return False
     plain = server.channels.get(channel.id)
     return plain is not None and Standing(server, member_from(member)).reads(plain)
+
+
+def _awaits_unveiling(channel: discord.abc.GuildChannel) -> bool:
+    """The bot has become an administrator, and the channel's overwrites are still made up."""
+    return (
+        channel.name == "___hidden___"
+        and [each.id for each in channel._overwrites] == [channel.guild.id]
+        and channel.guild.me.guild_permissions.administrator
+    )
 
 
 def _channel_from(channel: discord.abc.GuildChannel, kind: ChannelKind) -> Channel:

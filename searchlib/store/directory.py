@@ -4,7 +4,7 @@ from searchlib.records import MAX_ID, ChannelKind
 from searchlib.request import Scope
 from searchlib.results import ChannelMatch, Matches, MemberMatch
 from searchlib.store.database import Database, id_array
-from searchlib.store.visible import channel_names, containing, onward
+from searchlib.store.visible import channel_names, containing, may_be_named, onward
 from searchlib.text.references import name_channels, storable
 
 
@@ -41,10 +41,7 @@ async def channels(database: Database, scope: Scope, text: str, limit: int) -> l
             FROM channels c
             WHERE id = ANY(%(scope)s) AND name ILIKE %(pattern)s
                 AND kind <> 'category' AND NOT excluded
-                -- A thread that holds only copies may have been deleted since, title and all.
-                AND (%(unconfirmed)s OR NOT thread OR (
-                    SELECT bool_or(confirmed > 0) FROM authors WHERE channel_id = c.id
-                ) IS NOT false)
+                AND {may_be_named(scope)}
             ORDER BY lower(name) <> lower(%(text)s), thread, messages DESC, id LIMIT %(limit)s
         ) c
         """,

@@ -70,12 +70,21 @@ async def narrowed(database: Database, scope: Scope, filters: Filters) -> Scope:
     return replace(scope, channel_ids=scope.channel_ids.intersection(ids))
 
 
+def may_be_named(scope: Scope) -> str:
+    """A condition on `channels c`. A thread of only copies may be deleted by now, title and all."""
+    confirmed = "SELECT bool_or(confirmed > 0) FROM authors WHERE channel_id = c.id"
+    return "true" if scope.unconfirmed else f"(NOT thread OR ({confirmed}) IS NOT false)"
+
+
 async def channel_names(database: Database, scope: Scope, texts: Iterable[str]) -> dict[int, str]:
     """The names of those channels mentioned in the texts that are in scope."""
     mentioned = {each for text in texts if "<#" in text for each in mentioned_channels(text)}
     if not (ids := mentioned & scope.channel_ids):
         return {}
-    rows = await database.read("SELECT id, name FROM channels WHERE id = ANY(%s)", [id_array(ids)])
+    rows = await database.read(
+        f"SELECT id, name FROM channels c WHERE id = ANY(%s) AND {may_be_named(scope)}",
+        [id_array(ids)],
+    )
     return {row[0]: row[1] for row in rows}
 
 

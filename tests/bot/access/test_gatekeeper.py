@@ -74,6 +74,16 @@ async def test_a_channel_hidden_from_the_bot_is_no_destination_and_no_source(sim
         assert private.channel_ids == {town.general.id, town.office.id}
 
 
+async def test_made_up_overwrites_are_not_trusted_when_the_bot_becomes_an_administrator(sim, town):
+    lobby = town.guild.create_text_channel("lobby")
+    sim.backend.deny(lobby.id, sim.bot.user.id, view_channel=True)
+    await sim.settle()
+    # The role's update has arrived, and the channel's has not.
+    sim.bot.get_guild(town.guild.id).me.top_role._permissions = discord.Permissions.all().value
+    with pytest.raises(CannotPostError):
+        await sim.bot.access.audience_scope(town.guild.id, lobby.id)
+
+
 async def test_the_bots_own_role_is_not_part_of_an_audience(sim, town):
     own_role = town.guild.me.top_role
     sim.backend.deny(town.general.id, own_role.id, read_message_history=True)

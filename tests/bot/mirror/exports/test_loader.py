@@ -8,7 +8,7 @@ import pytest
 
 from bot.mirror.exports import loader
 from bot.mirror.exports.loader import Loader, Report
-from searchlib import Author, Channel, Message, Query, Server
+from searchlib import Author, Channel, Message, Query, Scope, Server
 from tests.fakes.exports import (
     CATEGORY,
     GENERAL,
@@ -130,6 +130,11 @@ async def test_an_imported_threads_title_is_hidden_until_discord_confirms_a_mess
     operator = await library.reader.everything()
     in_discord = replace(operator, unconfirmed=False)
     assert (await titles(operator), await titles(in_discord)) == (["a thread"], [])
+    [imported] = await library.reader.messages(operator, [41])
+    await library.writer.put_channels([Channel(50, imported.server_id, "lobby")])
+    await library.writer.put_messages([Message(51, 50, Author(7, "ana"), "see <#40>", START)])
+    [mention] = await library.reader.messages(Scope(frozenset({40, 50})), [51])
+    assert mention.text == "see #unknown"
     await library.writer.put_messages([Message(42, 40, Author(7, "ana"), "still here", START)])
     assert await titles(in_discord) == ["a thread"]
 
