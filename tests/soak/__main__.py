@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import logging
 import signal
 import sys
 import time
@@ -180,4 +181,8 @@ async def soak(arguments):
 
 if __name__ == "__main__":
     sys.stdout.reconfigure(line_buffering=True)
+    # A killed bot hangs up on the fakes in the middle of its requests.
+    logging.getLogger("aiohttp.server").addFilter(
+        lambda record: not (record.exc_info and isinstance(record.exc_info[1], ConnectionError))
+    )
     sys.exit(asyncio.run(soak(parse_arguments())))
