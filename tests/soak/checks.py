@@ -14,7 +14,7 @@ from searchlib.store import vectors
 from tests.fakes.chat import KEY
 from tests.fakes.discord_history import in_store, on_server
 from tests.fakes.discord_loopback import TOKEN
-from tests.soak.community import MARK, NEWS, OUTSIDER, WRITTEN
+from tests.soak.community import MARK, NEWS, OUTSIDER, SCHEDULES, WRITTEN
 
 # Allowed from the second quarter of the last process's life to its last. One rebuild of the
 # index can leave 25 MB, which the next ones use again.
@@ -115,7 +115,7 @@ async def no_summary_twice(scene, _):
     twice = [each for each, times in told.items() if times > 1]
     require(not twice, f"{len(twice)} pieces of news were posted twice, such as {twice[:3]}")
     readers = {channel_id for channel_id, _ in told}
-    require(len(readers) == 4, f"only {len(readers)} of the 4 schedules posted any news")
+    require(len(readers) == SCHEDULES, f"only {len(readers)} of the schedules posted any news")
     posts = sum(bool(NEWS.search(text)) for _, text in scene.posts)
     return f"{posts} posts with {len(told):,} pieces of news"
 

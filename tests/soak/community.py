@@ -14,6 +14,7 @@ QUESTION = "quux"  # in every question and query
 OUTSIDER = "outsider"  # in the questions whose answers must not draw on the hidden channel
 WRITTEN = re.compile(rf"\bword\d+|{MARK}|{QUESTION}", re.IGNORECASE)  # in all that members write
 NEWS = re.compile(r"NEWS release (word\d+)")  # what the model puts in summaries
+SCHEDULES = 4  # two for channels and two digests
 HISTORY = 8000  # messages: the run takes them past the number at which vectors get compact codes
 _MOST_PLACES = 10  # each costs requests after every reconnection
 
