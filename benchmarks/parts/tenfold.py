@@ -53,6 +53,7 @@ async def _measure(
     build_seconds = await timed(library.reindex()) / 1000
     [(messages,)] = await library.database.rows("SELECT count(*) FROM messages")
     figures = {"messages": messages, "build_seconds": build_seconds}
+    figures["first_stage"] = library.follower.view.first_stage
     for name, count in {"one_phrasing": 1, "five_phrasings": 5}.items():
         questions = [each.first(count) for each in bench.questions]
         await ours.rehearse(library, scope, questions)

@@ -81,7 +81,7 @@ class Codes:
     @classmethod
     def trained(cls, vectors: VectorTable) -> "Codes":
         if len(vectors) >= LEAST_FOR_LISTS:
-            codes = cls._trained(vectors, 2 ** round(math.log2(len(vectors)) / 2 - 1))
+            codes = cls._trained(vectors, 2 ** round(math.log2(len(vectors)) / 2 - 2))
             if codes._calibrate(vectors):
                 return codes
         return cls._trained(vectors, 0)
