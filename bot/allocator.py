@@ -1,6 +1,7 @@
-"""Keep the memory of a process that runs for months from creeping up."""
+"""Keep the memory of a process that runs for months from creeping up, or from stalling it."""
 
 import ctypes
+import gc
 import platform
 
 _M_ARENA_MAX = -8  # from malloc.h
@@ -14,3 +15,12 @@ def limit_arenas() -> None:
     """
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+
+
+def freeze_start_up() -> None:
+    """Call this once the libraries are loaded.
+
+    A full collection would otherwise visit all their objects, and stop every thread for 150 ms.
+    """
+    gc.collect()
+    gc.freeze()

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import structlog
 
+from bot.allocator import freeze_start_up
 from bot.app import Postgres, listening, open_library_on
 from bot.assistant.loop import open_assistant
 from bot.client import Client, create_client
@@ -44,6 +45,7 @@ async def _serve(
             assistant.watch(listener.model_used)
         if not assistant.available:
             log.info("No chat model is set, so /ask shows the best-matching conversations")
+        freeze_start_up()
         while True:
             async with await create_client(settings, library, assistant) as client:
                 with explained():

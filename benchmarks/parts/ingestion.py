@@ -13,6 +13,7 @@ from benchmarks.processes import backscroll
 from benchmarks.systems import ours
 from benchmarks.timing import percentiles, timed
 from benchmarks.workload import SHARES, reach_of
+from bot.allocator import freeze_start_up
 from tests.fakes import exports
 
 _FILE_SHARES = (0.2, 0.8)  # of the corpus
@@ -69,6 +70,7 @@ async def busy(bench: Bench) -> dict[str, Any]:
                 watching.cancel()
                 return {**percentiles(times), "searches": len(times), "stall_ms": max(stalls)}
 
+            freeze_start_up()
             running = group.create_task(library.run())
             await ours.rehearse(library, scope, bench.questions)
             before = await library.status()

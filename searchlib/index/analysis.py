@@ -5,12 +5,17 @@ from array import array
 from searchlib.text.words import term_hash, words_in
 
 _MOST_PIECES = 100_000  # remembered; about nine pieces in ten have been seen before
+_NEVER_AT_AN_END = ".,:;!?()[]{}\"'`*_-/@=~|"  # of a word
 
 
 class _Pieces(dict[str, tuple[str, str, bytes]]):
     def __missing__(self, piece: str) -> tuple[str, str, bytes]:
         if len(self) >= _MOST_PIECES:
             self.clear()
+        # `Hello,` and `hello` give the same, and cutting into words is the slow part.
+        if piece.isascii() and (plain := piece.lower().strip(_NEVER_AT_AN_END)) != piece:
+            self[piece] = analysed = self[plain]
+            return analysed
         terms: list[str] = []
         joined: list[str] = []
         keys: list[str] = []

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -154,6 +155,7 @@ class Builder:
         self._words.close()
 
 
+@lru_cache(maxsize=4096)
 def _name_hash(name: str | None) -> int:
     """People are addressed by the first word of their name. No name gives 0."""
     return term_hash("".join(tokens(name or "")[:1]))

@@ -13,7 +13,7 @@ from searchlib.index.vectors import VectorTable
 
 LEAST_TO_TRAIN = 8192  # fewer are quick to scan exactly, and too alike to train on
 LEAST_FOR_LISTS = 1_000_000  # below this, a scan takes about as long as reading the hits back
-RESCORED = 700  # proposals for each query, which hold 99% of its true 50 nearest
+RESCORED = 600  # proposals for each query, which hold about 99% of its true 50 nearest
 
 _TRAINING_SAMPLE = 16_384
 _VALUES_PER_CODE = 4

@@ -11,15 +11,18 @@ async def erase(write: Write, where: str, params: Params) -> list[int]:
     """Erase the messages that match, with all that was derived from them. Returns their ids."""
     rows = await fetch(
         write.connection,
-        f"DELETE FROM messages WHERE {where} RETURNING id, channel_id, author_id, confirmed",
+        f"SELECT id, channel_id, author_id, confirmed FROM messages WHERE {where}",
         params,
     )
+    ids = [row[0] for row in rows]
+    # First: afterwards, each search for a next message would step over all the erased ones.
+    readers = await vectors.readers(write, [(row[1], row[0]) for row in rows])
+    await write.connection.execute("DELETE FROM messages WHERE id = ANY(%s)", [id_array(ids)])
     tally = authors.Tally()
     for _, channel_id, author_id, confirmed in rows:
         tally.count(channel_id, author_id, confirmed, -1)
     await authors.record(write, tally)
-    await vectors.invalidate(write, [(row[1], row[0]) for row in rows])
-    ids = [row[0] for row in rows]
+    await vectors.redo(write, readers)
     write.messages.update(ids)
     write.withdrawn.update(ids)
     return ids

@@ -42,8 +42,13 @@ class Chunks:
 
 async def invalidate(write: Write, places: Sequence[tuple[int, int]]) -> None:
     """Redo the vectors that read the messages at these (channel id, message id) places."""
+    await redo(write, await readers(write, places))
+
+
+async def readers(write: Write, places: Sequence[tuple[int, int]]) -> set[int]:
+    """The messages whose vectors read these places: their own, and some that come next."""
     if not places or write.model is None:
-        return
+        return set()
     followers = await column(
         write.connection,
         f"""
@@ -56,7 +61,14 @@ async def invalidate(write: Write, places: Sequence[tuple[int, int]]) -> None:
         """,
         [id_array([place[0] for place in places]), id_array([place[1] for place in places])],
     )
-    ids = {"ids": id_array({*followers, *(place[1] for place in places)})}
+    return {*followers, *(place[1] for place in places)}
+
+
+async def redo(write: Write, message_ids: set[int]) -> None:
+    """Delete these messages' vectors, and queue those that still exist."""
+    if not message_ids:
+        return
+    ids = {"ids": id_array(message_ids)}
     write.vectors.update(
         await column(
             write.connection,
