@@ -76,8 +76,9 @@ async def busy(bench: Bench) -> dict[str, Any]:
             before = await library.status()
             with ours.sealed(bench.embedder):
                 idle = await searching(lambda done: done < len(bench.questions))
-                importing = group.create_task(backscroll(settings, "import", path))
-                loaded = await searching(lambda _: not importing.done())
+            # Not sealed: a newly imported member's name changes the text that is embedded.
+            importing = group.create_task(backscroll(settings, "import", path))
+            loaded = await searching(lambda _: not importing.done())
             after = await library.status()
             running.cancel()
     return {

@@ -22,7 +22,7 @@ _HITS_PER_CHANNEL = 4
 _MANY_CHANNELS = 200
 _RARE = 300  # matches, which are as quick to read as a filter is to make
 _MOST_MASKED = 1500  # hits, beyond which a filter is quicker
-_FEW_ROWS = 25_000
+_FEW_ROWS = 50_000
 _SAMPLE = 512
 _MOST_TIED = 50_000  # rows read to settle a tie in favour of the newest
 
