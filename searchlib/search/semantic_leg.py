@@ -10,9 +10,10 @@ from searchlib.index import words
 from searchlib.index.codes import RESCORED, Codes
 from searchlib.index.columns import Rows, Scores
 from searchlib.index.messages import BUCKETS, NO_ROW
+from searchlib.search.admission import ALL_BUCKETS
 from searchlib.search.candidates import FOCUSED, Options, Scored, SemanticCandidates
 from searchlib.search.plan import Plan
-from searchlib.search.selection import ALL_BUCKETS, Selection
+from searchlib.search.selection import Selection
 
 _MOSTLY = 0.75  # from this share of the rows, scanning all and dropping the rest is quickest
 _EXACT_SHARE = 1 / 64  # an exact score costs about as much as scanning this many codes

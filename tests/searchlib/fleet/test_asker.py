@@ -15,7 +15,7 @@ from searchlib.fleet.wire import REQUEST, Problem
 from searchlib.index.messages import buckets_of
 from searchlib.metrics import Metrics
 from searchlib.search import semantic_leg, text_leg
-from searchlib.search.selection import ALL_BUCKETS
+from searchlib.search.admission import ALL_BUCKETS
 from searchlib.store import database
 from searchlib.store.feed import renew_identity
 from tests.searchlib.chat import (

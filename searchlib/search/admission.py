@@ -1,0 +1,138 @@
+"""Which rows of the index one search may use."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from searchlib.index.columns import Mask, Rows
+from searchlib.index.messages import BUCKETS, NO_ROW, Flag, microseconds, written_by
+from searchlib.index.view import View
+from searchlib.records import MAX_ID
+from searchlib.request import Filters, Scope
+
+ALL_BUCKETS = range(BUCKETS)
+SAMPLE = 512  # rows
+
+
+@dataclass(frozen=True)
+class Admission:
+    view: View
+    channels: Mask  # by the index's channel code
+    unconfirmed: bool
+    filters: Filters  # those on channels are already in `channels`
+    withdrawn: Rows = field(default_factory=lambda: np.empty(0, np.intp))
+    buckets: range = ALL_BUCKETS
+
+    @classmethod
+    def of(
+        cls, view: View, scope: Scope, filters: Filters, withdrawn_ids: NDArray[np.int64]
+    ) -> Self:
+        """`withdrawn_ids` were edited or erased since the view, and count for nothing."""
+        readable = map(scope.channel_ids.__contains__, view.messages.channel_codes)
+        channels = np.fromiter(readable, bool, len(view.messages.channel_id))
+        withdrawn = view.messages.rows_of(withdrawn_ids)
+        return cls(view, channels, scope.unconfirmed, filters, withdrawn[withdrawn != NO_ROW])
+
+    def within(self, buckets: range) -> Self:
+        return self if buckets == self.buckets else replace(self, buckets=buckets)
+
+    def visible(self, rows: Rows | slice) -> Mask:
+        """Whether the reader may see each row, so that it may sway the rank of another."""
+        table = self.view.messages
+        mask = self.channels.take(table.channel[rows]) & table.alive[rows]
+        mask &= ~table.has(rows, sum(self._unwanted))
+        if len(self.withdrawn):
+            mask &= ~np.isin(_indices(rows, len(table.id)), self.withdrawn)
+        return np.asarray(mask)
+
+    def admits(self, rows: Rows | slice) -> Mask:
+        """Whether each row may be a hit."""
+        table, filters = self.view.messages, self.filters
+        mask = self.visible(rows)
+        if filters.author_ids is not None:
+            mask &= written_by(table.author[rows], filters.author_ids)
+        if filters.after or filters.before:
+            mask &= self._in_period(table.sent_at[rows])
+        for flag in self._wanted:
+            mask &= table.has(rows, flag)
+        if self.buckets != ALL_BUCKETS:
+            mask &= self.in_buckets(rows)
+        return mask
+
+    def in_buckets(self, rows: Rows | slice) -> Mask:
+        buckets = self.view.messages.bucket[rows]
+        return np.asarray((buckets >= self.buckets.start) & (buckets < self.buckets.stop))
+
+    @property
+    def mask(self) -> Mask:
+        return self.admits(slice(None))
+
+    @cached_property
+    def rows(self) -> Rows:
+        """Every admitted row. Quick when they are few."""
+        table, filters = self.view.messages, self.filters
+        if filters.author_ids is not None:
+            rows = np.flatnonzero(written_by(table.author, filters.author_ids))
+        elif filters.after or filters.before:
+            rows = np.flatnonzero(self._in_period(table.sent_at))
+        else:
+            rows = table.in_channels(np.flatnonzero(self.channels))
+        return rows[self.admits(rows)]
+
+    @cached_property
+    def channel_share(self) -> float:
+        """What part of the index is in the channels, whatever the other filters."""
+        table = self.view.messages
+        return int(table.channel_sizes[self.channels].sum()) / max(table.count, 1)
+
+    @property
+    def sample(self) -> Rows:
+        """Those of some evenly spaced rows that are admitted."""
+        return self._sampled[0]
+
+    @property
+    def share(self) -> float:
+        """Roughly what part of the rows in the buckets is admitted."""
+        return self._sampled[1]
+
+    def _in_period(self, times: NDArray[np.int64]) -> Mask:
+        after, before = self._period
+        return (times >= after) & (times < before)
+
+    @property
+    def _period(self) -> tuple[int, int]:
+        after, before = self.filters.after, self.filters.before
+        return microseconds(after) if after else -MAX_ID, microseconds(before) if before else MAX_ID
+
+    @property
+    def _spaced(self) -> Rows:
+        count = len(self.view.messages.id)
+        return np.arange(0, count, count // SAMPLE + 1)
+
+    @cached_property
+    def _sampled(self) -> tuple[Rows, float]:
+        rows = self._spaced
+        admitted = rows[self.admits(rows)]
+        return admitted, len(admitted) / max(int(self.in_buckets(rows).sum()), 1)
+
+    @cached_property
+    def _unwanted(self) -> list[int]:
+        flags = {Flag.BOT: not self.filters.bots, Flag.UNCONFIRMED: not self.unconfirmed}
+        return [flag.value for flag, unwanted in flags.items() if unwanted]
+
+    @cached_property
+    def _wanted(self) -> list[int]:
+        filters = self.filters
+        flags = {
+            Flag.PINNED: filters.pinned,
+            Flag.LINK: filters.has_link,
+            Flag.FILE: filters.has_file,
+        }
+        return [flag.value for flag, wanted in flags.items() if wanted]
+
+
+def _indices(rows: Rows | slice, count: int) -> Rows:
+    return np.arange(count)[rows] if isinstance(rows, slice) else rows
