@@ -1,1 +1,1 @@
-"""One module for each group of measurements. Each returns plain data for results.json."""
+"""One module for each group of parts. Each part returns plain data for results.json."""

@@ -76,7 +76,7 @@ def _peers_folder(bench: Bench) -> Iterator[Path]:
 async def _ready(
     bench: Bench, library: Library, peers: dict[str, Peer], reach: Reach, questions: list[Question]
 ) -> dict[str, Call[Question]]:
-    """Each system's search in this scope, tuned and warm."""
+    """Each system's search, tuned. Backscroll has run every question, and the peers a few."""
     if untuned := [each for each in peers.values() if reach.label not in each.record["settings"]]:
         others = await draw_questions(bench.corpus, bench.embedder, "tuning", _TUNING_QUESTIONS)
         for peer in untuned:

@@ -61,6 +61,7 @@ async def _measure(
             times = await in_flight(partial(ours.search, library, scope), questions)
         figures[name] = percentiles(times)
     vectors = np.array([each.vectors[0] for each in bench.questions[:_RECALL_QUESTIONS]])
+    # The truth here is the index's own exact scan, since `Corpus` lacks the copies.
     exact = ours.nearest(library, scope, Filters(), vectors, exact=True)
     figures["recall"] = recall(
         [(min(len(ids), RECALL_AT), set(ids[:RECALL_AT])) for ids in exact],

@@ -1,1 +1,1 @@
-"""Backscroll and its two peers, behind one interface."""
+"""How each system is searched: Backscroll through its library, and the peers as a `Peer`."""

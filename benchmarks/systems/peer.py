@@ -23,7 +23,7 @@ Ladder = list[Setting]  # from the quickest to the most thorough
 Lists = list[list[int]]  # message ids, best first, for each phrasing
 
 FLOOR = 0.97  # a point below what Backscroll is held to
-_RANK_OFFSET = 61
+_RANK_OFFSET = 61  # reciprocal rank fusion's usual 60, plus the first rank
 _SLOWER = 1.5  # a trial that is this far behind the best so far is dropped
 
 

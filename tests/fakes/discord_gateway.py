@@ -10,16 +10,15 @@ from aiohttp import WSMsgType, web
 from simcord import intents as intent_rules
 from simcord.backend import serializers
 
-DISPATCH, HEARTBEAT, IDENTIFY, RESUME, REQUEST_MEMBERS, INVALID, HELLO, ACK = (
-    0,
-    1,
-    2,
-    6,
-    8,
-    9,
-    10,
-    11,
-)
+DISPATCH = 0
+HEARTBEAT = 1
+IDENTIFY = 2
+RESUME = 6
+REQUEST_MEMBERS = 8
+INVALID = 9
+HELLO = 10
+ACK = 11
+
 REPLAYABLE = 100_000  # events
 CHUNK = 1000  # members
 

@@ -33,7 +33,7 @@ class Machine:
         self.index = self.data_dir / "index"
         self.postgres = self.data_dir / "postgres"
         self.log = []  # every line that any run of the bot has written
-        self.files_read = set()  # each state of the other files that must hold no text
+        self.files_read = set()  # every line seen in Postgres's log and the journal
         self.usage = []  # of the current process, oldest first
         self.bot = None
         self._url = EmbeddedPostgres(self.postgres, None, self.postgres / CLUSTER, {}).url

@@ -41,7 +41,7 @@ class Scene:
             self.posts.append((int(payload["channel_id"]), payload["content"]))
 
     def is_summary(self, event, payload):
-        """The bot sends nothing else, but a digest's greeting, outside the channel of questions."""
+        """Outside the channel of questions, the bot posts only summaries and digests' greetings."""
         return (
             event == "MESSAGE_CREATE"
             and payload["type"] == 0  # The fake makes the bot the author of system messages.
