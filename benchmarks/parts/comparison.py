@@ -22,7 +22,6 @@ from searchlib import Filters, Library, open_library
 
 IN_FLIGHT = 8
 _TUNING_QUESTIONS = 20
-_WARM_UP = 10
 _ROUND = 50  # questions that one system gets before the next has its turn at throughput
 
 
@@ -76,14 +75,14 @@ def _peers_folder(bench: Bench) -> Iterator[Path]:
 async def _ready(
     bench: Bench, library: Library, peers: dict[str, Peer], reach: Reach, questions: list[Question]
 ) -> dict[str, Call[Question]]:
-    """Each system's search, tuned. Backscroll has run every question, and the peers a few."""
+    """Each system's search in this scope, tuned, after one untimed pass over the questions."""
     if untuned := [each for each in peers.values() if reach.label not in each.record["settings"]]:
         others = await draw_questions(bench.corpus, bench.embedder, "tuning", _TUNING_QUESTIONS)
         for peer in untuned:
             await peer.tune(bench.corpus, reach, others)
     searches = {name: partial(peer.search, reach) for name, peer in peers.items()}
     await ours.rehearse(library, reach.scope, questions)
-    await interleaved(searches, questions[:_WARM_UP])
+    await interleaved(searches, questions)
     return {"backscroll": partial(ours.search, library, reach.scope), **searches}
 
 
