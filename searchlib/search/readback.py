@@ -49,7 +49,7 @@ async def read_back(
         if key in stored and stored[key].revision == revisions[at]
     ][: query.size]
 
-    raw = {row[0]: row[TEXT] for row in rows}
+    raw = {row[0]: row[TEXT] for row in rows if len(stored[row[0]].text) > query.text_chars}
     names = await channel_names(database, scope, raw.values())
 
     def passage(at: int, message: Result) -> Result:
