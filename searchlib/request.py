@@ -60,7 +60,7 @@ class Query:
     """A search. Numbers out of range are clamped; anything else that is wrong is refused."""
 
     phrasings: tuple[str, ...]
-    mode: Mode = Mode.HYBRID
+    mode: Mode | None = Mode.HYBRID  # None takes the first on offer, and calls that no degradation
     filters: Filters = field(default_factory=Filters)
     limit: int = 10
     max_limit: int = 15  # the ceiling on `limit`, which a caller may raise to MAX_HITS
@@ -72,9 +72,9 @@ class Query:
     text_chars: int = TEXT_CHARS
 
     def __post_init__(self) -> None:
-        if self.mode not in tuple(Mode):
+        if self.mode not in (*Mode, None):
             raise InvalidRequestError(f"The modes are {', '.join(Mode)}.")
-        object.__setattr__(self, "mode", Mode(self.mode))
+        object.__setattr__(self, "mode", self.mode and Mode(self.mode))
         if self.top_up_newest is not None:
             newest = clamp(self.top_up_newest, 1, MAX_TOP_UP_NEWEST)
             object.__setattr__(self, "top_up_newest", newest)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pydantic import Field, field_validator
 
-from searchlib import Answer, Library, Mode, Query, Scope
+from searchlib import Query
 from tools.definition import Binding, ToolError
 from tools.narrowing import Name, Narrowed
 from tools.transcript import fitting, transcript
@@ -50,6 +50,7 @@ class SearchMessages(Narrowed):
             raise ToolError("Give at least one phrasing. To read a period, use list_messages.")
         query = Query(
             phrasings[: profile.phrasings],
+            mode=None,
             filters=replace(
                 await self.filters(binding),
                 tag=self.tag,
@@ -64,7 +65,7 @@ class SearchMessages(Narrowed):
             context=0,
             text_chars=profile.text_chars,
         )
-        answer = await search_best_mode(binding.library, binding.scope, query)
+        answer = await binding.library.search(binding.scope, query)
         if answer.served_mode is None:
             raise ToolError(answer.notice or "The search could not run.")
 
@@ -83,9 +84,3 @@ class SearchMessages(Narrowed):
         if answer.notice:
             lines.append(answer.notice)
         return "\n".join(lines)
-
-
-async def search_best_mode(library: Library, scope: Scope, query: Query) -> Answer:
-    """Search in the first mode on offer, so that nobody hears of a mode they did not choose."""
-    probe = await library.search(scope, Query(()))
-    return await library.search(scope, replace(query, mode=next(iter(probe.modes), Mode.KEYWORD)))

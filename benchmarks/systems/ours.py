@@ -11,7 +11,6 @@ from searchlib.embeddings.provider import Vectors
 from searchlib.search import semantic_leg
 from searchlib.search.selection import Selection
 from tools.profiles import QUESTION
-from tools.search_messages import search_best_mode
 
 RESULTS = QUESTION.hits.default
 
@@ -19,13 +18,14 @@ RESULTS = QUESTION.hits.default
 async def search(library: Library, scope: Scope, question: Question) -> Sequence[Hit]:
     query = Query(
         question.phrasings,
+        mode=None,
         limit=RESULTS,
         max_limit=QUESTION.hits.most,
         top_up=QUESTION.top_up,
         context=0,
         text_chars=QUESTION.text_chars,
     )
-    answer = await search_best_mode(library, scope, query)
+    answer = await library.search(scope, query)
     if answer.served_mode is not Mode.HYBRID or answer.degraded or not answer.coverage.complete:
         raise SearchError(f"A search did less than was asked, so it is not timed: {answer.notice}")
     return answer.hits

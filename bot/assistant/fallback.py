@@ -10,7 +10,6 @@ from bot.assistant.lines import Kind, Line, excerpt, plain
 from bot.assistant.models.chat import Failure
 from searchlib import Answer, Context, Library, Query, Reader, Result, Scope, matched_spans
 from searchlib.request import MAX_NEIGHBOURS, MAX_PHRASING_BYTES, MAX_PHRASINGS, SHORT_CHARS
-from tools.search_messages import search_best_mode
 from tools.sources import Sources
 
 CONVERSATIONS = 3
@@ -35,8 +34,8 @@ async def matching_conversations(
 ) -> list[Line]:
     """Search for the texts, leaving out one message, and say why this is not an answer."""
     wanted, whole = phrasings(texts)
-    query = Query(wanted, limit=15, context=0, text_chars=_HIT_CHARS)
-    answer = await search_best_mode(library, scope, query)
+    query = Query(wanted, mode=None, limit=15, context=0, text_chars=_HIT_CHARS)
+    answer = await library.search(scope, query)
 
     lines: list[Line] = []
     for hit, messages in await _conversations(library.reader, scope, answer, wanted, without):

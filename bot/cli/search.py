@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -20,7 +21,6 @@ from bot.errors import UserError
 from bot.settings import Settings
 from searchlib import SearchError
 from searchlib.request import MAX_HITS
-from tools.search_messages import search_best_mode
 
 
 def search(
@@ -79,10 +79,9 @@ async def _search_once(settings: Settings, request: Request, as_json: bool) -> b
         scope = await library.reader.everything()
         query = await request.resolve(library.reader, scope, library.clock(), settings.zone)
         await library.sync()
-        if as_json or "mode" in request.model_fields_set:
-            answer = await library.search(scope, query)
-        else:
-            answer = await search_best_mode(library, scope, query)
+        if not as_json and "mode" not in request.model_fields_set:
+            query = replace(query, mode=None)
+        answer = await library.search(scope, query)
     if as_json:
         typer.echo(answer_json(answer))
     else:

@@ -33,7 +33,6 @@ from searchlib import (
 )
 from searchlib.request import clamp
 from tools.loading import loading_note
-from tools.search_messages import search_best_mode
 
 MAX_HITS = 50
 CHOICES = 25  # Discord's limit, as is the next
@@ -98,7 +97,7 @@ class SearchCommands(commands.Cog):
             raise UserError("The search is empty. Give some words, or a filter such as from:me.")
         wanted = Query(
             (words,) if words else (),
-            Mode(mode or Mode.HYBRID),
+            Mode(mode) if mode else None,
             filters,
             limit=MAX_HITS,
             max_limit=MAX_HITS,
@@ -106,7 +105,7 @@ class SearchCommands(commands.Cog):
             prefer_recent=order == "Prefer recent",
             text_chars=HIT_CHARS,
         )
-        search = partial(self._pages, wanted, mode is not None)
+        search = partial(self._pages, wanted)
         found = await search(interaction)
         view = _Pages(search, len(found), interaction) if len(found) > 1 else None
         await reply.finish(found[0], view)
@@ -163,18 +162,14 @@ class SearchCommands(commands.Cog):
                 raise
             raise UserError(f"{error} If that was no filter, put the words in quotes.") from None
 
-    async def _pages(
-        self, query: Query, mode_chosen: bool, interaction: discord.Interaction
-    ) -> list[str]:
+    async def _pages(self, query: Query, interaction: discord.Interaction) -> list[str]:
         """Search within what the member can read at the moment when the search ends."""
         scope = await self._gatekeeper.private_scope(interaction)
         while True:
             if not query.phrasings:
                 answer = await self._newest(scope, query, interaction.guild_id)
-            elif mode_chosen:
-                answer = await self._library.search(scope, query)
             else:
-                answer = await search_best_mode(self._library, scope, query)
+                answer = await self._library.search(scope, query)
             searched, scope = scope, await self._gatekeeper.private_scope(interaction)
             if searched.channel_ids <= scope.channel_ids:
                 return pages(query, answer)

@@ -13,6 +13,7 @@ LOCAL = "local"  # the asking node's id
 @dataclass(slots=True)
 class Outcome:
     served: Mode | None
+    mode_chosen: bool = True
     modes: tuple[Mode, ...] = tuple(Mode)
     degraded: Degraded | None = None
     hits: list[Hit] = field(default_factory=list)
@@ -27,6 +28,8 @@ class Outcome:
     def lose_meaning(self, reason: Degraded) -> None:
         if reason is Degraded.NO_EMBEDDINGS:
             self.modes = (Mode.KEYWORD,)
+            if not self.mode_chosen:
+                self.served = Mode.KEYWORD
         if self.served is not Mode.KEYWORD:
             self.degraded = reason
             self.served = Mode.KEYWORD if self.served is Mode.HYBRID else None

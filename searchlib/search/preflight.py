@@ -12,10 +12,11 @@ from searchlib.request import Filters, Scope
 from searchlib.store.database import Database, id_array
 from searchlib.store.reader import Reader
 from searchlib.store.visible import narrowed
-from searchlib.text.names import possible_aliases
+from searchlib.text.syntax import Phrasing
 
 _CHANNEL_NAME = re.compile(r"(?<![\w<])#([\w-]+)")
 
+# The aliases go as one text, since a list is slow to send.
 _SQL = """
     SELECT
         ARRAY(
@@ -29,7 +30,7 @@ _SQL = """
         EXISTS (SELECT FROM channels WHERE loaded_back_to IS NOT NULL),
         ARRAY(
             SELECT (channel_id, id, aliases, CASE WHEN %(all)s THEN messages ELSE confirmed END)
-            FROM authors WHERE aliases && %(aliases)s::text[] AND NOT bot
+            FROM authors WHERE aliases && string_to_array(%(aliases)s, ',') AND NOT bot
         )
 """
 
@@ -54,12 +55,12 @@ class Facts:
 
 
 async def gather(
-    database: Database, scope: Scope, filters: Filters, texts: Sequence[str], position: int
+    database: Database, scope: Scope, filters: Filters, phrasings: Sequence[Phrasing], position: int
 ) -> Facts:
     within = await narrowed(database, scope, filters)
-    wanted = {alias for text in texts for alias in possible_aliases(text)}
-    [(off, withdrawn, loading, authors)] = await database.read(
-        _SQL, {"position": position, "aliases": list(wanted), "all": scope.unconfirmed}
+    wanted = {alias for each in phrasings for alias in each.aliases}
+    [(off, withdrawn, loading, authors)] = await database.read_by_key(
+        _SQL, {"position": position, "aliases": ",".join(wanted), "all": scope.unconfirmed}
     )
     members: dict[str, Member] = {}
     for channel_id, author_id, aliases, messages in authors:
@@ -74,7 +75,7 @@ async def gather(
         bool(within.channel_ids) and not embedded.channel_ids,
         np.array(withdrawn, np.int64),
         members,
-        await _channels(database, scope, texts),
+        await _channels(database, scope, [each.text for each in phrasings]),
         await Reader(database).loaded_back_to(within) if loading else None,
     )
 

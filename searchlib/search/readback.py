@@ -35,7 +35,7 @@ async def read_back(
     channels = scope.channel_ids.intersection(table.channel_id[table.channel[fused.rows]].tolist())
     within = replace(scope, channel_ids=channels)
     where, params = visible(within, query.filters)
-    rows = await database.read(
+    rows = await database.read_by_key(
         f"SELECT {RESULT} FROM (SELECT * FROM messages WHERE id = ANY(%(ids)s) OFFSET 0) m "
         f"WHERE {where}",
         {**params, "ids": id_array(ids)},
@@ -98,7 +98,7 @@ async def _with_context(
     if not count or not wanting:
         return hits
     where, params = visible(within, Filters(bots=query.filters.bots))
-    rows = await database.read(
+    rows = await database.read_by_key(
         f"""
         SELECT hit.id, {RESULT} FROM unnest(%(channels)s, %(ids)s) hit (channel_id, id), LATERAL (
             SELECT * FROM messages m WHERE ({where}) IS TRUE

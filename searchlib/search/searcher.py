@@ -58,7 +58,8 @@ class Searcher:
     async def search(self, scope: Scope, query: Query) -> Answer:
         started = time.perf_counter()
         parsed = [parse(text) for text in dict.fromkeys(query.phrasings)]
-        outcome = Outcome(Mode.KEYWORD if query.newest_first else query.mode)
+        mode = Mode.KEYWORD if query.newest_first else query.mode or Mode.HYBRID
+        outcome = Outcome(mode, mode_chosen=bool(query.mode))
         if not self._embedder:
             outcome.lose_meaning(Degraded.NO_EMBEDDINGS)
         if metrics := self.metrics:
@@ -89,8 +90,7 @@ class Searcher:
             await self._follower.sync()
         view = self._follower.view
         position = view.checkpoint.position if view and phrasings else MAX_ID
-        texts = [each.text for each in phrasings]
-        facts = await preflight.gather(self._database, scope, query.filters, texts, position)
+        facts = await preflight.gather(self._database, scope, query.filters, phrasings, position)
         if facts.embeddings_off:
             outcome.lose_meaning(Degraded.NO_EMBEDDINGS)
         outcome.loaded_back_to = facts.loaded_back_to

@@ -26,6 +26,9 @@ STEP_SECONDS = 5.0  # for each database or index step of a read
 READERS = 4
 _OTHERS = 6
 _RECONNECT_SECONDS = 0.5
+_BY_INDEX_ALONE = "SET enable_seqscan = off; SET plan_cache_mode = force_generic_plan"
+# The default, epoll, takes four system calls to look at one socket.
+_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 
 @contextmanager
@@ -77,25 +80,29 @@ def id_array(ids: Collection[int]) -> IdArray:
 
 def _hung_up(connection: Connection) -> bool:
     """An idle connection has nothing to read, unless it is the server's goodbye."""
-    with selectors.DefaultSelector() as selector:
+    with _Selector() as selector:
         selector.register(connection.fileno(), selectors.EVENT_READ)
         return bool(selector.select(0))
 
 
 class Database:
-    """Two pools, so that a burst of searches never leaves a writer without a connection."""
+    """Reads have pools of their own, so that a burst of them leaves writers their connections."""
 
     def __init__(self, url: str) -> None:
         self.url = url
-        self._general = self._pool(_OTHERS, statement_ms=0)
-        self._readers = self._pool(READERS, statement_ms=round(STEP_SECONDS * 1000))
+        limit = f"SET statement_timeout = {round(STEP_SECONDS * 1000)}"
+        self._general = self._pool(_OTHERS, "SET statement_timeout = 0")
+        self._readers = self._pool(READERS, limit)
+        self._keyed = self._pool(READERS, f"{limit}; {_BY_INDEX_ALONE}", prepare=True)
         self._reading = asyncio.Semaphore(READERS)
 
-    def _pool(self, size: int, statement_ms: int) -> AsyncConnectionPool[Connection]:
+    def _pool(
+        self, size: int, settings: str, *, prepare: bool = False
+    ) -> AsyncConnectionPool[Connection]:
         async def configure(connection: Connection) -> None:
             connection.adapters.register_dumper(IdArray, _IdArrayDumper)
             await connection.execute(
-                f"SET statement_timeout = {statement_ms}; SET jit = off; SET timezone = 'UTC'"
+                f"{settings}; SET jit = off; SET timezone = 'UTC'", prepare=False
             )
 
         return AsyncConnectionPool(
@@ -109,21 +116,21 @@ class Database:
             # So it gives up early, and `check` makes it start again.
             reconnect_timeout=_RECONNECT_SECONDS,
             reconnect_failed=AsyncConnectionPool.check,
-            # A prepared statement keeps the plan made for an empty table, or for another scope.
             kwargs={
                 "autocommit": True,
-                "prepare_threshold": None,
+                # A prepared statement keeps the plan made for an empty table or another scope.
+                "prepare_threshold": 0 if prepare else None,
                 "connect_timeout": CONNECT_SECONDS,
             },
         )
 
     async def open(self) -> None:
-        await self._general.open()
-        await self._readers.open()
+        for pool in (self._general, self._readers, self._keyed):
+            await pool.open()
 
     async def close(self) -> None:
-        await self._general.close()
-        await self._readers.close()
+        for pool in (self._general, self._readers, self._keyed):
+            await pool.close()
 
     @asynccontextmanager
     async def _lease(self, pool: AsyncConnectionPool[Connection]) -> AsyncIterator[Connection]:
@@ -160,4 +167,9 @@ class Database:
 
     async def read(self, sql: str, params: Params = None) -> list[Row]:
         async with self.reading() as connection:
+            return await fetch(connection, sql, params)
+
+    async def read_by_key(self, sql: str, params: Params = None) -> list[Row]:
+        """`read`, planned only once. For statements that should always use the same indexes."""
+        async with self._reading, self._lease(self._keyed) as connection:
             return await fetch(connection, sql, params)

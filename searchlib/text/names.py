@@ -25,13 +25,14 @@ def aliases(name: str, handle: str) -> list[str]:
 def possible_aliases(text: str) -> list[str]:
     """Every run of words in a phrasing that could be a name, in order."""
     words = tokens(text)
-    telling = [word not in STOP_WORDS for word in words]
-    return [
-        " ".join(words[start:end])
-        for start in range(len(words))
-        for end in range(start + 1, min(start + _LONGEST_NAME, len(words)) + 1)
-        if True in telling[start:end]
-    ]
+    runs = []
+    for start in range(len(words)):
+        run, telling = "", False
+        for word in words[start : start + _LONGEST_NAME]:
+            run = f"{run} {word}" if run else word
+            if telling := telling or word not in STOP_WORDS:
+                runs.append(run)
+    return runs
 
 
 def addressee(text: str) -> tuple[str, bool]:

@@ -10,7 +10,6 @@ from searchlib.text.syntax import Phrasing, parse
 from searchlib.text.words import JOINERS, fold, located_words
 
 _LEAD_IN = 0.2  # the share of a passage that comes before its first match
-_PIECE = re.compile(r"[^\s\0]+")
 _NO_JOINERS = str.maketrans("", "", JOINERS)
 _SHORTEST_FRAGMENT = 3  # a trigram
 _MOST_MATCHES = 2000  # of each word, weighed in one text
@@ -86,15 +85,17 @@ def _matches(text: str, phrasings: Sequence[Phrasing]) -> Iterator[tuple[int, in
 
 def _likely_pieces(text: str, wanted: set[str]) -> Iterator[tuple[int, str]]:
     """The space-separated pieces worth stemming: those that hold the start of a wanted stem."""
-    pieces = list(_PIECE.finditer(text))
-    bare = fold("\0".join([piece[0] for piece in pieces])).translate(_NO_JOINERS)
+    pieces = text.split()
+    # Folding can make a space, but never a line break.
+    bare = fold("\n".join(pieces)).translate(_NO_JOINERS)
     starts = {key[:-1][:4] or key for key in wanted}
-    place = searched = 0
+    place = searched = end = 0
     last = None
     for at in sorted(at for start in starts for at in islice(_places(bare, start), _MOST_MATCHES)):
-        place, searched = place + bare.count("\0", searched, at), at
+        place, searched = place + bare.count("\n", searched, at), at
         if place != last:
-            yield pieces[place].start(), pieces[place][0]
+            end = text.index(pieces[place], end) + len(pieces[place])
+            yield end - len(pieces[place]), pieces[place]
             last = place
 
 

@@ -2,7 +2,9 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 
+from searchlib.text.names import possible_aliases
 from searchlib.text.references import storable
 from searchlib.text.words import Word, cached_words
 
@@ -37,20 +39,24 @@ class Clause:
 Group = tuple[Clause, ...]  # any one of them will do
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Phrasing:
     text: str  # without its exclusions: what the semantic leg embeds
     groups: tuple[Group, ...]  # a strict match has every one
     excluded: tuple[Clause, ...]
 
-    @property
+    @cached_property
     def required(self) -> tuple[Group, ...]:
         """The groups that bind every leg."""
         return tuple(group for group in self.groups if any(clause.quoted for clause in group))
 
-    @property
-    def words(self) -> list[Word]:
-        return [word for group in self.groups for clause in group for word in clause.words]
+    @cached_property
+    def aliases(self) -> list[str]:
+        return possible_aliases(self.text)
+
+    @cached_property
+    def words(self) -> tuple[Word, ...]:
+        return tuple(word for group in self.groups for clause in group for word in clause.words)
 
 
 def parse(text: str) -> Phrasing:
@@ -73,8 +79,9 @@ def parse(text: str) -> Phrasing:
         for clause in _clauses(kind, typed, words):
             groups.append((*groups.pop(), clause) if alternative else (clause,))
             alternative = False
-    kept = _ITEM.sub(lambda item: "" if "not_" in (item.lastgroup or "") else item[0], text)
-    kept = " ".join(kept.split())
+    if "-" in text:
+        text = _ITEM.sub(lambda item: "" if "not_" in (item.lastgroup or "") else item[0], text)
+    kept = " ".join(text.split())
     telling = [tuple(clause for clause in group if not clause.is_stop) for group in groups]
     if wanted and not any(telling):
         telling = [(Clause(kept, tuple(wanted)),)]
