@@ -46,6 +46,7 @@ _TYPES = {
     "dead_vector": "i4",
 }
 _READ_BYTES = 1 << 20
+_BLOCK = 1 << 15
 
 
 class Columns:
@@ -90,6 +91,14 @@ def checksum_of(path: Path, size: int) -> int:
     return checksum
 
 
+def taken(values: NDArray[Any], places: NDArray[Any]) -> NDArray[Any]:
+    """`values[places]`. A block at a time, since numpy first copies the places at full width."""
+    if len(places) <= _BLOCK:
+        return values.take(places)
+    starts = range(0, len(places), _BLOCK)
+    return np.concatenate([values.take(places[at : at + _BLOCK]) for at in starts])
+
+
 def spans(counts: NDArray[Any]) -> tuple[Rows, Rows]:
     """For runs of a column: which run each item is in, and the item's offset within it."""
     runs = np.repeat(np.arange(len(counts)), counts)
@@ -99,4 +108,29 @@ def spans(counts: NDArray[Any]) -> tuple[Rows, Rows]:
 def distinct(rows: Rows) -> Rows:
     """In order. For a thousand rows this takes a tenth of the time of `np.unique`, which hashes."""
     rows = np.sort(rows)
-    return rows[np.diff(rows, prepend=-1) > 0]
+    return rows[firsts(rows)]
+
+
+def firsts(values: NDArray[Any]) -> Mask:
+    """Whether each value differs from the one before it."""
+    differs = np.empty(len(values), bool)
+    differs[:1] = True
+    np.not_equal(values[1:], values[:-1], out=differs[1:])
+    return differs
+
+
+def sorted_with_places(keys: NDArray[Any]) -> tuple[NDArray[np.uint32], Rows]:
+    """Sort keys of up to 32 bits, stably. Each carries its place, which beats numpy's argsort."""
+    pairs = np.empty((len(keys), 2), "<u4")
+    pairs[:, 0], pairs[:, 1] = np.arange(len(keys)), keys
+    pairs.view("<u8").sort(axis=0)
+    return pairs[:, 1], pairs[:, 0].astype(np.intp)
+
+
+def numbered(rows: Rows) -> tuple[Rows, Rows]:
+    """The distinct rows in order, and the place among them of each given one."""
+    ordered, places = sorted_with_places(rows.ravel())
+    first = firsts(ordered)
+    numbers = np.empty(rows.size, np.intp)
+    numbers[places] = first.cumsum() - 1
+    return ordered[first].astype(np.intp), numbers.reshape(rows.shape)

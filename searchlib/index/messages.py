@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from searchlib.index.columns import Columns, Mask, Rows, spans
+from searchlib.index.columns import Columns, Mask, Rows, firsts, spans
 from searchlib.records import LONG_AGO
 
 BUCKETS = 64
@@ -49,7 +49,7 @@ def written_by(authors: NDArray[Any], ids: frozenset[int]) -> Mask:
     return found
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Keys:
     """The hashes of some rows' telling terms, one row's after another's."""
 
@@ -62,9 +62,14 @@ class Keys:
         # A sieve on the low bits leaves few to compare with every wanted one.
         sieve = np.zeros(1 << 16, bool)
         sieve[wanted.astype(np.uint16)] = True
-        likely = np.flatnonzero(sieve.take(self.hashes.astype(np.uint16)))
-        which, found = np.nonzero(self.hashes[likely] == wanted[:, None])
+        likely = sieve.take(self._low_bits).nonzero()[0]
+        pairs = (self.hashes.take(likely) == wanted[:, None]).ravel().nonzero()[0]
+        which, found = np.divmod(pairs, max(len(likely), 1))
         return which, likely[found]
+
+    @cached_property
+    def _low_bits(self) -> Rows:
+        return (self.hashes & np.uint32(0xFFFF)).astype(np.intp)
 
 
 class MessageTable:
@@ -148,11 +153,13 @@ class MessageTable:
 
     def best(self, rows: Rows, scores: NDArray[Any], most: int) -> Rows:
         """The places of the highest scores, with ties going to the newer message."""
-        if len(rows) <= 2 * most:
-            return np.lexsort((-self.id[rows], -self.sent_at[rows], -scores))[:most]
-        places = np.flatnonzero(scores >= np.partition(scores, -most)[-most])
-        rows = rows[places]
-        return places[np.lexsort((-self.id[rows], -self.sent_at[rows], -scores[places]))[:most]]
+        if len(rows) > 2 * most:
+            places = (scores >= np.partition(scores, -most)[-most]).nonzero()[0]
+            return places.take(self.best(rows[places], scores[places], len(places))[:most])
+        order = (-scores).argsort()
+        if firsts(scores[order]).all():
+            return order[:most]
+        return np.lexsort((-self.id[rows], -self.sent_at[rows], -scores))[:most]
 
     @cached_property
     def channel_codes(self) -> dict[int, int]:

@@ -3,6 +3,7 @@
 import json
 import struct
 from collections.abc import Iterable, Sequence
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -87,10 +88,10 @@ class WordView:
         ).hits
         if not hits:
             return np.empty(0, np.intp), np.empty(0)
-        scores, addresses = zip(*hits, strict=True)
-        rows = self._searcher.fast_field_values("row", list(addresses))
+        rows = self._searcher.fast_field_values("row", [address for _, address in hits])
+        scores = np.fromiter(map(itemgetter(0), hits), float, len(hits))
         # The order in which terms are summed varies, so the last digits are noise.
-        return np.array(rows, np.intp), np.array(scores, float).round(3)
+        return np.fromiter(rows, np.intp, len(hits)), scores.round(3)
 
 
 class WordIndex:

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from searchlib.index.columns import Mask, Rows
+from searchlib.index.columns import Mask, Rows, taken
 from searchlib.index.messages import BUCKETS, NO_ROW, Flag, microseconds, written_by
 from searchlib.index.view import View
 from searchlib.records import MAX_ID
@@ -42,8 +42,8 @@ class Admission:
     def visible(self, rows: Rows | slice) -> Mask:
         """Whether the reader may see each row, so that it may sway the rank of another."""
         table = self.view.messages
-        mask = self.channels.take(table.channel[rows]) & table.alive[rows]
-        mask &= ~table.has(rows, sum(self._unwanted))
+        mask = taken(self.channels, table.channel[rows]) & table.alive[rows]
+        mask &= table.flags[rows] & sum(self._unwanted) == 0
         if len(self.withdrawn):
             mask &= ~np.isin(_indices(rows, len(table.id)), self.withdrawn)
         return np.asarray(mask)

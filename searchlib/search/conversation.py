@@ -5,13 +5,14 @@ centre of a strip of consecutive messages. Arrays have one line for each place i
 column for each strip, so that a neighbour is only a slice away.
 """
 
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from searchlib.index.columns import Mask, Rows, Scores, distinct
+from searchlib.index.columns import Mask, Rows, Scores, distinct, numbered
 from searchlib.index.messages import Flag, MessageTable, written_by
 from searchlib.search.selection import Selection
 
@@ -58,7 +59,7 @@ class Conversations:
         self._parents = self._centres.searchsorted(candidates[parents[beside]])
         self._replies = self._centres.searchsorted(replies[beside])
 
-        self.strips = strips = table.beside(self._centres, _STRIP)
+        self._strips = strips = table.beside(self._centres, _STRIP)
         channels, times = table.channel.take(strips), table.sent_at.take(strips)
         present = selection.visible(strips) & (channels == channels[_CENTRE])
         self._authors = table.author.take(strips)
@@ -67,7 +68,7 @@ class Conversations:
         self._together &= present[_TARGETS] & self._together[_CENTRE_IN_WINDOWS]
         self._shares = _SHARES * self._together * self._relatedness(table)
 
-        rows, inverse = np.unique(strips[_TARGETS], return_inverse=True)
+        rows, inverse = numbered(strips[_TARGETS])
         newest = np.lexsort((table.id.take(rows), table.sent_at.take(rows)))[::-1]
         places = np.empty(len(rows), np.intp)
         places[newest] = np.arange(len(rows))
@@ -75,36 +76,53 @@ class Conversations:
         self._places = places[inverse]
         self._rows, self._places_by_row = rows, places
 
-    def columns(self, candidates: Rows) -> Rows:
-        """The strips of these candidates and of their replies."""
-        chosen = np.zeros(len(self._centres), bool)
-        chosen[self._centres.searchsorted(candidates)] = True
-        chosen[self._replies[chosen[self._parents]]] = True
-        return np.flatnonzero(chosen)
+    def columns(self, lists: Sequence[Rows]) -> Mask:
+        """For each list of candidates, which strips are theirs or their replies'."""
+        chosen = np.zeros((len(lists), len(self._centres)), bool)
+        chosen[self._cells(lists)] = True
+        chosen[:, self._replies] |= chosen[:, self._parents]
+        return chosen
 
     def places(self, candidates: Rows) -> Rows:
         """Where these candidates stand in `targets`."""
         return self._places_by_row[self._rows.searchsorted(candidates)]
 
-    def by_terms(self, columns: Rows, matches: Scores) -> Scores:
-        """Sum each term's best match in each window, given a block of these strips a term."""
-        best = (_windows(matches) * self._shares.take(columns, axis=2)).max(axis=1)
-        place = np.full(len(self._centres), -1)
-        place[columns] = np.arange(len(columns))
-        parents, replies = place[self._parents], place[self._replies]
-        parents, replies = parents[both := (parents >= 0) & (replies >= 0)], replies[both]
+    def by_terms(
+        self, columns: Mask, weights: Scores, matches_of: Callable[[Rows], Scores]
+    ) -> Scores:
+        """For each list, the weighted sum of each term's best match in each window.
+
+        `weights` has a line for each list and `matches_of` gives one for each term.
+        """
+        wanted: Mask = np.logical_or.reduce(columns)
+        used, among_used = wanted.nonzero()[0], wanted.cumsum() - 1
+        strips, shares = self._strips.take(used, axis=1), self._shares.take(used, axis=2)
+        matches = matches_of(strips.ravel()).reshape(weights.shape[1], *strips.shape)
+        best = matches[:, :_WINDOW] * shares[0]
+        for place in range(1, _WINDOW):
+            np.maximum(best, matches[:, place : place + _WINDOW] * shares[place], out=best)
+        both = wanted[self._parents] & wanted[self._replies]
+        parents, replies = among_used[self._parents[both]], among_used[self._replies[both]]
         inherited = _TO_REPLY * matches[:, _CENTRE, parents]
         best[:, _MIDDLE, replies] = np.maximum(best[:, _MIDDLE, replies], inherited)
-        return self._gathered(self._places.take(columns, axis=1), best.sum(axis=0))
+        numbers, centres = columns.nonzero()
+        sums = np.einsum("lt,twc->wlc", weights, best)[:, numbers, among_used[centres]]
+        return self._gathered(len(columns), numbers, centres, sums)
 
-    def by_message(self, candidates: Rows, matches: Scores) -> Scores:
-        """The best match in each window, where only the candidates match at all."""
-        own = np.zeros(len(self._centres), np.float32)
-        own[self._centres.searchsorted(candidates)] = matches
-        scores = self._shares[_CENTRE_IN_WINDOWS] * own
-        inherited = _TO_REPLY * own[self._parents]
-        scores[_MIDDLE, self._replies] = np.maximum(own[self._replies], inherited)
-        return self._gathered(self._places, scores)
+    def by_message(self, lists: Sequence[Rows], matches: Scores) -> Scores:
+        """For each list, the best match in each window, where only its candidates match at all.
+
+        `matches` are the candidates', one list's after another's.
+        """
+        own = np.zeros((len(lists), len(self._centres)), np.float32)
+        own[self._cells(lists)] = matches
+        lifted = own.copy()
+        inherited = _TO_REPLY * own[:, self._parents]
+        lifted[:, self._replies] = np.maximum(own[:, self._replies], inherited)
+        numbers, centres = (lifted > 0).nonzero()
+        scores = self._shares[_CENTRE_IN_WINDOWS].take(centres, axis=1) * own[numbers, centres]
+        scores[_MIDDLE] = lifted[numbers, centres]
+        return self._gathered(len(lists), numbers, centres, scores)
 
     def near(self, authors: frozenset[int]) -> Mask:
         """Whether any of these authors speaks within two messages of each target."""
@@ -113,14 +131,21 @@ class Conversations:
         found[self._places[(named[_NEAR] & self._together[_NEAR]).any(axis=0)]] = True
         return found
 
-    def _gathered(self, places: Rows, scores: Scores) -> Scores:
-        best = np.zeros(len(self.targets), np.float32)
-        np.maximum.at(best, places.ravel(), scores.ravel())
+    def _cells(self, lists: Sequence[Rows]) -> tuple[Rows, Rows]:
+        """Each candidate's list, and its strip."""
+        numbers = np.repeat(np.arange(len(lists)), [len(each) for each in lists])
+        return numbers, self._centres.searchsorted(np.concatenate(lists))
+
+    def _gathered(self, count: int, numbers: Rows, centres: Rows, scores: Scores) -> Scores:
+        """Each target's best score in each list, given those of some strips' targets."""
+        best = np.zeros((count, len(self.targets)), np.float32)
+        places = self._places.take(centres, axis=1) + numbers * len(self.targets)
+        np.maximum.at(best.ravel(), places.ravel(), scores.ravel())
         return best
 
     def _relatedness(self, table: MessageTable) -> Scores:
         """For each place in each target's window, how likely the two are of one conversation."""
-        strips, authors = self.strips, self._authors
+        strips, authors = self._strips, self._authors
         replied_to = table.reply_to.take(strips)
         related = _windows(authors) == authors[_TARGETS]
         for source, aim in (

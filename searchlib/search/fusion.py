@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from searchlib.index.columns import Rows, distinct
+from searchlib.index.columns import Rows, distinct, numbered
 from searchlib.index.messages import MessageTable
 from searchlib.results import FoundBy
 
@@ -25,7 +25,7 @@ class Fused:
 def fuse(table: MessageTable, text: Sequence[Rows], semantic: Sequence[Rows], most: int) -> Fused:
     """Score each row by the sum of 1 / (61 + rank) over its lists; ties go to the newer."""
     lists = [np.empty(0, np.intp), *text, *semantic]
-    rows, inverse = np.unique(np.concatenate(lists), return_inverse=True)
+    rows, inverse = numbered(np.concatenate(lists))
     shares = np.concatenate([1 / (_OFFSET + np.arange(len(each))) for each in lists])
     scores = np.bincount(inverse, shares, len(rows)).round(12)
     legs = np.zeros(len(rows), int)

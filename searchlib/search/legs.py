@@ -2,9 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 import numpy as np
@@ -92,25 +93,34 @@ class Legs:
 
     async def _text(self) -> list[TextCandidates]:
         found = []
-        gathered = self.division and await self.division.text(
-            self.selection, self.plans, self.options
-        )
-        for at, plan in enumerate(self.plans):
-            work = partial(text_leg.candidates, self.selection, plan, self.options)
+        for each in await self._matches():
             try:
-                if gathered:
-                    proposed = gathered.proposed[at] if gathered.proposed else None
-                    each, _ = await self._completed(work, proposed, gathered.missing)
-                else:
-                    each = await self.steps.run(work)
-                each = await with_verbatim(self.database, self.selection.view.messages, each)
-                found.append(await self._with_fragments(each))
+                if isinstance(each, BaseException):
+                    raise each
+                quoted = await with_verbatim(self.database, self.selection.view.messages, each)
+                found.append(await self._with_fragments(quoted))
             except TimeoutError:
                 log.warning("[search] text leg timed out")
                 self.outcome.error = "timed out"
             except IndexUnavailableError as error:
                 log.warning("[search] text leg failed", reason=str(error))
                 self.outcome.error = str(error)
+        return found
+
+    async def _matches(self) -> Sequence[TextCandidates | BaseException]:
+        """What the index holds for each phrasing, or why it could not say."""
+        works = [
+            partial(text_leg.candidates, self.selection, plan, self.options) for plan in self.plans
+        ]
+        if not self.division:
+            return await self.steps.each(works)
+        gathered = await self.division.text(self.selection, self.plans, self.options)
+        found: list[TextCandidates | BaseException] = []
+        for work, proposed in zip_longest(works, gathered.proposed):
+            try:
+                found.append((await self._completed(work, proposed, gathered.missing))[0])
+            except (TimeoutError, IndexUnavailableError) as error:
+                found.append(error)
         return found
 
     async def _with_fragments(self, found: TextCandidates) -> TextCandidates:

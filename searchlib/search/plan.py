@@ -15,9 +15,9 @@ from searchlib.index.view import View
 from searchlib.search.preflight import Facts, Member
 from searchlib.search.selection import Selection
 from searchlib.text.dates import named_period
-from searchlib.text.names import possible_aliases, tokens
+from searchlib.text.names import tokens
 from searchlib.text.syntax import Clause, Group, Phrasing
-from searchlib.text.words import Word, cached_words, term_hash
+from searchlib.text.words import Word, cached_words
 
 _PART_WEIGHT = 0.5  # for `node` and `js`, beside `nodejs`
 _NAME_WEIGHT = 0.45
@@ -37,10 +37,6 @@ class Term:
     weight: float  # BM25's inverse frequency, scaled down for a lesser term
     loose: bool  # whether it brings messages into the top-up by itself
     spelling: str = ""  # as typed, for a plain word
-
-    @property
-    def key(self) -> int:
-        return term_hash(self.text)
 
 
 @dataclass(frozen=True)
@@ -91,21 +87,22 @@ class Plan:
 
 def make_plan(selection: Selection, phrasing: Phrasing, facts: Facts, now: datetime) -> Plan:
     view = selection.view
-    groups = tuple(_or_mention(group, facts.channels) for group in phrasing.groups)
-    phrasing = replace(phrasing, groups=groups)
+    if facts.channels:
+        groups = tuple(_or_mention(group, facts.channels) for group in phrasing.groups)
+        phrasing = replace(phrasing, groups=groups)
     names = _names(selection, phrasing, facts.members)
     date = named_period(phrasing.text, now)
     # Names and dates say who and when. The other words say what, and do the finding.
     lesser = dict.fromkeys(_parts(date[2]), _DATE_WEIGHT) if date else {}
     lesser |= dict.fromkeys(_parts(" ".join(names)), _NAME_WEIGHT)
-    telling = {word for word in phrasing.words if word.keys and word.parts[0] not in lesser}
+    telling = any(word.keys and word.parts[0] not in lesser for word in phrasing.words)
     terms: dict[str, Term] = {}
     for word in phrasing.words:
         for key in word.keys:
             weight = _rarity(view, key)
             if len(word.parts) > 1 and key not in word.joined:
                 weight *= _PART_WEIGHT
-            if telling and word not in telling:
+            if telling and word.parts[0] in lesser:
                 terms.setdefault(key, Term(key, weight * lesser[word.parts[0]], loose=False))
             else:
                 spelling = word.parts[0] if len(word.parts) == 1 else ""
@@ -142,14 +139,11 @@ def _names(
         uses = min(map(selection.view.words.frequency, terms), default=0) * selection.channel_share
         return uses <= _USES_PER_MESSAGE * members[alias].messages
 
-    found = possible_aliases(phrasing.text) if members else []
-    return {alias: members[alias] for alias in found if alias in members and is_name(alias)}
+    return {each: members[each] for each in phrasing.aliases if each in members and is_name(each)}
 
 
 def _or_mention(group: Group, channels: Mapping[str, int]) -> Group:
     """`#help` also finds real mentions of that channel, which are indexed by id."""
-    if not channels:
-        return group
     names = [
         clause.typed.lower().rstrip("?!.,;:")[1:] for clause in group if clause.typed[0] == "#"
     ]

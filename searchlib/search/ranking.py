@@ -5,9 +5,8 @@ from datetime import timedelta
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-from searchlib.index.columns import Mask, Rows, Scores
+from searchlib.index.columns import Mask, Rows, Scores, firsts, sorted_with_places
 from searchlib.index.messages import Flag, microseconds, written_by
 from searchlib.search.bm25 import term_matches
 from searchlib.search.candidates import NO_ROWS, Options, SemanticCandidates, TextCandidates
@@ -51,10 +50,8 @@ def rank(
         for each in text
         if len(each.plan.terms) > 1 and len(each.strict) <= _MOST_SINGLED_OUT
     }
-    return ranker.text(text), [
-        ranker.semantic(each, singled_out.get(each.plan.phrasing.text, NO_ROWS))
-        for each in semantic
-    ]
+    rare = [singled_out.get(each.plan.phrasing.text, NO_ROWS) for each in semantic]
+    return ranker.text(text) if text else [], ranker.semantic(semantic, rare) if semantic else []
 
 
 class _Ranker:
@@ -66,7 +63,7 @@ class _Ranker:
         self._rows = rows = around.targets
         self._priors: dict[object, Scores] = {}
         self._admitted = selection.admits(rows)
-        self._blank = table.has(rows, Flag.BLANK)
+        self._written = self._admitted & ~table.has(rows, Flag.BLANK)
         self._digests = table.digest.take(rows)
         self._times = table.sent_at.take(rows)
         self._base = _LENGTH * np.log(np.minimum(table.chars.take(rows), 400) + 20)
@@ -76,23 +73,18 @@ class _Ranker:
             self._base += _RECENT * 0.5 ** (np.maximum(options.now - self._times, 0) / _HALF_LIFE)
 
     def text(self, lists: Sequence[TextCandidates]) -> list[Rows]:
-        around = self._around
-        terms = list({term.text: None for each in lists for term in each.plan.terms})
-        columns = [around.columns(each.rows) for each in lists]
-        used = np.zeros(around.strips.shape[1], bool)
-        used[np.concatenate([NO_ROWS, *columns])] = True
-        strips = around.strips[:, used]
-        matches = term_matches(self._table, self._table.keys_of(strips.ravel()), terms)
-        matches = matches.reshape(len(terms), *strips.shape)
-        among_used = used.cumsum() - 1
-        ranked = []
-        for each, own_columns in zip(lists, columns, strict=True):
-            own = matches[[terms.index(term.text) for term in each.plan.terms]]
-            own = own.take(among_used[own_columns], axis=2)
-            own *= np.array([term.weight for term in each.plan.terms], np.float32)[:, None, None]
-            scores = around.by_terms(own_columns, own)
-            ranked.append(self._text_list(each, scores * self._prior(each.plan)))
-        return ranked
+        table, around = self._table, self._around
+        weights = [{term.text: term.weight for term in each.plan.terms} for each in lists]
+        terms = list({term: None for each in weights for term in each})
+        scores = around.by_terms(
+            around.columns([each.rows for each in lists]),
+            np.array([[each.get(term, 0) for term in terms] for each in weights], np.float32),
+            lambda rows: term_matches(table, table.keys_of(rows), terms),
+        )
+        return [
+            self._text_list(each, own * self._prior(each.plan))
+            for each, own in zip(lists, scores, strict=True)
+        ]
 
     def _text_list(self, found: TextCandidates, scores: Scores) -> Rows:
         """Strict matches, then fragments, then the top-up."""
@@ -104,23 +96,27 @@ class _Ranker:
         if len(found.fragments):
             parts.append(found.fragments[~np.isin(found.fragments, found.strict)])
         if found.topping_up:
-            rest = (scores > 0) & self._admitted & ~self._blank
+            rest = (scores > 0) & self._written
             rest[strict] = False
             if len(found.fragments):
                 rest &= ~np.isin(self._rows, found.fragments)
-            parts.append(self._obeying(found.plan, self._ordered(np.flatnonzero(rest), scores)))
+            parts.append(self._obeying(found.plan, self._ordered(rest.nonzero()[0], scores)))
         return np.concatenate(parts)[: self._depth]
 
-    def semantic(self, found: SemanticCandidates, singled_out: Rows) -> Rows:
+    def semantic(self, lists: Sequence[SemanticCandidates], rare: Sequence[Rows]) -> list[Rows]:
+        matches = np.exp(_SHARPNESS * np.concatenate([each.similarities for each in lists]))
+        scores = self._around.by_message([each.rows for each in lists], matches)
+        return [self._semantic_list(*each) for each in zip(lists, scores, rare, strict=True)]
+
+    def _semantic_list(self, found: SemanticCandidates, scores: Scores, singled_out: Rows) -> Rows:
         vectors = self._selection.view.vectors
-        scores = self._around.by_message(found.rows, np.exp(_SHARPNESS * found.similarities))
         if len(singled_out):
             chunks = vectors.owned_by(singled_out[found.channels[self._table.channel[singled_out]]])
             similarities = vectors.similarities(chunks, found.query[None])[0]
             places = self._around.places(vectors.owner[chunks].astype(np.intp))
             np.maximum.at(scores, places, np.exp(_SHARPNESS * similarities + _SINGLED_OUT))
         scores *= self._prior(found.plan) ** _SEMANTIC_PRIOR_POWER
-        places = np.flatnonzero((scores > 0) & self._embedded)
+        places = ((scores > 0) & self._embedded).nonzero()[0]
         return self._obeying(found.plan, self._ordered(places, scores))[: self._depth]
 
     @cached_property
@@ -132,10 +128,11 @@ class _Ranker:
 
     def _ordered(self, places: Rows, scores: Scores) -> Rows:
         """Best first, with repeated texts moved down. Places ascend, so ties go to the newer."""
+        if len(places) < 2:
+            return self._rows[places]
         places = places[_descending(scores[places])]
-        digests = self._digests[places]
-        by_digest = _stable_order(digests)
-        repeats = by_digest[1:][np.diff(digests[by_digest]) == 0]
+        digests, by_digest = sorted_with_places(self._digests[places])
+        repeats = by_digest[~firsts(digests)]
         if len(repeats):
             lowered = scores[places]
             lowered[repeats] *= _REPEATED
@@ -159,11 +156,4 @@ class _Ranker:
 
 def _descending(scores: Scores) -> Rows:
     # Floats that are not negative sort as their bits do.
-    return _stable_order(~scores.view(np.uint32))
-
-
-def _stable_order(keys: NDArray[np.uint32]) -> Rows:
-    """A stable argsort, several times quicker than numpy's: each key carries its own place."""
-    packed = keys.astype(np.uint64) << np.uint64(32) | np.arange(len(keys), dtype=np.uint64)
-    packed.sort()
-    return packed.astype(np.uint32).astype(np.intp)
+    return sorted_with_places(~scores.view(np.uint32))[1]

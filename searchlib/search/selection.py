@@ -11,7 +11,7 @@ import numpy as np
 from tantivy import Query
 
 from searchlib.index import words
-from searchlib.index.columns import Rows, Scores
+from searchlib.index.columns import Mask, Rows, Scores
 from searchlib.index.messages import BUCKETS, Keys
 from searchlib.request import Filters
 from searchlib.search.admission import ALL_BUCKETS, SAMPLE, Admission
@@ -21,6 +21,7 @@ WIDE = 0.15  # from this share of the rows, masking results is quicker than filt
 _HITS_PER_CHANNEL = 4
 _MANY_CHANNELS = 200
 _RARE = 300  # matches, which are as quick to read as a filter is to make
+_GLANCE = 24  # matches, among which a word is nearly always found in scope
 _MOST_MASKED = 1500  # hits, beyond which a filter is quicker
 _FEW_ROWS = 50_000
 _MOST_TIED = 50_000  # rows read to settle a tie in favour of the newest
@@ -31,7 +32,9 @@ class Selection(Admission):
     # What one search has worked out already, for its other phrasings.
     corrections: dict[str, list[str]] = field(default_factory=dict, init=False)  # of typos
     _focused: dict[Filters, "Selection"] = field(default_factory=dict, init=False)
+    matches: dict[str, Scores] = field(default_factory=dict, init=False)  # among the few keys
     _held: dict[str, bool] = field(default_factory=dict, init=False)
+    _masked: dict[str, float] = field(default_factory=dict, init=False)
 
     def focused(
         self, authors: frozenset[int], period: tuple[datetime, datetime] | None
@@ -60,40 +63,61 @@ class Selection(Admission):
         if self.few_keys:
             return term_hash(term) in self.few_keys.hashes
         if term not in self._held:
-            rows, _ = self.top(words.term(term), 1, rare=self.view.words.frequency(term) < _RARE)
-            self._held[term] = bool(len(rows))
+            some, _ = self.view.words.top(words.term(term), _GLANCE)
+            self._held[term] = bool(self._usable(some).any()) or (
+                len(some) == _GLANCE and len(self.top(words.term(term), 1, newest=True)[0]) > 0
+            )
         return self._held[term]
 
     def top(
         self, query: Query, most: int, *, newest: bool = False, rare: bool = False
     ) -> tuple[Rows, Scores]:
-        """The best admitted matches, with ties going to the newer message.
+        """The best admitted matches, with the last places going to the newer messages.
 
         `rare` says that the whole index probably holds few matches.
         """
-        table = self.view.messages
         spare = int(most * 1.25) + 8
         # Tantivy skips most of the matches only while it has no filter, so try masking first.
-        limit = int(spare / max(self.share * len(self.buckets) / BUCKETS, 1e-9))
-        filtered = self.share < WIDE and limit > self._filter_cost
-        if filtered:
-            filtered, limit = (False, _RARE) if rare else (True, spare)
+        share = self._masked.get("share", self.share * len(self.buckets) / BUCKETS)
+        limit = int(spare / max(share, 1e-9))
+        filtered = share < WIDE and limit > self._filter_cost
+        if rare:
+            filtered, limit = False, max(_RARE, spare) if filtered else max(_RARE, limit)
+        elif filtered:
+            limit = spare
         while True:
             searched = words.all_of([query, *self._limits], self._bans) if filtered else query
             rows, scores = self.view.words.top(searched, limit, newest)
+            if not len(rows):
+                return rows, scores
             floor = scores[-1] if len(rows) == limit else -np.inf
-            kept = rows < len(table.id)
-            kept[kept] = self.admits(rows[kept])
+            kept = self._usable(rows)
             rows, scores = rows[kept], scores[kept]
             enough = len(rows) >= most
             if floor == -np.inf or (enough and (scores[most - 1] > floor or limit > _MOST_TIED)):
-                best = table.best(rows, scores, most)
-                return rows[best], scores[best]
+                return self._cut(rows, scores, most)
+            if not (enough or filtered or rare):  # the subject is mostly discussed elsewhere
+                self._masked["share"] = len(rows) / limit
             needed = 4 * limit if enough else limit * spare // max(len(rows), 1)
-            if filtered or enough or needed < max(self._filter_cost, _MOST_MASKED):
+            if filtered or needed < max(self._filter_cost, _MOST_MASKED) or not self._limits:
                 limit = min(needed, 16 * limit)
             else:
-                filtered, limit = True, spare
+                filtered, limit = True, 4 * spare if enough else spare
+
+    def _cut(self, rows: Rows, scores: Scores, most: int) -> tuple[Rows, Scores]:
+        """The first rows of a sorted list. Of those that tie for the last place, the newest."""
+        if len(rows) > most and scores[most - 1] == scores[most]:
+            tied = (scores == scores[most]).nonzero()[0]
+            rows[tied] = rows[tied[self.view.messages.best(rows[tied], scores[tied], len(tied))]]
+        return rows[:most], scores[:most]
+
+    def _usable(self, rows: Rows) -> Mask:
+        """Tantivy may be a commit ahead of the tables."""
+        known = rows < len(self.view.messages.id)
+        if known.all():
+            return self.admits(rows)
+        known[known] = self.admits(rows[known])
+        return known
 
     @cached_property
     def _listed_channels(self) -> Rows | None:

@@ -8,7 +8,7 @@ import numpy as np
 from searchlib.embeddings.provider import Vectors
 from searchlib.index import words
 from searchlib.index.codes import RESCORED, Codes
-from searchlib.index.columns import Rows, Scores
+from searchlib.index.columns import Rows, Scores, firsts, sorted_with_places, taken
 from searchlib.index.messages import BUCKETS, NO_ROW
 from searchlib.search.admission import ALL_BUCKETS
 from searchlib.search.candidates import FOCUSED, Options, Scored, SemanticCandidates
@@ -53,37 +53,43 @@ def propose(
 def _first_stage(selection: Selection, codes: Codes, queries: Vectors, most: int) -> list[Rows]:
     vectors = selection.view.vectors
 
-    def admitted(rows: Rows) -> Rows:
-        rows = rows[rows != NO_ROW]
-        return np.asarray(rows[vectors.alive[rows] & selection.admits(vectors.owner[rows])])
+    def admitted(lists: Rows) -> list[Rows]:
+        kept = (lists != NO_ROW) & vectors.alive.take(lists)
+        kept &= selection.admits(vectors.owner.take(lists).astype(np.intp))
+        return [rows[each] for rows, each in zip(lists, kept, strict=True)]
 
     if selection.buckets != ALL_BUCKETS:
         codes = codes.part(
             selection.buckets, vectors, lambda rows: selection.in_buckets(vectors.owner[rows])
         )
-    uncoded = admitted(np.arange(codes.count, len(vectors)))
     lists: list[Rows] = []
     if selection.share >= _MOSTLY:
-        lists = [admitted(rows) for rows in codes.search(queries, int(most / selection.share))]
+        lists = admitted(codes.search(queries, int(most / selection.share)))
     if not lists or min(map(len, lists)) < most * 0.6:
-        mask = selection.mask.take(vectors.owner) & vectors.alive
+        mask = taken(selection.mask, vectors.owner) & vectors.alive
         lists = [rows[rows != NO_ROW] for rows in codes.search(queries, most, mask)]
+    if codes.count == len(vectors):
+        return lists
+    [uncoded] = admitted(np.arange(codes.count, len(vectors))[None])
     return [np.concatenate([rows, uncoded]) for rows in lists]
 
 
 def _nearest(selection: Selection, rows: Rows, scores: Scores, most: int) -> Nearest:
     """The best messages among these vectors, each by its best chunk."""
     vectors = selection.view.vectors
-    enough = 2 * most
+    enough = most + most // 8
     while True:
         floor = np.partition(scores, -enough)[-enough] if enough < len(scores) else -np.inf
-        places = np.flatnonzero(scores >= floor)
-        owners = vectors.owner[rows[places]].astype(np.intp)
-        order = selection.view.messages.best(owners, scores[places], len(places))
-        order = order[np.sort(np.unique(owners[order], return_index=True)[1])[:most]]
-        if len(order) == most or len(places) == len(scores):
-            chosen = places[order]
-            return Nearest(Scored(owners[order], scores[chosen]), vectors.start[rows[chosen]])
+        places = (scores >= floor).nonzero()[0]
+        near, similarities = rows[places], scores[places]
+        owners, starts = vectors.owner[near].astype(np.intp), vectors.start[near]
+        order = selection.view.messages.best(owners, similarities, len(places))
+        if starts.any():
+            by_owner, ranks = sorted_with_places(owners[order])
+            order = order[np.sort(ranks[firsts(by_owner)])]
+        if len(order) >= most or len(places) == len(scores):
+            order = order[:most]
+            return Nearest(Scored(owners[order], similarities[order]), starts[order])
         enough *= 4  # long texts took several places each
 
 

@@ -2,7 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -13,6 +14,7 @@ from searchlib.store import database
 T = TypeVar("T")
 
 _AT_ONCE = (os.cpu_count() or 1) + 1
+_MOMENT = 0.01  # of a step's time
 _THREADS = 64  # far more than run at once: a step that overran cannot be interrupted
 
 
@@ -36,5 +38,30 @@ class Steps:
             self._on_damage()
             raise
 
+    async def each(
+        self, works: Sequence[Callable[[], T]]
+    ) -> list[T | TimeoutError | IndexUnavailableError]:
+        """Several steps in turn, each of which may fail alone.
+
+        Quick ones share a trip to a thread, which would otherwise take as long as they do.
+        """
+        results: list[T | TimeoutError | IndexUnavailableError] = []
+        while left := works[len(results) :]:
+            done: list[T] = []
+            try:
+                await self.run(_for_a_moment, left, done)
+                results += done
+            except (TimeoutError, IndexUnavailableError) as error:
+                results += [*done, error][: len(left)]
+        return results
+
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _for_a_moment(works: Sequence[Callable[[], T]], done: list[T]) -> None:
+    until = time.monotonic() + _MOMENT * database.STEP_SECONDS
+    for work in works:
+        done.append(work())
+        if time.monotonic() > until:
+            return

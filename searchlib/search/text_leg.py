@@ -24,10 +24,7 @@ class Proposed:
 
 
 def propose(selection: Selection, plan: Plan, options: Options) -> Proposed:
-    rare = len(plan.phrasing.groups) > 1
-    strict = Scored(
-        *selection.top(plan.strict, options.pool, newest=options.newest_first, rare=rare)
-    )
+    strict = _strict(selection, plan, options)
     wanted = _tops_up(plan, options, strict)
     return Proposed(strict, _loose(selection, plan, options) if wanted else NOTHING)
 
@@ -36,20 +33,25 @@ def candidates(
     selection: Selection, plan: Plan, options: Options, proposed: Proposed | None = None
 ) -> TextCandidates:
     """Decide the top-up and retry typos. Unless others have `proposed`, scan all the buckets."""
-    divided = proposed is not None
-    proposed = proposed or propose(selection, plan, options)
-    if not _tops_up(plan, options, proposed.strict):
-        return TextCandidates(plan, proposed.strict.rows, NO_ROWS, topping_up=False)
-    # The newest matches cannot be told from a part of them, and few rows are quickest read here.
-    again = divided and (options.top_up_newest or selection.few_keys)
-    loose = (_loose(selection, plan, options) if again else proposed.loose).rows
-    if corrections := _corrections(selection, plan, proposed.strict.rows, loose):
+    strict = proposed.strict if proposed else _strict(selection, plan, options)
+    if not _tops_up(plan, options, strict):
+        return TextCandidates(plan, strict.rows, NO_ROWS, topping_up=False)
+    if corrections := _corrections(selection, plan, strict.rows):
         plan = plan.corrected(selection.view, corrections)
+    # The newest matches cannot be told from a part of them, and few rows are quickest read here.
+    if not proposed or corrections or options.top_up_newest or selection.few_keys:
         loose = _loose(selection, plan, options).rows
+    else:
+        loose = proposed.loose.rows
     if (plan.authors or plan.period) and len(loose) == options.pool:
         focused = _best_loose(selection.focused(plan.authors, plan.period), plan, FOCUSED)
         loose = np.concatenate([loose, focused.rows])
-    return TextCandidates(plan, proposed.strict.rows, loose, topping_up=True)
+    return TextCandidates(plan, strict.rows, loose, topping_up=True)
+
+
+def _strict(selection: Selection, plan: Plan, options: Options) -> Scored:
+    rare = len(plan.phrasing.groups) > 1
+    return Scored(*selection.top(plan.strict, options.pool, newest=options.newest_first, rare=rare))
 
 
 def _tops_up(plan: Plan, options: Options, strict: Scored) -> bool:
@@ -70,24 +72,24 @@ def _best_loose(selection: Selection, plan: Plan, most: int) -> Scored:
     if plan.binds or not (keys := selection.few_keys):
         return Scored(*selection.top(plan.loose, most))
     table, terms = selection.view.messages, [term for term in plan.terms if term.loose]
-    matches = term_matches(table, keys, [term.text for term in terms])
-    matches *= np.array([term.weight for term in terms], np.float32)[:, None]
-    scores = matches.sum(axis=0)
-    rows, scores = keys.rows[scores > 0], scores[scores > 0]
+    if new := [term.text for term in terms if term.text not in selection.matches]:
+        selection.matches.update(zip(new, term_matches(table, keys, new), strict=True))
+    scores = np.zeros(len(keys.rows), np.float32)
+    for term in terms:
+        scores += np.float32(term.weight) * selection.matches[term.text]
+    places = (scores > 0).nonzero()[0]
+    rows, scores = keys.rows[places], scores[places]
     best = table.best(rows, scores, most)
     return Scored(rows[best], scores[best])
 
 
-def _corrections(selection: Selection, plan: Plan, strict: Rows, loose: Rows) -> list[str]:
+def _corrections(selection: Selection, plan: Plan, strict: Rows) -> list[str]:
     """Terms for the words that match nothing in the selection."""
     if len(strict) and all(len(group) == 1 for group in plan.phrasing.groups):
         return []
-    seen = selection.view.messages.keys_of(np.concatenate([strict, loose])).hashes
     unmatched = [
         term.spelling
         for term in plan.terms
-        if typos.can_be_mistyped(term.spelling)
-        and term.key not in seen
-        and not selection.holds(term.text)
+        if typos.can_be_mistyped(term.spelling) and not selection.holds(term.text)
     ]
     return [term for word in unmatched[:_MOST_TYPOS] for term in typos.corrections(selection, word)]

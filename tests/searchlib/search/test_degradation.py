@@ -145,17 +145,17 @@ async def test_a_failed_vector_scan_is_reported_as_partial(hybrid, monkeypatch):
 
 
 async def test_a_text_step_that_overruns_drops_its_phrasing_alone(chat, monkeypatch):
-    released, propose = threading.Event(), text_leg.propose
+    released, candidates = threading.Event(), text_leg.candidates
 
     def slow_for_beacons(selection, plan, *arguments):
         if plan.phrasing.text == "beacon":
             released.wait()
-        return propose(selection, plan, *arguments)
+        return candidates(selection, plan, *arguments)
 
     key = chat.say("lantern")
     chat.say("beacon")
     await chat.settle()
-    monkeypatch.setattr(text_leg, "propose", slow_for_beacons)
+    monkeypatch.setattr(text_leg, "candidates", slow_for_beacons)
     monkeypatch.setattr(database, "STEP_SECONDS", 0.4)
     try:
         with capture_logs() as logs:
