@@ -66,7 +66,7 @@ class Turns:
         )
         return bool(added)
 
-    async def get(self, turn_id: UUID | None, server_id: int, member_id: int) -> Turn | None:
+    async def get(self, turn_id: UUID | None, server_id: int, member_id: int | None) -> Turn | None:
         """Return a turn of the last day that is public or the member's own."""
         rows = await self._database.rows(
             f"""
@@ -84,8 +84,13 @@ class Turns:
         exchange = Exchange(row[6], load(row[7]), Shown(*map(frozenset, row[9:])))
         return Turn(row[0], row[1], row[2], row[3], row[4], row[5], exchange, row[8])
 
-    async def history(self, turn_id: UUID | None, server_id: int, member_id: int) -> list[Exchange]:
-        """Return the exchanges up to and including a turn, oldest first."""
+    async def history(
+        self, turn_id: UUID | None, server_id: int, member_id: int | None
+    ) -> list[Exchange]:
+        """Return the exchanges up to and including a turn, oldest first.
+
+        With no member they are for a whole channel, and reach back to no private turn.
+        """
         exchanges: list[Exchange] = []
         while turn_id and len(exchanges) < MAX_HISTORY:
             turn = await self.get(turn_id, server_id, member_id)

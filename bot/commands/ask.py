@@ -177,7 +177,7 @@ class AskCommands(commands.Cog):
         assert server_id is not None
         assert asker_id is not None
         await self._answerer.assistant.budget.admit(server_id, asker_id)
-        history = await self._turns.history(parent_id, server_id, asker_id)
+        history = await self._turns.history(parent_id, server_id, None if public else asker_id)
         response = await self._answerer.answer(question, scopes, history, progress_in(reply))
 
         kept = tuple(line for line in response.cited.lines if line.kind is not Kind.CAVEAT)

@@ -1,3 +1,5 @@
+import pytest
+
 from bot.access.mentions import MentionChannels
 from bot.commands.ask import EXPIRED, NOT_SHAREABLE
 from bot.commands.ask_delivery import AUDIENCE_NOTE
@@ -83,6 +85,30 @@ async def test_share_checks_every_turn_and_publishes_no_private_question(run_bot
         assert not third.ephemeral
         assert w.fact.jump_url in third.content
         assert "embarrassing" not in str(w.model.requests[-1].raw)
+
+
+@pytest.mark.parametrize("asked", ["again", "by follow-up", "by mention"])
+async def test_no_private_turn_is_given_to_the_model_for_a_public_answer(run_bot, asked):
+    async with world(run_bot) as w:
+        await MentionChannels(w.sim.library.database).set(w.general.id, True)
+        first = await ask(w, w.sam, "A delicate answer.", question="A delicate question")
+        second = await follow_up(w, w.sam, first, SEARCH, citing("is Friday"))
+        [refusal] = (await w.sam.click(second, label="Share")).followups
+        w.model.script("Nothing is known.")
+        await w.sam.click(refusal, label="Answer again for this channel")
+        [public] = posts(w.general, w.ana)
+
+        if asked == "by follow-up":
+            await follow_up(w, w.sam, public, "Still nothing.")
+        elif asked == "by mention":
+            w.model.script("Still nothing.")
+            await w.sam.send(w.general, f"<@{w.sim.backend.bot_user.id}> sure?", reply_to=public)
+        assert ("Earlier question: And why?" in w.model.requests[-1].text) == (asked != "again")
+        assert "delicate" not in str(w.model.requests[-1].raw)
+
+        w.model.script("Nothing is known.")
+        await w.sam.click(public, label="Show me privately")
+        assert "A delicate question" in w.model.requests[-1].text
 
 
 async def test_a_follow_up_drops_turns_that_are_out_of_scope_deleted_or_old(run_bot):
