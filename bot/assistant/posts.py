@@ -6,6 +6,7 @@ from datetime import timedelta
 from uuid import UUID
 
 from searchlib import Library
+from searchlib.store.database import Connection
 
 RETRY_AFTER = timedelta(minutes=5)
 _BATCH = 20
@@ -44,34 +45,32 @@ class Posts:
     ) -> None:
         """Remember one of the bot's messages. Recording it twice changes nothing.
 
-        With `hold`, the lines are yet to be put into it, so it is not corrected before `release`
-        or, after a crash, before some minutes have passed.
+        With `hold`, the lines are yet to be put into it. It is not corrected before `release` or,
+        after a crash, before some minutes have passed. Only the sources are kept until `release`,
+        since a correction sends the kept lines, and must not be the first to show them.
         """
         retry_at = self._clock() + RETRY_AFTER if hold else None
-        cited = [(number, each) for number, line in enumerate(lines) for each in line.source_ids]
         async with self._database.transaction() as connection:
             inserted = await connection.execute(
                 "INSERT INTO posts (id, server_id, channel_id, turn_id, retry_at) "
                 "SELECT %s, id, %s, %s, %s FROM servers WHERE id = %s ON CONFLICT DO NOTHING",
                 (post_id, channel_id, turn_id, retry_at, server_id),
             )
-            if not inserted.rowcount:
-                return
-            await connection.execute(
-                "INSERT INTO post_lines SELECT %s, number - 1, text "
-                "FROM unnest(%s::text[]) WITH ORDINALITY AS line (text, number)",
-                (post_id, [line.text for line in lines]),
-            )
-            # A source that was erased since the last check is recorded as erased.
-            await connection.execute(
-                "INSERT INTO post_sources SELECT %s, number, "
-                "(SELECT id FROM messages WHERE id = cited.id FOR KEY SHARE) "
-                "FROM unnest(%s::integer[], %s::bigint[]) AS cited (number, id)",
-                (post_id, [number for number, _ in cited], [each for _, each in cited]),
-            )
+            if inserted.rowcount:
+                await _keep_sources(connection, post_id, lines)
+                if not hold:
+                    await _keep_lines(connection, post_id, lines)
 
-    async def release(self, post_id: int) -> None:
-        await self._database.execute("UPDATE posts SET retry_at = NULL WHERE id = %s", (post_id,))
+    async def release(self, post_id: int, lines: Sequence[PostLine]) -> None:
+        """Note that a held post now shows its lines."""
+        async with self._database.transaction() as connection:
+            released = await connection.execute(
+                "UPDATE posts SET retry_at = NULL WHERE id = %s", (post_id,)
+            )
+            if released.rowcount:
+                # If the hold ran out, a correction may have dropped the sources.
+                await _keep_sources(connection, post_id, lines)
+                await _keep_lines(connection, post_id, lines)
 
     async def claim_stale(self) -> list[Stale]:
         """Erase our copy of the stale lines, and take their posts for a while, to edit them.
@@ -129,3 +128,25 @@ class Posts:
     async def of_turn(self, turn_id: UUID) -> list[int]:
         rows = await self._database.rows("SELECT id FROM posts WHERE turn_id = %s", (turn_id,))
         return [row[0] for row in rows]
+
+
+async def _keep_lines(connection: Connection, post_id: int, lines: Sequence[PostLine]) -> None:
+    await connection.execute(
+        "INSERT INTO post_lines SELECT %s, number - 1, text "
+        "FROM unnest(%s::text[]) WITH ORDINALITY AS line (text, number)",
+        (post_id, [line.text for line in lines]),
+    )
+
+
+async def _keep_sources(connection: Connection, post_id: int, lines: Sequence[PostLine]) -> None:
+    """Of the lines that have none yet. One that was erased since the last check counts as such."""
+    cited = [(number, each) for number, line in enumerate(lines) for each in line.source_ids]
+    await connection.execute(
+        """
+        INSERT INTO post_sources
+        SELECT %(post)s, number, (SELECT id FROM messages WHERE id = cited.id FOR KEY SHARE)
+        FROM unnest(%(numbers)s::integer[], %(ids)s::bigint[]) AS cited (number, id)
+        WHERE number NOT IN (SELECT number FROM post_sources WHERE post_id = %(post)s)
+        """,
+        {"post": post_id, "numbers": [n for n, _ in cited], "ids": [each for _, each in cited]},
+    )

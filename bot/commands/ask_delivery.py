@@ -96,7 +96,7 @@ async def deliver(
             server_id, message.channel.id, message.id, part.lines, turn_id, hold=True
         )
         await (reply.finish if first else partial(_fill, message))(part.content, view)
-        await posts.release(message.id)
+        await posts.release(message.id, part.lines)
 
 
 async def _placeholder(reply: Reply | MessageReply) -> discord.Message:

@@ -1,4 +1,5 @@
 import asyncio
+import re
 
 import pytest
 
@@ -78,6 +79,66 @@ async def test_wherever_a_crash_falls_no_public_line_outlives_its_source(
             w.sim.backend.advance_clock(RETRY_AFTER.total_seconds())
             await w.sweep()
             assert not [post for post in posts(w.general, w.sam) if "Claim" in post.content]
+
+
+@pytest.mark.parametrize("command", ["ask", "summary"])
+@pytest.mark.parametrize("part", [1, 2])
+async def test_a_retraction_never_fills_a_placeholder_that_a_crash_left(
+    run_bot, monkeypatch, command, part
+):
+    record, recorded = Posts.record, []
+
+    async def crash(*arguments, **named):
+        recorded.append(await record(*arguments, **named))
+        if len(recorded) == part:
+            raise asyncio.CancelledError
+
+    def answer(request):
+        cited = [request.handle(words) for words in ("is Friday", "is soon") * 3]
+        return "\n".join(f"topic: Claim {n}{' and more' * 50} [{m}]" for n, m in enumerate(cited))
+
+    async with world(run_bot) as w:
+
+        def on_show():
+            return {line for post in posts(w.general, w.ana) for line in post.content.split("\n")}
+
+        await w.sam.send(w.general, "The release date is soon")
+        w.sim.backend.advance_clock(1)
+        w.model.script(*[SEARCH] * (command == "ask"), answer)
+        monkeypatch.setattr(Posts, "record", crash)
+        options = {"question": "When?"} if command == "ask" else {}
+        await w.ana.slash(w.general, command, public=True, **options)
+        assert len(recorded) == part
+        before = on_show()
+
+        await w.sam.delete(w.fact)
+        w.sim.backend.advance_clock(RETRY_AFTER.total_seconds())
+        await w.sweep()
+        assert on_show() - before == {RETRACTED}
+
+
+async def test_a_part_that_is_filled_after_its_placeholder_was_corrected_is_still_tracked(
+    run_bot, monkeypatch
+):
+    record = Posts.record
+    async with world(run_bot) as w:
+        other = await w.sam.send(w.general, "The release date is soon")
+
+        async def then_stall(*arguments, **named):
+            await record(*arguments, **named)
+            await w.sim.library.writer.delete_messages([w.fact.id])
+            w.sim.backend.advance_clock(RETRY_AFTER.total_seconds())
+            await w.sweep()
+
+        monkeypatch.setattr(Posts, "record", then_stall)
+        friday, soon = citing("is Friday"), citing("is soon", "It is soon")
+        w.model.script(SEARCH, lambda request: f"{friday(request)}\n{soon(request)}")
+        await w.ana.slash(w.general, "ask", question="When?", public=True)
+        await w.sweep()
+        assert re.findall(r"It is (\w+)", posts(w.general, w.ana)[0].content) == ["soon"]
+        await w.sam.delete(other)
+        await w.sweep()
+        assert "It is" not in posts(w.general, w.ana)[0].content
 
 
 async def test_a_source_erased_just_as_its_line_is_posted_is_still_retracted(run_bot, monkeypatch):
