@@ -29,11 +29,12 @@ class Draft:
     next_part: int
     sending_at: datetime | None  # set while Discord may or may not have the next part
     signature: str | None  # of what was being sent
+    post_id: int | None  # of the message that holds the next part, once that is known
     lines: tuple[PostLine, ...]  # of the next part; one whose source is erased has no text
 
 
 class Claim:
-    """Every write checks that the claim still stands, so a process that stalled cannot go on."""
+    """Every step checks that the claim still stands, so a process that stalled cannot go on."""
 
     def __init__(self, library: Library, schedule: Schedule, token: UUID) -> None:
         self._database = library.database
@@ -72,7 +73,7 @@ class Claim:
     async def draft(self) -> Draft | None:
         rows = await self._database.rows(
             """
-            SELECT start, channel_ids, next_part, sending_at, signature, text, source_ids
+            SELECT start, channel_ids, next_part, sending_at, signature, post_id, text, source_ids
             FROM drafts JOIN draft_lines USING (schedule_id)
             WHERE schedule_id = %s AND part = next_part ORDER BY number
             """,
@@ -80,9 +81,11 @@ class Claim:
         )
         if not rows:
             return None
-        start, channel_ids, next_part, sending_at, signature, *_ = rows[0]
+        start, channel_ids, next_part, sending_at, signature, post_id, *_ = rows[0]
         lines = tuple(PostLine(text, tuple(source_ids)) for *_, text, source_ids in rows)
-        return Draft(start, frozenset(channel_ids), next_part, sending_at, signature, lines)
+        return Draft(
+            start, frozenset(channel_ids), next_part, sending_at, signature, post_id, lines
+        )
 
     async def mark_sending(self, signature: str) -> None:
         async with self._renewed() as connection:
@@ -91,12 +94,20 @@ class Claim:
                 [self._clock(), signature, self.schedule.id],
             )
 
+    async def note_post(self, signature: str, post_id: int) -> None:
+        """Keep the id that Discord gave the part. That is a fact, so it needs no claim."""
+        await self._database.execute(
+            "UPDATE drafts SET post_id = %s WHERE schedule_id = %s AND signature = %s",
+            [post_id, self.schedule.id, signature],
+        )
+
     async def mark_sent(self) -> None:
         """Go on to the next part. After the last, the draft is gone."""
         async with self._renewed() as connection:
             cursor = await connection.execute(
                 """
-                UPDATE drafts d SET next_part = next_part + 1, sending_at = NULL, signature = NULL
+                UPDATE drafts d
+                SET next_part = next_part + 1, sending_at = NULL, signature = NULL, post_id = NULL
                 WHERE schedule_id = %s AND EXISTS (
                     SELECT FROM draft_lines WHERE schedule_id = d.schedule_id AND part > next_part
                 )

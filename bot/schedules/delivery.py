@@ -45,11 +45,15 @@ class Delivery:
     ) -> bool:
         """Send what is owed up to `now`, and say whether there was anything."""
         claim = self._claim
-        await self._recipient.scope()  # a recipient who is out of reach costs no tokens
         draft = await claim.draft()
-        if draft and await self.find_sent(draft):
+        # First, since a part that is on show must be recorded even if no more may be posted.
+        if found := draft and await self.find_sent(draft):
             await claim.mark_sent()
-        elif draft and not draft.next_part and (on_request or claim.schedule.due_at <= now):
+        if claim.schedule.removed:
+            return False
+        await self._recipient.scope()  # a recipient who is out of reach costs no tokens
+        due = on_request or claim.schedule.due_at <= now
+        if draft and not (found or draft.next_part) and due:
             await claim.reopen_period(draft)  # one post for all the periods that were missed
             draft = None
         if draft is None and not await self._write(now, on_request, progress):
@@ -105,12 +109,15 @@ class Delivery:
         nonce = _signature(f"{self._claim.schedule.id} at {draft.start} is {signature}")
         async with asyncio.timeout(SEND_SECONDS):
             [message] = await post(channel, content, nonce=nonce)
-        await self._record(message, lines)
+        await self._record(message.id, signature, lines)
 
     async def find_sent(self, draft: Draft) -> bool:
         """Read the destination for a part that Discord may have taken just before a failure."""
-        if draft.sending_at is None:
+        if draft.sending_at is None or draft.signature is None:
             return False
+        if draft.post_id:
+            await self._record(draft.post_id, draft.signature, draft.lines)
+            return True
         channel = await self._recipient.channel()
         async for message in channel.history(
             limit=None, after=draft.sending_at - CLOCK_SKEW, before=draft.sending_at + LEASE
@@ -118,14 +125,16 @@ class Delivery:
             if message.author == self._client.user and (
                 _signature(message.content) == draft.signature
             ):
-                await self._record(message, draft.lines)
+                await self._record(message.id, draft.signature, draft.lines)
                 return True
         return False
 
-    async def _record(self, message: discord.Message, lines: Sequence[PostLine]) -> None:
-        if self._recipient.public:
-            server_id = self._claim.schedule.server_id
-            await self._posts.record(server_id, message.channel.id, message.id, lines)
+    async def _record(self, post_id: int, signature: str, lines: Sequence[PostLine]) -> None:
+        # First, since a recorded post may be corrected, and then no longer matches its signature.
+        await self._claim.note_post(signature, post_id)
+        schedule = self._claim.schedule
+        if schedule.channel_id is not None:
+            await self._posts.record(schedule.server_id, schedule.channel_id, post_id, lines)
 
 
 def _signature(content: str) -> str:

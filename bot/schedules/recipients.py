@@ -7,6 +7,7 @@ import discord
 from bot.access.errors import CannotPostError, NotMemberError
 from bot.access.gatekeeper import Gatekeeper
 from bot.access.permissions import Standing
+from bot.access.scopes import destination
 from bot.assistant.lines import Kind, Line
 from bot.errors import UserError
 from bot.schedules.schedule import Schedule
@@ -50,20 +51,22 @@ class ChannelAudience:
         return f"{self._schedule.timetable.rhythm} summary".strip().capitalize()
 
     async def scope(self) -> Scope:
-        server_id = self._schedule.server_id
-        scope = await self._gatekeeper.audience_scope(server_id, self._id)
-        server = await self._gatekeeper.servers.server(server_id)
-        channel = server.channel_of(self._id)
-        # Without the permission a channel looks empty, and a crash would lead to a second post.
-        if not (channel and Standing(server, server.bot).reads(channel)):
+        scope = await self._gatekeeper.audience_scope(self._schedule.server_id, self._id)
+        await self._check_history()
+        return scope
+
+    async def channel(self) -> discord.abc.Messageable:
+        await self._check_history()
+        return self._client.get_partial_messageable(self._id, guild_id=self._schedule.server_id)
+
+    async def _check_history(self) -> None:
+        """Without the permission a channel looks empty, and a crash would lead to a second post."""
+        server = await self._gatekeeper.servers.server(self._schedule.server_id, place_id=self._id)
+        if not Standing(server, server.bot).reads(destination(server, self._id)):
             raise CannotPostError(
                 f"I need Read Message History in <#{self._id}> to see what I have already "
                 "posted. An admin can grant it."
             )
-        return scope
-
-    async def channel(self) -> discord.abc.Messageable:
-        return self._client.get_partial_messageable(self._id, guild_id=self._schedule.server_id)
 
 
 class DigestReader:

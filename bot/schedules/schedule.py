@@ -21,6 +21,7 @@ class Schedule:
     id: int = 0  # given by the store
     covered_to: datetime | None = None  # the end of the last period; None before the first
     problem: str | None = None  # why the last attempt failed
+    removed: bool = False  # kept only until it is known whether Discord took its last part
 
     def period(self, now: datetime, *, on_request: bool) -> Period:
         """From where the last period ended, however many due times have been missed since."""

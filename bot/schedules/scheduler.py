@@ -38,6 +38,7 @@ _PASSING = (
     aiohttp.ClientError,
     OSError,
 )
+_FORESEEN = (UserError, discord.HTTPException, *_PASSING)
 
 log = structlog.get_logger()
 
@@ -80,12 +81,13 @@ class Scheduler:
         return await self._deliver(Claim(self._library, claimed, token), True, progress)
 
     async def remove(self, schedule: Schedule) -> None:
-        """Stop a schedule. A part that was posted just before a crash must still be recorded."""
+        """Stop a schedule. If Discord may have an unrecorded part, a worker goes on looking."""
+        await self.store.mark_removed(schedule.id)
         unclaimed = Claim(self._library, schedule, uuid4())
-        if draft := await unclaimed.draft():
-            with suppress(discord.Forbidden, discord.NotFound):
-                await self._delivery(unclaimed).find_sent(draft)
-        await self.store.remove(schedule.id)
+        with suppress(*_FORESEEN):
+            draft = await unclaimed.draft()
+            if not (draft and draft.sending_at) or await self._delivery(unclaimed).find_sent(draft):
+                await self.store.remove(schedule.id)
 
     def _delivery(self, claim: Claim) -> Delivery:
         return Delivery(self._client, self.summariser, claim, self.recipient(claim.schedule))
@@ -123,7 +125,7 @@ class Scheduler:
             return False
         try:
             await self._deliver(Claim(self._library, schedule, token))
-        except (UserError, discord.HTTPException, *_PASSING) as error:
+        except _FORESEEN as error:
             log.warning("A summary was not sent", schedule=schedule.id, raised=type(error).__name__)
         except Exception:
             log.exception("A scheduled summary failed", schedule=schedule.id)
@@ -149,6 +151,9 @@ class Scheduler:
                 raise UnreachableError from error
             await claim.release(*_setback(error))
             raise
+        if schedule.removed:
+            await self.store.remove(schedule.id)
+            return False
         await claim.release()
         log.info("Sent a summary" if sent else "A period was quiet", schedule=schedule.id)
         return sent

@@ -15,7 +15,7 @@ MAX_SCHEDULES = 25  # in one server, digests apart; Discord lists no more choice
 
 _COLUMNS = (
     "server_id, cron, zone, due_at, channel_id, member_id, source_ids, topics, "
-    "id, covered_to, problem"
+    "id, covered_to, problem, removed"
 )
 _INSERT = """
     INSERT INTO schedules (server_id, cron, zone, due_at, channel_id, member_id, source_ids, topics)
@@ -61,7 +61,7 @@ class ScheduleStore:
         """The schedules that post in channels."""
         rows = await self._database.rows(
             f"SELECT {_COLUMNS} FROM schedules WHERE server_id = %s AND member_id IS NULL "
-            "ORDER BY id",
+            "AND NOT removed ORDER BY id",
             [server_id],
         )
         return [_schedule(row) for row in rows]
@@ -72,6 +72,12 @@ class ScheduleStore:
                 f"SELECT {_COLUMNS} FROM schedules WHERE server_id = %s AND member_id = %s",
                 [server_id, member_id],
             )
+        )
+
+    async def mark_removed(self, schedule_id: int) -> None:
+        """Take the claim away but leave its lease, within which a send under way will end."""
+        await self._database.execute(
+            "UPDATE schedules SET removed = true, claim = NULL WHERE id = %s", [schedule_id]
         )
 
     async def remove(self, schedule_id: int) -> None:

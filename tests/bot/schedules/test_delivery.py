@@ -11,7 +11,7 @@ import searchlib
 from bot.assistant.loop import open_assistant
 from bot.assistant.settings import AssistantSettings
 from bot.assistant.summaries.summariser import Summariser
-from bot.schedules.claim import LEASE
+from bot.schedules.claim import LEASE, Claim
 from bot.schedules.scheduler import Scheduler
 from tests.bot.commands.ask_world import MARK
 from tests.bot.commands.summary_world import DAY, HOUR, news_in, posted, private, world
@@ -131,6 +131,73 @@ async def test_a_part_from_before_a_crash_is_retracted_even_if_its_schedule_is_r
     await w.sim.settle()
     await w.sweep()
     assert news_in(*posted(w.news)) == w.all[1:3]
+
+
+async def test_a_part_that_is_corrected_between_a_crash_and_the_takeover_is_not_sent_again(
+    w, monkeypatch
+):
+    async def killed(_):
+        raise Killed
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Claim, "mark_sent", killed)
+        await tick(w.sim.bot.scheduler)
+    w.sim.backend.delete_message(w.general.id, w.said[0].id)
+    await w.sim.settle()
+    await w.sweep()
+    assert news_in(*posted(w.news)) == w.all[1:3]
+
+    await w.tick(LEASE_OVER)
+
+    assert news_in(*posted(w.news)) == w.all[1:]
+
+
+async def bar(w, **permissions):
+    """Deny the bot these permissions in the destination, and no others."""
+    w.sim.backend.deny(w.news.id, w.sim.bot.user.id, **permissions)
+    await w.sim.settle()
+
+
+async def test_a_part_from_before_a_crash_is_retracted_while_the_bot_may_not_post(w):
+    await crash(w, 1, True)
+    await bar(w, send_messages=True)
+    w.sim.backend.delete_message(w.general.id, w.said[0].id)
+    await w.tick(LEASE_OVER)
+    await w.sweep()
+    assert news_in(*posted(w.news)) == w.all[1:3]
+
+    await bar(w)
+    await w.tick(HOUR)
+    assert news_in(*posted(w.news)) == w.all[1:]
+
+
+@pytest.mark.parametrize("permission", ["view_channel", "read_message_history"])
+@pytest.mark.parametrize("removed", [False, True])
+async def test_a_part_that_the_bot_may_not_look_for_is_retracted_once_it_may(
+    w, permission, removed
+):
+    await crash(w, 1, True)
+    await bar(w, **{permission: True})
+    if removed:
+        assert "Removed" in await private(w.ada, w.general, "schedule remove", schedule=1)
+        assert "no schedules" in await private(w.ada, w.general, "schedule list")
+    w.sim.backend.delete_message(w.general.id, w.said[0].id)
+    await w.tick(LEASE_OVER)
+
+    await bar(w)
+    await w.tick(HOUR)
+    await w.sweep()
+
+    assert news_in(*posted(w.news)) == w.all[1 : 3 if removed else None]
+    assert len(await w.sim.library.database.rows("TABLE schedules")) == (not removed)
+
+
+async def test_a_removed_schedule_does_not_send_the_part_that_never_arrived(w):
+    await crash(w, 1, False)
+    await private(w.ada, w.general, "schedule remove", schedule=1)
+    await w.tick(LEASE_OVER)
+    assert not posted(w.news)
+    assert not await w.sim.library.database.rows("TABLE schedules")
 
 
 @pytest.mark.parametrize("part", [1, 2])
