@@ -20,7 +20,7 @@ from tests.fakes.embeddings import FakeOpenAIEmbeddings
 from tests.fakes.gemini import FakeGemini
 from tests.soak import disk, faults
 from tests.soak.checks import CHECKS, CheckError
-from tests.soak.community import NEWS, SCHEDULES, Community
+from tests.soak.community import SCHEDULES, Community
 from tests.soak.machine import Machine
 from tests.soak.providers import Provider, talkative
 from tests.soak.scene import Scene, StuckError, answer_to
@@ -93,6 +93,9 @@ async def suffer(scene, plan, seed):
             cost = f"{time.monotonic() - began:5.1f} s {scene.machine.usage[-1].megabytes:4.0f} MB"
             print(f"{number:3} {_title(fault):32}{cost}  {outcome}")
         # A summary that a fault interrupted is taken up again only when its lease has ended.
+        with suppress(StuckError):  # The checks say what is wrong.
+            await scene.expect("each schedule posted", lambda: len(scene.told_news()) == SCHEDULES)
+        scene.last_word = scene.community.new_word()
         with suppress(StuckError):
             await scene.expect("the summaries were sent", lambda: _summaries_done(scene))
         for task in tasks:
@@ -101,8 +104,7 @@ async def suffer(scene, plan, seed):
 
 
 async def _summaries_done(scene):
-    readers = {channel_id for channel_id, text in scene.posts if NEWS.search(text)}
-    return len(readers) == SCHEDULES and not await scene.machine.rows(
+    return len(scene.told_news(scene.last_word)) == SCHEDULES and not await scene.machine.rows(
         """SELECT FROM schedules WHERE id IN (SELECT schedule_id FROM drafts)
         OR coalesce(covered_to < now() - interval '20 seconds', true)"""
     )

@@ -19,6 +19,8 @@ from tests.soak.community import MARK, NEWS, OUTSIDER, SCHEDULES, WRITTEN
 # Allowed from the second quarter of the last process's life to its last. One rebuild of the
 # index can leave 25 MB, which the next ones use again.
 GROWTH = {"megabytes": 30, "files": 10, "threads": 10}
+_INFO = '"level": "info"'
+_POSTGRES_READY = "ready to accept connections"
 
 
 class CheckError(Exception):
@@ -114,10 +116,16 @@ async def no_summary_twice(scene, _):
     )
     twice = [each for each, times in told.items() if times > 1]
     require(not twice, f"{len(twice)} pieces of news were posted twice, such as {twice[:3]}")
-    readers = {channel_id for channel_id, _ in told}
-    require(len(readers) == SCHEDULES, f"only {len(readers)} of the schedules posted any news")
+    require(told, "no news was posted")
     posts = sum(bool(NEWS.search(text)) for _, text in scene.posts)
     return f"{posts} posts with {len(told):,} pieces of news"
+
+
+async def schedules_go_on(scene, _):
+    """The run waits for each schedule's first post before it takes the last word."""
+    going = len(scene.told_news(scene.last_word))
+    require(going == SCHEDULES, f"{going} of {SCHEDULES} posted news from after the faults")
+    return f"all {going} posted news from after the faults"
 
 
 async def memory_is_flat(scene, _):
@@ -132,8 +140,18 @@ async def memory_is_flat(scene, _):
     return ", ".join(seen)
 
 
+def _whole_log(machine):
+    """The bot's log, if it tells of each process and of work, in the form that the checks read."""
+    for event, least in (("Registered the commands", machine.starts), ("Sent a summary", 1)):
+        times = sum(f'"event": "{event}"' in line and _INFO in line for line in machine.log)
+        require(times >= least, f"the bot's log has {event!r} {times} times, not {least} or more")
+    return machine.log
+
+
 async def logs_are_discreet(scene, _):
-    lines = [*scene.machine.log, *scene.machine.files_read]
+    files = scene.machine.files_read
+    require(any(_POSTGRES_READY in line for line in files), "Postgres's log was not read")
+    lines = [*_whole_log(scene.machine), *files]
     telling = [line for line in lines if WRITTEN.search(line) or TOKEN in line or KEY in line]
     require(not telling, f"{len(telling)} lines say too much, such as {telling[:1]}")
     return f"{len(lines):,} lines from the bot, Postgres and the journal"
@@ -142,7 +160,7 @@ async def logs_are_discreet(scene, _):
 async def no_error_was_unexpected(scene, _):
     """The bot logs a failure that it has a plan for as a warning."""
     pattern = re.compile(r'"level": "(error|critical)"|Traceback')
-    errors = [line for line in scene.machine.log if pattern.search(line)]
+    errors = [line for line in _whole_log(scene.machine) if pattern.search(line)]
     require(not errors, f"{len(errors)} errors, such as {errors[:1]}")
     warnings = sum('"level": "warning"' in line for line in scene.machine.log)
     return f"{warnings:,} warnings"
@@ -154,6 +172,7 @@ CHECKS = (
     outages_lost_nothing,
     nothing_leaked,
     no_summary_twice,
+    schedules_go_on,
     memory_is_flat,
     logs_are_discreet,
     no_error_was_unexpected,

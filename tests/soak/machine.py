@@ -36,6 +36,7 @@ class Machine:
         self.files_read = set()  # every line seen in Postgres's log and the journal
         self.usage = []  # of the current process, oldest first
         self.bot = None
+        self.starts = 0
         self._url = EmbeddedPostgres(self.postgres, None, self.postgres / CLUSTER, {}).url
         self._discord_url = discord_url
         foreign = VARIABLES.keys() - {"BACKSCROLL_CACHE_DIR"}
@@ -60,6 +61,7 @@ class Machine:
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.STDOUT,
         )
+        self.starts += 1
         self.usage = []
         self._reading = asyncio.create_task(self._read_log(self.bot.stdout))
 

@@ -10,7 +10,7 @@ import psycopg
 
 from bot.schedules.claim import LEASE
 from tests.fakes.discord_loopback import LoopbackDiscord, until
-from tests.soak.community import Community
+from tests.soak.community import NEWS, Community
 from tests.soak.machine import Machine
 from tests.soak.providers import Provider
 
@@ -35,6 +35,15 @@ class Scene:
     random: Random = field(default_factory=Random)  # for the details of faults
     posts: list = field(default_factory=list)  # (channel id, text) of each summary's parts
     during_outages: dict = field(default_factory=dict)  # message id: whether it was recovered
+    last_word: str = ""  # News with a later word was written after the faults.
+
+    def told_news(self, after=""):
+        """The places where a summary has told of news with a later word than this."""
+        return {
+            channel_id
+            for channel_id, text in self.posts
+            if any(word > after for word in NEWS.findall(text))
+        }
 
     def note_post(self, event, payload):
         if self.is_summary(event, payload):

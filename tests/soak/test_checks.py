@@ -1,0 +1,66 @@
+"""Checks that look for something wrong must not pass when there is nothing to look at."""
+
+import json
+
+import pytest
+
+from tests.soak.checks import (
+    CheckError,
+    logs_are_discreet,
+    no_error_was_unexpected,
+    schedules_go_on,
+)
+from tests.soak.community import MARK, SCHEDULES
+from tests.soak.machine import Machine
+from tests.soak.scene import Scene
+
+
+def logged(event, level="info"):
+    return json.dumps({"event": event, "level": level})
+
+
+STARTED, SENT = logged("Registered the commands"), logged("Sent a summary")
+
+
+@pytest.fixture
+def scene(tmp_path):
+    machine = Machine(tmp_path, "", {})
+    machine.starts, machine.log = 2, [STARTED, SENT, STARTED]
+    machine.files_read = {"LOG:  database system is ready to accept connections"}
+    return Scene(None, None, machine, None, None)
+
+
+@pytest.mark.parametrize("check", [logs_are_discreet, no_error_was_unexpected])
+@pytest.mark.parametrize(
+    "log",
+    [
+        [],
+        ["# fault 1: kill_bot"],
+        [STARTED, SENT],
+        [STARTED, STARTED],
+        [line.replace('"level"', '"severity"') for line in (STARTED, SENT, STARTED)],
+        [STARTED, SENT, STARTED, logged(MARK, "error")],
+    ],
+    ids=["empty", "only ours", "one process", "no work", "another form", "a telling error"],
+)
+async def test_a_log_that_is_missing_unreadable_or_bad_fails(scene, check, log):
+    await check(scene, None)
+    scene.machine.log = log
+    with pytest.raises(CheckError):
+        await check(scene, None)
+
+
+async def test_an_unread_log_of_postgres_fails(scene):
+    scene.machine.files_read.clear()
+    with pytest.raises(CheckError, match="Postgres"):
+        await logs_are_discreet(scene, None)
+
+
+async def test_a_schedule_that_posts_once_and_sticks_fails(scene):
+    scene.posts = [(place, "NEWS release word10000001") for place in range(SCHEDULES)]
+    scene.last_word = "word10000002"
+    scene.posts += [(place, "NEWS release word10000003") for place in range(1, SCHEDULES)]
+    with pytest.raises(CheckError, match="3 of 4"):
+        await schedules_go_on(scene, None)
+    scene.posts.append((0, "NEWS release word10000003"))
+    await schedules_go_on(scene, None)
