@@ -4,8 +4,12 @@ from searchlib.records import MAX_ID, ChannelKind
 from searchlib.request import Scope
 from searchlib.results import ChannelMatch, Matches, MemberMatch
 from searchlib.store.database import Database, id_array
+from searchlib.store.scoping import checked, in_scope
 from searchlib.store.visible import channel_names, containing, may_be_named, onward
 from searchlib.text.references import name_channels, storable
+
+_NAMED = "(name ILIKE %(pattern)s OR handle ILIKE %(pattern)s)"
+_MANY = 10_000  # matching names, from which one pass over the scope beats fetching each member
 
 
 async def lookup(database: Database, scope: Scope, text: str, limit: int) -> Matches:
@@ -27,6 +31,7 @@ async def lookup(database: Database, scope: Scope, text: str, limit: int) -> Mat
 
 
 async def channels(database: Database, scope: Scope, text: str, limit: int) -> list[ChannelMatch]:
+    # `OFFSET 0` keeps the outer condition outside, so that only the first few rows pay for it.
     rows = await database.read(
         f"""
         SELECT id, name, kind, topic, tags, messages, (
@@ -41,9 +46,9 @@ async def channels(database: Database, scope: Scope, text: str, limit: int) -> l
             FROM channels c
             WHERE id = ANY(%(scope)s) AND name ILIKE %(pattern)s
                 AND kind <> 'category' AND NOT excluded
-                AND {may_be_named(scope)}
-            ORDER BY lower(name) <> lower(%(text)s), thread, messages DESC, id LIMIT %(limit)s
+            ORDER BY lower(name) <> lower(%(text)s), thread, messages DESC, id OFFSET 0
         ) c
+        WHERE {may_be_named(scope)} LIMIT %(limit)s
         """,
         _params(scope, _bare(text, "#"), limit),
     )
@@ -55,24 +60,35 @@ async def channels(database: Database, scope: Scope, text: str, limit: int) -> l
 
 
 async def members(database: Database, scope: Scope, text: str, limit: int) -> list[MemberMatch]:
-    seen = f"channel_id = ANY(%(scope)s) AND NOT bot AND {_counted(scope)} > 0"
-    text = _bare(text, "@")
-    holds = "(name ILIKE %(pattern)s OR handle ILIKE %(pattern)s)"
-    named = f"id IN (SELECT id FROM authors WHERE {holds} AND {seen})" if text else "true"
+    """A member matches by any name that the scope has seen, and all their messages there count."""
+    params = _params(scope, _bare(text, "@"), limit)
+    wrote = f"NOT bot AND {_counted(scope)} > 0"
+    seen = f"{checked('channel_id')} AND {wrote}"  # for rows that are fetched by id
+    among, matches = f"{in_scope('channel_id', scope)} AND {wrote}", "true"
+    if params["text"]:
+        [(ids,)] = await database.read(
+            f"SELECT ARRAY(SELECT id FROM authors WHERE {among} AND {_NAMED} LIMIT {_MANY})", params
+        )
+        if not ids:
+            return []
+        if len(ids) < _MANY:
+            among, params["ids"] = f"id = ANY(%(ids)s) AND {seen}", id_array(set(ids))
+        else:
+            matches = f"bool_or({_NAMED})"
     rows = await database.read(
         f"""
-        SELECT best.id, latest.name, latest.handle, best.messages FROM (
+        SELECT id, latest.name, latest.handle, best.messages FROM (
             SELECT id, sum({_counted(scope)}) AS messages,
                 bool_or(lower(%(text)s) IN (lower(name), lower(handle))) AS exact
-            FROM authors WHERE {seen} AND {named} GROUP BY id
+            FROM authors WHERE {among} GROUP BY id HAVING {matches}
             ORDER BY exact DESC, messages DESC, id LIMIT %(limit)s
         ) best, LATERAL (
             SELECT name, handle FROM authors WHERE id = best.id AND {seen}
             ORDER BY seen_at DESC, named_by DESC LIMIT 1
         ) latest
-        ORDER BY exact DESC, best.messages DESC, best.id
+        ORDER BY exact DESC, best.messages DESC, id
         """,
-        _params(scope, text, limit),
+        params,
     )
     return [MemberMatch(*row) for row in rows]
 

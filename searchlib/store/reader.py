@@ -206,7 +206,7 @@ class Reader:
         """The time before which the scope's history is incomplete, or None if it is whole."""
         [(time,)] = await self._database.read(
             "SELECT max(loaded_back_to) FROM channels "
-            "WHERE loaded_back_to IS NOT NULL AND id = ANY(%s)",
+            "WHERE loaded_back_to IS NOT NULL AND id IN (SELECT unnest(%s))",
             [id_array(scope.channel_ids)],
         )
         return time  # type: ignore[no-any-return]

@@ -3,33 +3,37 @@
 from searchlib.request import Scope
 from searchlib.results import Status
 from searchlib.store.database import Database, id_array
+from searchlib.store.scoping import checked, in_scope
 from searchlib.store.vectors import EMBEDDABLE, LACKS_VECTOR
 
-# Where no message lies outside the scope, the vectors' key alone gives the count.
+_HAS_VECTOR = "EXISTS (SELECT FROM vectors WHERE message_id = m.id AND model = %(model)s)"
+_OUTSIDE = f"ARRAY(SELECT id FROM channels WHERE NOT {checked('id')})"
+# The vectors' key alone gives the whole count, so a scope of most messages subtracts the others.
 _EMBEDDED = f"""
-    CASE WHEN EXISTS (SELECT FROM authors WHERE channel_id <> ALL(%(scope)s)) THEN (
-        SELECT count(*) FROM messages m WHERE channel_id = ANY(%(scope)s) AND NOT {LACKS_VECTOR}
-    ) ELSE (
+    CASE WHEN sum(messages) > 0.8 * (SELECT sum(messages) FROM authors) THEN (
         SELECT count(DISTINCT message_id) FROM vectors WHERE model = %(model)s
+    ) - (
+        SELECT count(*) FROM messages m WHERE channel_id = ANY({_OUTSIDE}) AND {_HAS_VECTOR}
+    ) ELSE (
+        SELECT count(*) FROM messages m WHERE channel_id = ANY(%(scope)s) AND {_HAS_VECTOR}
     ) END
 """
 # A text that the provider refused has left the queue, and waits no longer.
-_QUEUED = """
-    SELECT count(*) FROM embedding_queue JOIN messages ON id = message_id
-    WHERE channel_id = ANY(%(scope)s)
-"""
+_QUEUED = "SELECT count(*) FROM embedding_queue JOIN messages ON id = message_id"
 _YET_TO_QUEUE = f"SELECT count(*) FROM {EMBEDDABLE} WHERE c.id = ANY(%(scope)s) AND {LACKS_VECTOR}"
 
 
 async def status(database: Database, scope: Scope, model: str | None) -> Status:
     """Counts for the scope's channels. With no `model`, the vectors are the last one's."""
     [(last_model,)] = await database.rows("SELECT model FROM store")
-    waiting_sql = "0" if not model else _QUEUED if model == last_model else _YET_TO_QUEUE
+    within = in_scope("channel_id", scope)
+    queued = f"{_QUEUED} WHERE {within}"
+    waiting_sql = "0" if not model else queued if model == last_model else _YET_TO_QUEUE
     [(messages, embedded, waiting, unconfirmed, channels)] = await database.rows(
         f"""
         SELECT coalesce(sum(messages), 0), {_EMBEDDED}, ({waiting_sql}),
             coalesce(sum(messages - confirmed), 0), count(DISTINCT channel_id)
-        FROM authors WHERE channel_id = ANY(%(scope)s)
+        FROM authors WHERE {within}
         """,
         {"scope": id_array(scope.channel_ids), "model": model or last_model},
     )

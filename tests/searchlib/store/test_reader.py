@@ -3,7 +3,11 @@
 from dataclasses import replace
 from datetime import timedelta
 
+import pytest
+
 from searchlib import Author, Channel, ChannelKind, Filters, Matches, Scope
+from searchlib.store import directory
+from searchlib.store.scoping import WIDE
 from tests.searchlib.chat import (
     ANA,
     BEN,
@@ -207,6 +211,43 @@ async def test_lookup_shows_the_latest_name_that_the_scope_has_seen(chat):
     await chat.writer.rename_author(SERVER, replace(ANA, name="Ana Earlier"), START)
     assert await names(PUBLIC, "ana") == ["Ana Sousa"]
     assert await names(only(ELSEWHERE), "ana") == ["Ana Incognito"]
+
+
+@pytest.mark.parametrize("many", [1, 3, 100])
+@pytest.mark.parametrize("padding", [0, WIDE])
+async def test_members_are_the_same_however_many_match_and_however_wide_the_scope(
+    chat, monkeypatch, many, padding
+):
+    monkeypatch.setattr(directory, "_MANY", many)
+    scope = only(GENERAL, HELP, *range(10**6, 10**6 + padding))
+    renamed, exact, busy = Author(21, "Kimberly"), Author(22, "Q", "kim"), Author(23, "Kimi")
+    chat.say("hello", HELP, renamed, seen_at=START)
+    for author in (*[replace(renamed, name="Zed")] * 2, exact, busy, busy, *[BEN] * 4):
+        chat.say("hello", GENERAL, author, seen_at=NOW)
+    for author in (*[replace(busy, name="Kim")] * 5, replace(BEN, name="Kimball")):
+        chat.say("hello", SECRET, author, seen_at=NOW)
+    chat.say("hello", by=Author(24, "Kimbot", bot=True))
+    chat.say("hello", by=Author(25, "Kimura"), confirmed=False)
+    await chat.store()
+
+    async def found(text, limit=10):
+        members = await chat.reader.members(scope, text, limit)
+        return [(each.name, each.messages) for each in members]
+
+    assert await found("KIM") == [("Q", 1), ("Zed", 3), ("Kimi", 2)]
+    assert await found("KIM", 2) == [("Q", 1), ("Zed", 3)]
+    assert await found("") == [("Ben", 4), ("Zed", 3), ("Kimi", 2), ("Q", 1)]
+    assert await found("kimball") == []
+
+
+async def test_a_thread_that_may_not_be_named_takes_no_place_in_a_list(chat):
+    await chat.writer.put_channels(
+        Channel(key, SERVER, "plan", ChannelKind.THREAD, GENERAL) for key in (30, 31, 32, 33)
+    )
+    chat.say("a copy", 30, confirmed=False)
+    chat.say("hello", 33)
+    await chat.store()
+    assert ids(await chat.reader.channels(only(30, 31, 32, 33), "plan", 2)) == [33, 31]
 
 
 async def test_lookup_gives_at_most_ten_and_takes_wildcards_literally(chat):
