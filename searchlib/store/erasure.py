@@ -1,7 +1,7 @@
-"""The one way in which messages leave the store."""
+"""The only ways in which messages leave the store."""
 
 from searchlib.store import authors, vectors
-from searchlib.store.database import Params, fetch, id_array
+from searchlib.store.database import Params, column, fetch, id_array
 from searchlib.store.feed import Write
 
 IN_SERVER = "channel_id IN (SELECT id FROM channels WHERE server_id = %(server)s)"
@@ -22,10 +22,24 @@ async def erase(write: Write, where: str, params: Params) -> list[int]:
     for _, channel_id, author_id, confirmed in rows:
         tally.count(channel_id, author_id, confirmed, -1)
     await authors.record(write, tally)
+    await _withdraw(write, ids, readers)
+    return ids
+
+
+async def empty_channels(write: Write, channel_ids: list[int]) -> None:
+    """As `erase`, but quicker: no author is left to count, and no neighbour to embed again."""
+    keys = [id_array(channel_ids)]
+    ids = await column(
+        write.connection, "DELETE FROM messages WHERE channel_id = ANY(%s) RETURNING id", keys
+    )
+    await write.connection.execute("DELETE FROM authors WHERE channel_id = ANY(%s)", keys)
+    await _withdraw(write, ids, set(ids))
+
+
+async def _withdraw(write: Write, ids: list[int], readers: set[int]) -> None:
     await vectors.redo(write, readers)
     write.messages.update(ids)
     write.withdrawn.update(ids)
-    return ids
 
 
 async def leave_tombstones(write: Write, ids: list[int]) -> None:

@@ -1,8 +1,8 @@
 """Standing rules on what is stored and embedded. Lifting one brings nothing back by itself."""
 
 from searchlib.store import limits, vectors
-from searchlib.store.database import column, id_array
-from searchlib.store.erasure import IN_SERVER, erase
+from searchlib.store.database import column
+from searchlib.store.erasure import IN_SERVER, empty_channels, erase
 from searchlib.store.feed import Feed, Write
 
 
@@ -110,4 +110,4 @@ async def apply_exclusions(write: Write) -> None:
         """,
     )
     if excluded:
-        await erase(write, "channel_id = ANY(%s)", [id_array(excluded)])
+        await empty_channels(write, excluded)

@@ -11,7 +11,7 @@ from searchlib.records import Author, Channel, Message, Server
 from searchlib.request import Scope
 from searchlib.store import authors, limits, vectors, versions
 from searchlib.store.database import column, id_array
-from searchlib.store.erasure import IN_SERVER, erase, leave_tombstones
+from searchlib.store.erasure import IN_SERVER, empty_channels, erase, leave_tombstones
 from searchlib.store.feed import Feed, Write
 from searchlib.store.rules import apply_exclusions
 from searchlib.store.visible import visible
@@ -104,8 +104,8 @@ class Writer:
                 "SELECT id FROM channels WHERE thread AND parent_id = %s",
                 [channel_id],
             )
+            await empty_channels(write, [channel_id, *threads])
             ids = [id_array([channel_id, *threads])]
-            await erase(write, "channel_id = ANY(%s)", ids)
             await write.connection.execute("DELETE FROM channels WHERE id = ANY(%s)", ids)
             await write.connection.execute(
                 "INSERT INTO channel_tombstones SELECT unnest(%s::bigint[]) ON CONFLICT DO NOTHING",
@@ -115,7 +115,10 @@ class Writer:
     async def erase_server(self, server_id: int) -> None:
         """Erase a server. It can be stored again, and its members' opt-outs still hold."""
         async with self._feed.write() as write:
-            await erase(write, IN_SERVER, {"server": server_id})
+            channel_ids = await column(
+                write.connection, "SELECT id FROM channels WHERE server_id = %s", [server_id]
+            )
+            await empty_channels(write, channel_ids)
             await write.connection.execute("DELETE FROM servers WHERE id = %s", [server_id])
 
     async def rename_author(self, server_id: int, author: Author, seen_at: datetime) -> None:
