@@ -24,7 +24,6 @@ _STYLES = {Kind.HEADING: "bold", Kind.NOTE: "dim", Kind.CAVEAT: "dim"}
 def ask(
     question: Annotated[list[str], typer.Argument(metavar="QUESTION", help="In your own words.")],
 ) -> None:
-    """Answer a question from everything that is stored, with links to the messages."""
     settings = load_settings()
     response = asyncio.run(_answer(settings, Question(" ".join(question), asker="the operator")))
     show_cited(response.cited, settings.zone)

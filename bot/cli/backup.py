@@ -19,7 +19,6 @@ from bot.settings import Settings
 def backup(
     file: Annotated[Path, typer.Argument(help="The file to write. An older backup is replaced.")],
 ) -> None:
-    """Save the whole database in one file. Safe while the bot runs."""
     settings = load_settings()
     # A timer that lacks the bot's settings would otherwise replace a backup with an empty one.
     if not (settings.database_url or (settings.data_dir / "postgres").exists()):
@@ -42,7 +41,6 @@ def restore(
         ),
     ] = False,
 ) -> None:
-    """Load a backup. Safe while the bot runs."""
     messages = asyncio.run(_restore(load_settings(), file.expanduser(), force))
     say(f"Restored {count(messages, 'message')} from {file}.")
 

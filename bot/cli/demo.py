@@ -30,7 +30,6 @@ def demo(
         str | None, typer.Option("--as", help="The sample's member who asks it.")
     ] = None,
 ) -> None:
-    """Ask questions of a bundled sample server. Needs no account or key, and keeps nothing."""
     sample = load_sample()
     asker = _member_named(sample, member) if member else sample.askers[0]
     own = Question(" ".join(question), asker) if question else None

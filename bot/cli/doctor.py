@@ -12,7 +12,6 @@ _STYLES = {Verdict.OK: "", Verdict.NOTE: "yellow", Verdict.FAIL: "bold red"}
 
 
 def doctor() -> None:
-    """Check the settings, the database, Discord and the models, and say what to fix."""
     from bot.portal import ADVICE
 
     verdicts = asyncio.run(_report())

@@ -11,9 +11,10 @@ from pydantic import BaseModel, Field, ValidationError
 
 from bot.app import open_app
 from bot.cli.batch import MAX_LINE_CHARS, bounded_lines, open_batch
+from bot.cli.hits import show_message
 from bot.cli.search_request import OneOrMore, Request
 from bot.cli.stored import nothing_stored
-from bot.cli.terminal import progress, say, show_message, warn
+from bot.cli.terminal import progress, say, warn
 from bot.environment import load_settings
 from bot.errors import UserError
 from bot.plurals import count
@@ -39,7 +40,6 @@ def evaluate(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Score each mode on labelled questions, or else the first stage against exact search."""
     asyncio.run(_evaluate(load_settings(), questions, as_json))
 
 

@@ -12,7 +12,6 @@ from bot.settings import Settings
 
 
 def embed() -> None:
-    """Embed every message that lacks a vector, newest first. Safe to interrupt and repeat."""
     settings = load_settings()
     if not settings.embeddings_enabled:
         raise UserError("Embeddings are switched off. Set EMBEDDINGS_ENABLED=true to use them.")
@@ -20,7 +19,6 @@ def embed() -> None:
 
 
 def reindex() -> None:
-    """Rebuild the search index from Postgres. Searches keep working meanwhile."""
     asyncio.run(_reindex(load_settings()))
 
 

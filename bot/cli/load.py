@@ -24,7 +24,6 @@ def import_exports(
         typer.Argument(metavar="PATH", readable=False, help="Files, or folders of them."),
     ],
 ) -> None:
-    """Load DiscordChatExporter JSON files. Safe to repeat or interrupt, in any order of files."""
     settings = load_settings()
     problems: list[str] = []
 

@@ -1,5 +1,7 @@
 """The entry point: which commands there are, and what a failure looks like."""
 
+import atexit
+import gc
 import io
 import os
 import pkgutil
@@ -10,29 +12,72 @@ import typer
 from bot.cli.terminal import warn
 from bot.errors import UserError, describe
 from bot.logs import configure_logs
-from searchlib import SearchError
 
-# Named, not imported, so that one command does not wait for the others' libraries to load.
+# Each command's function and summary. Named, not imported, so that neither one command nor the
+# list of them waits for the others' libraries to load.
 COMMANDS = {
-    "run": "bot.cli.run:run",
-    "demo": "bot.cli.demo:demo",
-    "import": "bot.cli.load:import_exports",
-    "embed": "bot.cli.index:embed",
-    "search": "bot.cli.search:search",
-    "ask": "bot.cli.ask:ask",
-    "summary": "bot.cli.summary:summary",
-    "eval": "bot.cli.evaluate:evaluate",
-    "status": "bot.cli.status:status",
-    "doctor": "bot.cli.doctor:doctor",
-    "reindex": "bot.cli.index:reindex",
-    "backup": "bot.cli.backup:backup",
-    "restore": "bot.cli.backup:restore",
-    "node": "bot.cli.node:node",
+    "run": ("run:run", "Run the bot."),
+    "demo": (
+        "demo:demo",
+        "Ask questions of a bundled sample server. Needs no account or key, and keeps nothing.",
+    ),
+    "import": (
+        "load:import_exports",
+        "Load DiscordChatExporter JSON files. Safe to repeat or interrupt, in any order of files.",
+    ),
+    "embed": (
+        "index:embed",
+        "Embed every message that lacks a vector, newest first. Safe to interrupt and repeat.",
+    ),
+    "search": ("search:search", "Search everything that is stored."),
+    "ask": (
+        "ask:ask",
+        "Answer a question from everything that is stored, with links to the messages.",
+    ),
+    "summary": (
+        "summary:summary",
+        "Summarise a period of what is stored, with links to the messages.",
+    ),
+    "eval": (
+        "evaluate:evaluate",
+        "Score each mode on labelled questions, or else the first stage against exact search.",
+    ),
+    "status": ("status:status", "Show how much is stored and how much of it is embedded."),
+    "doctor": (
+        "doctor:doctor",
+        "Check the settings, the database, Discord and the models, and say what to fix.",
+    ),
+    "reindex": (
+        "index:reindex",
+        "Rebuild the search index from Postgres. Searches keep working meanwhile.",
+    ),
+    "backup": ("backup:backup", "Save the whole database in one file. Safe while the bot runs."),
+    "restore": ("backup:restore", "Load a backup. Safe while the bot runs."),
+    "node": (
+        "node:node",
+        "Run a search node, which shares the scanning and the embedding of a large history.",
+    ),
 }
 
 
 def create_app(*names: str) -> typer.Typer:
     """Build the command line with the named commands, or with all of them."""
+    app = _empty_app()
+    for name in names or COMMANDS:
+        place, summary = COMMANDS[name]
+        command = pkgutil.resolve_name(f"bot.cli.{place}")
+        app.command(name, help=f"{summary}\n\n{command.__doc__ or ''}")(command)
+    return app
+
+
+def _list_commands() -> int:
+    app = _empty_app()
+    for name, (_, summary) in COMMANDS.items():
+        app.command(name, help=summary)(lambda: None)
+    return int(app(["--help"], "backscroll", standalone_mode=False))
+
+
+def _empty_app() -> typer.Typer:
     app = typer.Typer(
         add_completion=False,
         no_args_is_help=True,
@@ -40,16 +85,18 @@ def create_app(*names: str) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback(help="A Discord bot that remembers a server.")(lambda: None)
-    for name in names or COMMANDS:
-        app.command(name)(pkgutil.resolve_name(COMMANDS[name]))
     return app
 
 
 def run_command(arguments: list[str]) -> int:
     """Run one command line and return its exit status."""
+    if arguments in ([], ["-h"], ["--help"]):
+        return _list_commands()
+    from searchlib import SearchError  # slower to import than all that the list needs
+
     app = create_app(*COMMANDS.keys() & arguments[:1])
     try:
-        return int(app(arguments or ["--help"], "backscroll", standalone_mode=False) or 0)
+        return int(app(arguments, "backscroll", standalone_mode=False) or 0)
     except (UserError, SearchError, OSError) as error:
         warn(describe(error))
     except typer.TyperException as error:
@@ -64,4 +111,5 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     configure_logs()
+    atexit.register(gc.freeze)  # or Python spends up to a fifth of a search tidying its heap
     sys.exit(run_command(sys.argv[1:]))

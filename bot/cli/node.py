@@ -23,7 +23,6 @@ log = structlog.get_logger()
 
 
 def node() -> None:
-    """Run a search node, which shares the scanning and the embedding of a large history."""
     limit_arenas()
     settings = load_settings()
     broker = create_broker(settings)

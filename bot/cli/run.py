@@ -17,7 +17,6 @@ from bot.logs import configure_logs
 
 
 def run() -> None:
-    """Run the bot."""
     from bot.portal import ADVICE, STEPS
 
     limit_arenas()

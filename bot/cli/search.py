@@ -12,10 +12,11 @@ from typer import Option
 
 from bot.app import open_app
 from bot.cli.batch import MAX_LINE_CHARS, bounded_lines, open_batch
+from bot.cli.hits import show_answer
 from bot.cli.search_json import answer_json
 from bot.cli.search_request import Request
 from bot.cli.stored import nothing_stored
-from bot.cli.terminal import show_answer, warn
+from bot.cli.terminal import warn
 from bot.environment import load_settings
 from bot.errors import UserError
 from bot.settings import Settings
@@ -55,10 +56,7 @@ def search(
         Option(readable=False, help="Answer a file of JSON lines, or - for standard input."),
     ] = None,
 ) -> None:
-    """Search everything that is stored.
-
-    A phrasing takes "a phrase", or, and -word. Put -- before one that starts with a dash.
-    """
+    """A phrasing takes "a phrase", or, and -word. Put -- before one that starts with a dash."""
     request = Request.of({**locals(), "query": query or []})
     if bool(query) == bool(batch):
         raise UserError('Give either a query, as in `backscroll search "some words"`, or --batch.')

@@ -18,7 +18,6 @@ from searchlib import Status
 def status(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Show how much is stored and how much of it is embedded."""
     settings = load_settings()
     found = asyncio.run(_status(settings))
     database = "external" if settings.database_url else "embedded"

@@ -28,7 +28,6 @@ def summary(
         str, typer.Option(help="Such as 24h, 7d, yesterday, 2026-12-01 or 2026-12-01..2026-12-07.")
     ] = DEFAULT_PERIOD,
 ) -> None:
-    """Summarise a period of what is stored, with links to the messages."""
     settings = load_settings()
     asyncio.run(_summarise(settings, channel or [], period))
 

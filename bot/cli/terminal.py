@@ -2,15 +2,11 @@
 
 import re
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import UTC, tzinfo
 
 from rich.console import Console
 from rich.text import Text
-
-import searchlib
-from searchlib.results import Answer, Result
 
 INDENT = 4
 
@@ -21,6 +17,10 @@ _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 def printable(text: str) -> str:
     lines = "\n".join(text.expandtabs(INDENT).splitlines())
     return _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", lines)
+
+
+def printable_line(text: str) -> str:
+    return printable(text).replace("\n", " ")
 
 
 def say(text: str = "", style: str = "") -> None:
@@ -34,51 +34,7 @@ def say(text: str = "", style: str = "") -> None:
 
 def warn(text: str) -> None:
     """Print one line on standard error."""
-    Console(stderr=True).print(Text(_one_line(text), "yellow"), soft_wrap=True)
-
-
-def show_message(
-    message: Result,
-    label: str = "",
-    phrasings: Sequence[str] = (),
-    context: Sequence[Result] = (),
-    zone: tzinfo = UTC,
-) -> None:
-    """Print who said what and where, under what led up to it, with the matched words in bold."""
-    heading = Text.assemble(
-        (f"{label:<{INDENT - 1}} ", "bold"),
-        (_one_line(message.author), "bold cyan"),
-        f" in #{_one_line(message.channel)}",
-        (f", {message.sent_at.astimezone(zone):%Y-%m-%d %H:%M %Z}", "dim"),
-        (" (pinned)" * message.pinned, "green"),
-        (" (marked outdated)" * message.outdated, "yellow"),
-    )
-    body = Text(printable(message.text))
-    for start, end in searchlib.matched_spans(body.plain, phrasings) if phrasings else ():
-        body.stylize("bold", start, end)
-    earlier = [Text(_one_line(f"| {each.author}: {each.text}"), "dim") for each in context]
-
-    console = Console()
-    console.print(heading, soft_wrap=True)
-    for text in (*earlier, body):
-        lines = text.wrap(console, console.width - INDENT) if console.is_terminal else text.split()
-        for line in lines:
-            line.rstrip()
-            # The indent keeps a message's own lines from passing for a heading.
-            console.print(Text(" " * INDENT) + line, soft_wrap=True)
-    console.print(Text(" " * INDENT + message.link, "blue"), soft_wrap=True)
-
-
-def show_answer(answer: Answer, phrasings: Sequence[str], zone: tzinfo = UTC) -> None:
-    for place, hit in enumerate(answer.hits, 1):
-        show_message(hit.message, f"{place}.", phrasings, hit.context, zone)
-        say()
-    if answer.served_mode and not answer.hits:
-        say("Nothing matched.")
-    if answer.excluded:
-        say(f"Left out: messages with {', '.join(answer.excluded)}.", "dim")
-    if answer.notice:
-        warn(answer.notice)
+    Console(stderr=True).print(Text(printable_line(text), "yellow"), soft_wrap=True)
 
 
 @contextmanager
@@ -100,7 +56,3 @@ def _wrapped(line: str, width: int) -> str:
     return textwrap.fill(
         line, width, subsequent_indent=indent * 2, break_long_words=False, break_on_hyphens=False
     )
-
-
-def _one_line(text: str) -> str:
-    return printable(text).replace("\n", " ")

@@ -13,6 +13,19 @@ def test_help_lists_every_command(backscroll):
     assert all(f" {name} " in out for name in COMMANDS)
 
 
+def test_the_list_of_commands_loads_none_of_them():
+    program = "from bot.cli.main import *; run_command([]); print('searchlib' in sys.modules)"
+    out = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert "Run the bot." in out
+    assert out.endswith("False\n")
+
+
+def test_a_commands_help_has_its_summary_and_its_details(backscroll):
+    status, out, _ = backscroll("search", "--help")
+    assert status == 0
+    assert all(words in out for words in ("Search everything", "A phrasing takes", "--newest"))
+
+
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
