@@ -10,6 +10,7 @@ import asyncio
 import gc
 import random
 import statistics
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -122,6 +123,8 @@ async def measure(label, call, requests, prepare=None):
         times.append((time.perf_counter() - start) * 1000)
         cpu.append((time.process_time() - cpu_start) * 1000)
         sizes.append(len(scope.channel_ids))
+        if not scope.channel_ids.intersection(channel_ids) or len(scope.channel_ids) <= CHANNELS:
+            sys.exit(f"{label}: a scope lacks its channels or their threads, so it is not timed.")
     p50, p95 = statistics.median(times), statistics.quantiles(times, n=20)[-1]
     timings = f"{p50:8.1f}{p95:8.1f}{statistics.median(cpu):8.1f}"
     print(f"{label:42}{timings}{statistics.median(sizes):9,.0f}{len(requests):10}")

@@ -1,73 +1,52 @@
-"""The operations that the crowded run times, by the way in which they are reached."""
+"""The operations that the crowded run times through the library and the model's tools."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-from benchmarks.bench import Bench
-from benchmarks.corpus import commonest
-from benchmarks.processes import backscroll
-from benchmarks.workload import words_by_frequency
-from bot.errors import UserError
-from bot.settings import Settings
-from searchlib import Author, Filters, Library, Message, Mode, Query, Scope
-from searchlib.request import MAX_HITS, MAX_RECENT
-from searchlib.text.stop_words import STOP_WORDS
+from benchmarks.operation import Operation, Operations
+from benchmarks.subjects import CHANNEL, ONE_MEMBER, Subjects
+from searchlib import Answer, Author, Filters, FoundBy, Library, Message, Mode, Query, Scope
+from searchlib.request import MAX_HITS, MAX_MATCHES, MAX_RECENT
+from tools.definition import Output
 from tools.profiles import QUESTION
 from tools.sources import Sources
 from tools.toolbox import Toolbox
 
-Calls = dict[str, Callable[[], Awaitable[object]]]
+
+def _served(query: Query, answer: Answer) -> bool:
+    """Meaning finds something for any query, so it cannot vouch for the words' leg."""
+    mode = Mode.KEYWORD if query.newest_first else query.mode
+    whole = answer.served_mode is mode and not answer.degraded and answer.coverage.complete
+    by_words = any(hit.found_by is not FoundBy.SEMANTIC for hit in answer.hits)
+    return whole and (bool(answer.hits) if mode is Mode.SEMANTIC else by_words)
 
 
-@dataclass(frozen=True)
-class Subjects:
-    """The extremes of the corpus."""
+def reads(of: Subjects, library: Library, scope: Scope) -> Operations:
+    def search(*phrasings: str, **options: Any) -> Operation:
+        query = Query(phrasings, **options)
+        return Operation(partial(library.search, scope, query), partial(_served, query))
 
-    phrasings: tuple[str, ...]
-    stop_word: str  # the commonest word of all
-    common: str  # the commonest that is not a stop word
-    rare: str
-    channel: int  # the largest
-    server: int  # that channel's
-    message: int  # from the middle of that channel
-    author: int  # who wrote the most in it
-
-    @classmethod
-    def of(cls, bench: Bench) -> "Subjects":
-        corpus = bench.corpus
-        words = [word for word in words_by_frequency(corpus) if word.isalpha()]
-        telling = [word for word in words if word not in STOP_WORDS and len(word) > 3]
-        [channel] = commonest(corpus.column("channel_id"), 1)
-        rows = ((corpus.column("channel_id") == channel) & ~corpus.column("bot")).nonzero()[0]
-        return cls(
-            bench.questions[0].phrasings,
-            words[0],
-            telling[0],
-            telling[len(telling) // 2],
-            channel,
-            int(corpus.column("server_id")[rows[0]]),
-            int(corpus.ids[rows[len(rows) // 2]]),
-            commonest(corpus.column("author_id")[rows], 1)[0],
+    def recent(count: int, *filters: Filters, **options: Any) -> Operation:
+        """A filter may leave fewer messages than are asked for."""
+        return Operation(
+            partial(reader.recent, scope, *filters, limit=count, max_limit=count, **options),
+            lambda found: len(found.messages) >= (1 if filters else count),
         )
 
-
-def reads(of: Subjects, library: Library, scope: Scope) -> Calls:
-    def search(*phrasings: str, **options: Any) -> Callable[[], Awaitable[object]]:
-        return partial(library.search, scope, Query(phrasings, **options))
+    def lookup(text: str, worked: Callable[[Any], object]) -> Operation:
+        return Operation(partial(reader.lookup, scope, text), worked)
 
     reader, question = library.reader, of.phrasings[0]
     channel, author = Filters(frozenset([of.channel])), Filters(author_ids=frozenset([of.author]))
-    most = {"limit": MAX_RECENT, "max_limit": MAX_RECENT}
     return {
         "Search, a rare word": search(of.rare),
         "Search, a very common word": search(of.common),
         "Search, a stop word": search(of.stop_word),
-        "Search, a phrase of common words": search(f'"{of.stop_word} {of.common}"'),
+        "Search, a phrase of common words": search(f'"{of.phrase}"'),
         "Search, a misspelt word": search(f"{of.rare}q"),
-        "Search, a fragment of an identifier": search("s.lis"),
+        "Search, a fragment of an identifier": search(of.fragment),
         "Search, excluding a common word": search(f"{question} -{of.common}"),
         "Search, a common word, newest first": search(of.common, newest_first=True),
         "Search, preferring recent": search(question, prefer_recent=True),
@@ -78,96 +57,99 @@ def reads(of: Subjects, library: Library, scope: Scope) -> Calls:
         "Search, 200 hits with 10 earlier each": search(
             *of.phrasings, limit=MAX_HITS, max_limit=MAX_HITS, context=10
         ),
-        "Context, largest channel": partial(reader.context, scope, of.message),
-        "Recent, 20": partial(reader.recent, scope),
-        "Recent, 3,000": partial(reader.recent, scope, **most),
-        "Recent, 3,000, oldest first": partial(reader.recent, scope, oldest_first=True, **most),
-        "Recent, 3,000, largest channel": partial(reader.recent, scope, channel, **most),
-        "Recent, 3,000, one author": partial(reader.recent, scope, author, **most),
-        "Recent, mentioning a member": partial(reader.recent, scope, mentioning=of.author),
-        "Lookup, one member": partial(reader.lookup, scope, "member54321"),
-        "Lookup, every member matches": partial(reader.lookup, scope, "member"),
-        "Lookup, every thread matches": partial(reader.lookup, scope, "thread"),
-        "Status": library.status,
+        "Context, largest channel": Operation(
+            partial(reader.context, scope, of.message),
+            lambda found: found and found.before and found.after,
+        ),
+        "Recent, 20": recent(20),
+        "Recent, 3,000": recent(MAX_RECENT),
+        "Recent, 3,000, oldest first": recent(MAX_RECENT, oldest_first=True),
+        "Recent, 3,000, largest channel": recent(MAX_RECENT, channel),
+        "Recent, 3,000, one author": recent(MAX_RECENT, author),
+        "Recent, mentioning a member": recent(20, mentioning=ONE_MEMBER.id),
+        "Lookup, one member": lookup(
+            ONE_MEMBER.handle, lambda found: ONE_MEMBER.id in {each.id for each in found.members}
+        ),
+        "Lookup, every member matches": lookup("member", lambda found: found.members and found.cut),
+        "Lookup, every thread matches": lookup(
+            "thread", lambda found: found.channels and found.cut
+        ),
+        "Status": Operation(
+            library.status, lambda found: found.messages == of.messages and found.embedded
+        ),
     }
 
 
-def writes(of: Subjects, library: Library, scope: Scope) -> Calls:
-    """Each is timed until searches reflect it."""
+def writes(of: Subjects, library: Library, scope: Scope) -> Operations:
+    """Each is timed until searches reflect it, and a search then checks that they do."""
 
-    async def synced(write: Callable[..., Awaitable[object]], *arguments: object) -> None:
-        await write(*arguments)
-        await library.sync()
+    def write(
+        call: Callable[[], Awaitable[object]], sought: Query, expected: Callable[[list[Any]], bool]
+    ) -> Operation:
+        async def synced() -> None:
+            await call()
+            await library.sync()
+
+        async def worked(_: None) -> bool:
+            answer = await library.search(scope, sought)
+            return answer.coverage.complete and expected([hit.message for hit in answer.hits])
+
+        return Operation(synced, worked, runs=1)
+
+    def query(**filters: frozenset[int]) -> Query:
+        return Query((of.stop_word,), Mode.KEYWORD, Filters(**filters))
+
+    def gone(found: list[Any]) -> bool:
+        return not found
 
     now, writer = datetime.now(UTC), library.writer
-    new = Message(2**62, of.channel, Author(1, "ana"), of.phrasings[0], now, seen_at=now)
+    text = f"{of.stop_word} {of.phrasings[0]}"
+    new = Message(2**62, of.channel, Author(1, "ana"), text, now, seen_at=now)
+    own = query(author_ids=frozenset([new.author.id]))
     return {
-        "Store a message, first write": partial(synced, writer.put_messages, [new]),
-        "Mark one outdated": partial(synced, writer.set_outdated, scope, of.message, True),
-        "Delete a message": partial(synced, writer.delete_messages, [new.id]),
-        "Erase a prolific member": partial(synced, library.rules.opt_out, of.server, of.author),
-        "Erase the largest channel": partial(synced, writer.delete_channel, of.channel),
-    }
-
-
-def tool_calls(of: Subjects, library: Library, scope: Scope) -> Calls:
-    async def call(name: str, /, **arguments: object) -> None:
-        output = await Toolbox(library, scope, QUESTION, Sources(), UTC).call(name, arguments)
-        if output.error:
-            raise UserError(f"The tool {name} failed: {output.text}")
-
-    search, listing = partial(call, "search_messages"), partial(call, "list_messages")
-    return {
-        "search_messages, 5 phrasings": partial(search, phrasings=list(of.phrasings)),
-        "search_messages, author by name": partial(
-            search, phrasings=[of.common], author="Member 54321"
+        "Store a message, first write": write(partial(writer.put_messages, [new]), own, bool),
+        "Mark one outdated": write(
+            partial(writer.set_outdated, scope, new.id, True),
+            own,
+            lambda found: any(each.outdated for each in found),
         ),
-        "list_messages, 50": partial(listing, limit=50),
-        "list_messages, 3,000": partial(listing, limit=MAX_RECENT),
-        "list_messages, channel by name": partial(listing, channel="crowd"),
-        "get_message_context": partial(call, "get_message_context", message=str(of.message)),
-        "lookup, every member matches": partial(call, "lookup", name="member"),
-    }
-
-
-def commands(of: Subjects, settings: Settings) -> Calls:
-    run = partial(partial, backscroll, settings)
-    return {
-        "--help": run("--help"),
-        "status": run("status"),
-        "search, keyword": run("search", "--mode", "keyword", of.rare),
-        "search, a common word, newest first": run("search", "--newest", of.common),
-        "search, author by name": run("search", "--author", "Member 54321", of.common),
-        "summary of 100,000 messages, no model": run(
-            "summary", "--channel", "crowd", "--period", "since 2025-12-01"
+        "Delete a message": write(partial(writer.delete_messages, [new.id]), own, gone),
+        "Erase a prolific member": write(
+            partial(library.rules.opt_out, of.server, of.author),
+            query(author_ids=frozenset([of.author]), channel_ids=frozenset([of.channel])),
+            gone,
+        ),
+        "Erase the largest channel": write(
+            partial(writer.delete_channel, of.channel),
+            query(channel_ids=frozenset([of.channel])),
+            gone,
         ),
     }
 
 
-def slash(of: Subjects, member: Any, channel: Any) -> Calls:
-    """`member` and `channel` are simcord's. Replies are checked, since a refusal is quick."""
+def tool_calls(of: Subjects, library: Library, scope: Scope) -> Operations:
+    def tool(name: str, least: int, /, **arguments: object) -> Operation:
+        """It must show the model at least so many messages, channels or members."""
 
-    async def command(name: str, expected: str, /, **options: object) -> None:
-        result = await member.slash(channel, name, **options)
-        shown = "\n".join(each.content for each in (result.response, *result.followups) if each)
-        if expected not in shown:
-            raise UserError(f"/{name} did not do its work: {shown}")
+        async def call() -> tuple[Output, Sources]:
+            sources = Sources()
+            toolbox = Toolbox(library, scope, QUESTION, sources, UTC)
+            return await toolbox.call(name, arguments), sources
 
-    async def suggestions(option: str, typed: str) -> None:
-        if not await member.autocomplete(channel, "search", option, typed):
-            raise UserError(f"/search suggested no {option}.")
+        def worked(result: tuple[Output, Sources]) -> bool:
+            output, shown = result[0], result[1].shown
+            listed = shown.channels | shown.members if name == "lookup" else shown.messages
+            return not output.error and len(listed) >= least
 
-    run, link = partial(partial, command), "/channels/"
-    search = partial(run, "search", link)
+        return Operation(call, worked)
+
+    search, listing = partial(tool, "search_messages"), partial(tool, "list_messages")
     return {
-        "/help": run("help", "/search"),
-        "/search": search(query=of.phrasings[0]),
-        "/search, a common word, newest first": search(query=of.common, order="Newest first"),
-        "/search, suggesting authors": partial(suggestions, "author", "mem"),
-        "/search, suggesting channels": partial(suggestions, "channel", "thr"),
-        "/summary of 21,600 messages, no model": run("summary", link),
-        "/catchup on the same, no model": run("catchup", link, since="1d"),
-        "/privacy": run("privacy", "What I store"),
-        "/schedule list": run("schedule list", "schedule"),
-        "/admin status": run("admin status", "100,000"),
+        "search_messages, 5 phrasings": search(QUESTION.hits.default, phrasings=list(of.phrasings)),
+        "search_messages, author by name": search(1, phrasings=[of.common], author=ONE_MEMBER.name),
+        "list_messages, 50": listing(50, limit=50),
+        "list_messages, 3,000": listing(MAX_RECENT, limit=MAX_RECENT),
+        "list_messages, channel by name": listing(QUESTION.listed.default, channel=CHANNEL),
+        "get_message_context": tool("get_message_context", 3, message=str(of.message)),
+        "lookup, every member matches": tool("lookup", MAX_MATCHES, name="member"),
     }

@@ -38,12 +38,12 @@ def environment(settings: Settings) -> dict[str, str]:
     }
 
 
-async def backscroll(settings: Settings, *arguments: str | Path) -> Finished:
+async def backscroll(settings: Settings, *arguments: str | Path, **variables: str) -> Finished:
     started, peak = time.perf_counter(), 0
     process = await asyncio.create_subprocess_exec(
         Path(sys.executable).with_name("backscroll"),
         *arguments,
-        env=environment(settings),
+        env=environment(settings) | variables,
         cwd=settings.data_dir.parent,  # away from the checkout's .env
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.PIPE,

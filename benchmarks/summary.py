@@ -17,31 +17,20 @@ import time
 from datetime import timedelta
 from pathlib import Path
 
+from benchmarks.stand_in import NOTE, stand_in
 from bot.app import open_app
 from bot.assistant.budget import Payer
 from bot.assistant.loop import open_assistant
 from bot.assistant.summaries.brief import Brief
 from bot.assistant.summaries.summariser import Summariser
+from bot.errors import UserError
 from bot.mirror.exports.loader import Loader
 from bot.settings import Settings
 from bot.times import Period
 from searchlib import system_clock
 from tests.fakes.gemini import FakeGemini
 
-NOTE = "topic: " + "a note of the usual length " * 5
-HANDLE = re.compile(r"(?:^|\[)(m\d+)[ \]]", re.MULTILINE)
 MESSAGE_LINE = re.compile(r"^m\d+ ", re.MULTILINE)
-
-
-def model_step(latency):
-    async def step(request):
-        await asyncio.sleep(latency)
-        allowed = int(re.search(r"at most (\d+) lines", request.text)[1])
-        handles = list(dict.fromkeys(HANDLE.findall(request.text)))
-        spread = handles[:: max(1, len(handles) // allowed)][:allowed]
-        return "\n".join(f"{NOTE}[{handle}]" for handle in spread)
-
-    return step
 
 
 async def newest(library, count):
@@ -51,6 +40,8 @@ async def newest(library, count):
         "(SELECT sent_at FROM messages WHERE NOT bot ORDER BY sent_at DESC LIMIT %s) newest",
         [count],
     )
+    if start is None:
+        raise UserError("The exports hold no message by a person.")
     [(messages, channels, chars)] = await library.database.rows(
         "SELECT count(*), count(DISTINCT channel_id), sum(length(text)) FROM messages "
         "WHERE NOT bot AND sent_at >= %s",
@@ -74,6 +65,9 @@ async def timed(label, library, settings, model, brief):
         seconds = time.perf_counter() - began
     chars = sum(len(request.system) + len(request.text) for request in model.requests)
     shown = sum(len(MESSAGE_LINE.findall(request.text)) for request in model.requests)
+    written = any(NOTE in line.text for line in summary.cited.lines)
+    if summary.quiet or written != bool(settings.chat_models):
+        raise UserError(f"{label}: the summary is empty, or the model failed to write it.")
     print(
         f"{label}: {seconds:.2f} s, {len(model.requests)} requests, {chars:,} characters and "
         f"{shown:,} messages sent, {len(summary.cited.sources)} cited"
@@ -88,12 +82,13 @@ async def measure(folder, options):
         await loader.load(library, loader.survey(options.exports, system_clock()), lambda _: None)
         period, messages = await newest(library, options.messages)
         brief = Brief("Summary", period)
-        model.always(model_step(options.latency))
+        model.always(stand_in(latency=options.latency))
         with_model = Settings(data_dir=folder, **model.settings)
         shown = await timed("first", library, with_model, model, brief)
+        if shown != messages:
+            raise UserError(f"The model was shown {shown:,} of the {messages:,} messages.")
         await timed("again", library, with_model, model, brief)
         await timed("no model", library, settings, model, brief)
-    return shown == messages
 
 
 def main():
@@ -103,8 +98,11 @@ def main():
     parser.add_argument("--latency", type=float, default=0, help="seconds for each request")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="backscroll-summary-") as folder:
-        return asyncio.run(measure(Path(folder), options))
+        asyncio.run(measure(Path(folder), options))
 
 
 if __name__ == "__main__":
-    sys.exit(0 if main() else 1)
+    try:
+        main()
+    except UserError as error:
+        sys.exit(str(error))

@@ -1,68 +1,80 @@
 """Every operation, small and large, on the corpus and one more server that is very crowded."""
 
-from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from statistics import median
 from typing import Any
 
-import discord
+from discord import Permissions
 
 from benchmarks import catalogue
 from benchmarks.bench import Bench
+from benchmarks.commands import command_line, slash
+from benchmarks.operation import time_all
+from benchmarks.stand_in import stand_in
+from benchmarks.subjects import CHANNEL, FIRST_ID, MEMBERS, ONE_MEMBER, THREADS, Subjects, member
 from benchmarks.systems import ours
-from benchmarks.timing import interleaved, timed
+from benchmarks.timing import interleaved
 from benchmarks.workload import SHARES, reach_of
 from bot.app import open_postgres
-from searchlib import Author, Channel, ChannelKind, Library, Message
+from bot.settings import Settings
+from searchlib import Channel, ChannelKind, Library, Message
 from tests.fakes.discord_sim import simulate
+from tests.fakes.gemini import FakeGemini
 
-MEMBERS, THREADS = 100_000, 20_000
 _BATCH = 5000
-_RUNS = 5
-_FIRST_ID = 10**12
+_REQUESTS = 1000  # an hour, for the one member who makes them all
+_MENTION_EVERY = 100
 _APART = timedelta(seconds=4)  # so that a day holds over 20,000 messages
 
 
 async def operations(bench: Bench) -> dict[str, Any]:
-    with bench.copy() as settings, open_postgres(settings) as postgres:
-        async with simulate(postgres.url, settings, bench.embedder) as sim:
-            guild = sim.create_guild()
-            channel = guild.create_text_channel("crowd")
-            role = guild.create_role("admins", permissions=discord.Permissions(manage_guild=True))
-            member = guild.add_member(sim.create_user("ana"), roles=[role])
-            await sim.settle()
-            threads = await _fill(bench, sim.library, guild.id, channel.id)
-            subjects = catalogue.Subjects.of(bench)
-            rows = await _time("Slash command", catalogue.slash(subjects, member, channel))
-        async with bench.library(settings) as library:
-            added = await _added_by(bench, library, threads)
-            scope = await library.reader.everything()
-            rows += await _time("Library", catalogue.reads(subjects, library, scope))
-            rows += await _time("Tool", catalogue.tool_calls(subjects, library, scope))
-            commands = catalogue.commands(subjects, settings)
-            rows += await _time("Command line", commands, runs=1)
-            rows += await _time("Library", catalogue.writes(subjects, library, scope), runs=1)
+    of = Subjects.of(bench)
+    with bench.copy() as settings, bench.scratch() as empty, open_postgres(settings) as postgres:
+        async with FakeGemini() as model:
+            model.always(stand_in(of.phrasings))
+            folders = {"data_dir": settings.data_dir, "cache_dir": settings.cache_dir}
+            with_model = Settings(**folders, **model.settings, requests_per_hour=_REQUESTS)
+            async with simulate(postgres.url, with_model, bench.embedder) as sim:
+                guild = sim.create_guild()
+                channel = guild.create_text_channel(CHANNEL)
+                role = guild.create_role("admin", permissions=Permissions(manage_guild=True))
+                admin = guild.add_member(sim.create_user("ana"), roles=[role])
+                await sim.settle()
+                threads = await _fill(bench, of, sim.library, guild.id, channel.id)
+                rows = await time_all("Slash command", slash(of, admin, channel))
+            async with bench.library(settings) as library:
+                added = await _added_by(bench, library, threads)
+                scope = await library.reader.everything()
+                rows += await time_all("Library", catalogue.reads(of, library, scope))
+                rows += await time_all("Tool", catalogue.tool_calls(of, library, scope))
+                commands = command_line(of, settings, empty, model.settings)
+                rows += await time_all("Command line", commands)
+                rows += await time_all("Library", catalogue.writes(of, library, scope))
     return {"members": MEMBERS, "threads": THREADS, "added_ms": added, "rows": rows}
 
 
-async def _fill(bench: Bench, library: Library, server_id: int, channel_id: int) -> frozenset[int]:
+async def _fill(
+    bench: Bench, of: Subjects, library: Library, server_id: int, channel_id: int
+) -> frozenset[int]:
     """One message from each member. Each thread gets one, and the channel the rest."""
-    threads = range(_FIRST_ID, _FIRST_ID + THREADS)
+    threads = range(FIRST_ID, FIRST_ID + THREADS)
     await library.writer.put_channels(
-        Channel(each, server_id, f"thread {each - _FIRST_ID}", ChannelKind.THREAD, channel_id)
+        Channel(each, server_id, f"thread {each - FIRST_ID}", ChannelKind.THREAD, channel_id)
         for each in threads
     )
     texts, now = bench.corpus.texts(MEMBERS), library.clock()
+    texts[ONE_MEMBER.id - FIRST_ID] = of.common
     for first in range(0, MEMBERS, _BATCH):
         await library.writer.put_messages(
             Message(
-                _FIRST_ID + at,
+                FIRST_ID + at,
                 threads[at] if at < THREADS else channel_id,
-                Author(_FIRST_ID + at, f"Member {at}", f"member{at}"),
+                member(at),
                 texts[at],
                 now - (MEMBERS - at) * _APART,
+                mentions=() if at % _MENTION_EVERY else (ONE_MEMBER.id,),
                 seen_at=now,
             )
             for at in range(first, first + _BATCH)
@@ -86,13 +98,3 @@ async def _added_by(bench: Bench, library: Library, threads: frozenset[int]) -> 
             times = await interleaved(calls, questions)
         added[reach.label] = median(map(float.__sub__, times["wider"], times["plain"]))
     return added
-
-
-async def _time(
-    through: str, calls: Mapping[str, Callable[[], Awaitable[object]]], runs: int = _RUNS
-) -> list[dict[str, Any]]:
-    rows = []
-    for name, call in calls.items():
-        times = [await timed(call()) for _ in range(runs)]
-        rows.append({"through": through, "name": name, "ms": median(times), "worst_ms": max(times)})
-    return rows

@@ -8,6 +8,8 @@ from benchmarks.bench import Bench
 from benchmarks.processes import environment
 from bot.errors import UserError
 
+_WITH_TARGETS = ("live", "compactness")  # their exit status says whether they met them
+
 
 async def features(bench: Bench) -> dict[str, Any]:
     scripts = {"access": [], "live": [], "summary": [bench.exports], "compactness": []}
@@ -19,7 +21,7 @@ async def features(bench: Bench) -> dict[str, Any]:
             stdout=asyncio.subprocess.PIPE,
         )
         output, _ = await process.communicate()
-        if not output:
+        if not output or (process.returncode and name not in _WITH_TARGETS):
             raise UserError(f"`python -m benchmarks.{name}` failed.")
         printed[name] = {"passed": not process.returncode, "lines": output.decode().splitlines()}
     return {"scripts": printed}
