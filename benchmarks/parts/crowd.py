@@ -17,6 +17,7 @@ from benchmarks.subjects import CHANNEL, FIRST_ID, MEMBERS, ONE_MEMBER, THREADS,
 from benchmarks.systems import ours
 from benchmarks.timing import interleaved
 from benchmarks.workload import SHARES, reach_of
+from bot.allocator import freeze_start_up
 from bot.app import open_postgres
 from bot.settings import Settings
 from searchlib import Channel, ChannelKind, Library, Message
@@ -42,6 +43,7 @@ async def operations(bench: Bench) -> dict[str, Any]:
                 role = guild.create_role("admin", permissions=Permissions(manage_guild=True))
                 admin = guild.add_member(sim.create_user("ana"), roles=[role])
                 await sim.settle()
+                freeze_start_up()  # as `backscroll run` does
                 threads = await _fill(bench, of, sim.library, guild.id, channel.id)
                 rows = await time_all("Slash command", slash(of, admin, channel))
             async with bench.library(settings) as library:
