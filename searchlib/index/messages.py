@@ -155,7 +155,7 @@ class MessageTable:
         """The places of the highest scores, with ties going to the newer message."""
         if len(rows) > 2 * most:
             places = (scores >= np.partition(scores, -most)[-most]).nonzero()[0]
-            return places.take(self.best(rows[places], scores[places], len(places))[:most])
+            return np.asarray(places[self.best(rows[places], scores[places], len(places))[:most]])
         order = (-scores).argsort()
         if firsts(scores[order]).all():
             return order[:most]

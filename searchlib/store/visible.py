@@ -6,6 +6,7 @@ from dataclasses import replace
 from searchlib.request import Filters, Scope
 from searchlib.results import Result
 from searchlib.store.database import Database, Row, id_array
+from searchlib.store.scoping import in_scope
 from searchlib.text.passages import cut
 from searchlib.text.references import mentioned_channels, name_channels, storable
 
@@ -24,7 +25,7 @@ TEXT = 7  # the text's place in such a row
 def visible(scope: Scope, filters: Filters = ANY_AUTHOR) -> tuple[str, dict[str, object]]:
     """A condition on `messages m`. Filters on channels are for `narrowed` to apply first."""
     conditions = {
-        "m.channel_id = ANY(%(scope)s::bigint[])": True,
+        in_scope("m.channel_id", scope): True,
         "m.confirmed": not scope.unconfirmed,
         "NOT m.bot": not filters.bots,
         "m.author_id = ANY(%(authors)s::bigint[])": filters.author_ids is not None,
