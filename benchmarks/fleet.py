@@ -126,10 +126,8 @@ def enlarged(view: View, times: int, folder: Path) -> View:
         noise[:, 0] = 0
         copies = normalised(vectors.floats(rows)[:, None] + 0.5 * normalised(noise))
         values, scales = quantised(copies.reshape(-1, vectors.width))
-        columns.append("owner", vectors.owner[rows].repeat(times))
-        columns.append("start", vectors.start[rows].repeat(times))
-        columns.append("scale", scales)
-        columns.append("vector", values)
+        owners, starts = vectors.owner[rows].repeat(times), vectors.start[rows].repeat(times)
+        columns.extend(owner=owners, start=starts, scale=scales, vector=values)
     larger = VectorTable(columns, vectors.width)
     return replace(view, vectors=larger, codes=Codes.trained(larger))
 

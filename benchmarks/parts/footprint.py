@@ -27,7 +27,8 @@ async def memory(bench: Bench) -> dict[str, Any]:
     files = (bench.settings.data_dir / "index").rglob("*")
     return {
         "private_bytes_a_message": held / len(bench.corpus),
-        "disk_bytes_a_message": sum(each.stat().st_size for each in files) / len(bench.corpus),
+        "disk_bytes_a_message": sum(each.stat().st_blocks * 512 for each in files)
+        / len(bench.corpus),
     }
 
 

@@ -16,6 +16,7 @@ from bot.mirror.exports.reader import Export
 from bot.plurals import count
 from bot.settings import Settings
 from searchlib import system_clock
+from searchlib.background import step_back
 
 
 def import_exports(
@@ -40,6 +41,7 @@ def import_exports(
 
 async def _load(settings: Settings, loader: Loader, exports: list[Export]) -> None:
     async with open_app(settings, embeddings=False) as library:
+        step_back()  # not sooner, or a Postgres that this command starts would inherit it
         started = time.perf_counter()
         for channel_id in settings.excluded_channels:
             await library.rules.exclude(channel_id)

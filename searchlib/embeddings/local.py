@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from searchlib.background import background_threads
 from searchlib.embeddings.provider import Vectors
 from searchlib.errors import EmbeddingError, InvalidRequestError
 
@@ -28,6 +29,7 @@ MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v
 _MODELS = {DEFAULT_MODEL: _Model(384, 800), MULTILINGUAL_MODEL: _Model(384, 400)}
 # Small batches on one thread each: half the processor time of the defaults, which pad and spin.
 _BATCH_TOKENS = 512
+_MOST_THREADS = 8  # more than the sweep ever has batches under way
 _loading = threading.Lock()  # fastembed's list of models is global
 
 
@@ -42,15 +44,18 @@ class LocalEmbedder:
         self._cache_dir = cache_dir
         self._session: TextEmbedding | None = None
         self._failure = ""
+        self._background = background_threads(_MOST_THREADS, "embedder")
 
     async def load(self) -> None:
         if not self._session:
             await asyncio.to_thread(self._load)
 
     async def embed_documents(self, texts: Sequence[str]) -> Vectors:
-        return await asyncio.to_thread(self._embed, list(texts))
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._background, self._embed, list(texts))
 
-    embed_queries = embed_documents
+    async def embed_queries(self, texts: Sequence[str]) -> Vectors:
+        return await asyncio.to_thread(self._embed, list(texts))
 
     async def close(self) -> None:
         """Nothing is held open."""

@@ -6,7 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
-from searchlib.index.columns import Rows
+from searchlib.index.arrays import Rows
 from searchlib.index.view import View
 from searchlib.request import Filters, Scope
 from searchlib.search import semantic_leg

@@ -1,42 +1,114 @@
-"""A message's text as the terms that tantivy indexes and the keys that ranking scores."""
+"""Texts as the terms that tantivy indexes and the keys that ranking scores.
 
+Cutting text into words is slow, so it is done once for each piece between spaces and punctuation.
+"""
+
+import string
 from array import array
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from operator import add
 
-from searchlib.text.words import term_hash, words_in
+import numpy as np
+from numpy.typing import NDArray
 
-_MOST_PIECES = 100_000  # remembered; about nine pieces in ten have been seen before
-_NEVER_AT_AN_END = ".,:;!?()[]{}\"'`*_-/@=~|"  # of a word
+from searchlib.index.arrays import Rows, runs
+from searchlib.text.stop_words import STOP_WORDS
+from searchlib.text.words import JOINERS, LONGEST_PART, SIGNS, stems, term_hash, words_in
+
+_MOST_PIECES = 120_000  # remembered; over nine pieces in ten have been seen before
+_END = "\0"  # of a text; Postgres stores no such character
+_GAPS = "".join(set(string.punctuation) - {*JOINERS, *SIGNS})
+_PLAIN = bytes.maketrans(
+    (string.ascii_uppercase + _GAPS).encode(), string.ascii_lowercase.encode() + b" " * len(_GAPS)
+)
+_NEVER_AT_AN_END = JOINERS.encode("ascii", "ignore")  # of a word
+_CELL = 4  # bytes
 
 
-class _Pieces(dict[str, tuple[str, str, bytes]]):
-    def __missing__(self, piece: str) -> tuple[str, str, bytes]:
-        if len(self) >= _MOST_PIECES:
-            self.clear()
-        # `Hello,` and `hello` give the same, and cutting into words is the slow part.
-        if piece.isascii() and (plain := piece.lower().strip(_NEVER_AT_AN_END)) != piece:
-            self[piece] = analysed = self[plain]
-            return analysed
-        terms: list[str] = []
-        joined: list[str] = []
-        keys: list[str] = []
-        for word in words_in(piece):
-            terms += word.terms
-            joined += word.joined
-            keys += word.keys
-        hashes = array("I", map(term_hash, keys)).tobytes()
-        self[piece] = " ".join(terms), " ".join(joined), hashes
-        return self[piece]
+@dataclass(frozen=True, slots=True)
+class Analysed:
+    terms: list[str]  # of each text, with joined forms last so that they split no phrase
+    keys: NDArray[np.uint32]  # hashes, one text's after another's
+    counts: Rows  # of each text's keys
+
+
+class _Lists:
+    """Numbered lists of cells, of which many can be taken at once."""
+
+    def __init__(self) -> None:
+        self._cells = array("I")
+        self._bounds = array("i", [0])
+
+    def append(self, cells: Iterable[int]) -> None:
+        self._cells.extend(cells)
+        self._bounds.append(len(self._cells))
+
+    def append_text(self, text: str) -> None:
+        """Spaces end it, and fill its last cell."""
+        if encoded := text.encode():
+            self._cells.frombytes(encoded + b" " * (_CELL - len(encoded) % _CELL))
+        self._bounds.append(len(self._cells))
+
+    def take(self, numbers: Rows) -> tuple[NDArray[np.uint32], Rows]:
+        """These lists as one, and the length of each."""
+        bounds = np.frombuffer(self._bounds, np.int32)
+        starts = bounds.take(numbers)
+        counts = bounds.take(numbers + 1) - starts
+        return np.frombuffer(self._cells, np.uint32).take(runs(starts, counts)), counts
+
+    def texts(self, numbers: Rows) -> list[str]:
+        return self.take(numbers)[0].tobytes().decode().split(_END)[:-1]
+
+
+class _Pieces(dict[bytes, int]):
+    """Numbers the pieces as they come."""
+
+    def __init__(self) -> None:
+        super().__init__({_END.encode(): 0})
+        self.terms, self.joined, self.keys_of = _Lists(), _Lists(), _Lists()
+        self._count = 0
+        self._add(_END, _END, ())
+
+    def __missing__(self, piece: bytes) -> int:
+        if (bare := piece.strip(_NEVER_AT_AN_END)) != piece:
+            number = self[bare]
+        elif piece.isalpha() and len(piece) <= LONGEST_PART:  # most are, and need no cutting
+            word = piece.decode()
+            stemmed = stems(word)
+            number = self._add(stemmed[0], "", () if word in STOP_WORDS else stemmed)
+        else:
+            terms: list[str] = []
+            joined: list[str] = []
+            keys: list[str] = []
+            for each in words_in(piece.decode()):
+                terms += each.terms
+                joined += each.joined
+                keys += each.keys
+            number = self._add(" ".join(terms), " ".join(joined), keys)
+        self[piece] = number
+        return number
+
+    def _add(self, terms: str, joined: str, keys: Iterable[str]) -> int:
+        self.terms.append_text(terms)
+        self.joined.append_text(joined)
+        self.keys_of.append(map(term_hash, keys))
+        self._count += 1
+        return self._count - 1
 
 
 class Analyser:
     """Remembers the pieces that it has seen, so keep one only for as long as a bulk load."""
 
     def __init__(self) -> None:
-        self._analysed = _Pieces().__getitem__
+        self._pieces = _Pieces()
 
-    def __call__(self, text: str) -> tuple[str, bytes]:
-        """The terms, with joined forms last so that they split no phrase, and the keys' hashes."""
-        if not (pieces := text.split()):
-            return "", b""
-        terms, joined, hashes = zip(*map(self._analysed, pieces), strict=True)
-        return " ".join(terms + joined), b"".join(hashes)
+    def __call__(self, texts: Sequence[str]) -> Analysed:
+        if len(self._pieces) > _MOST_PIECES:
+            self._pieces = _Pieces()
+        known = self._pieces
+        pieces = f" {_END} ".join([*texts, ""]).encode().translate(_PLAIN).split()
+        numbers = np.fromiter(map(known.__getitem__, pieces), np.intp, len(pieces))
+        terms = list(map(add, known.terms.texts(numbers), known.joined.texts(numbers)))
+        keys, counts = known.keys_of.take(numbers)
+        return Analysed(terms, keys, np.diff(counts.cumsum()[numbers == 0], prepend=0))

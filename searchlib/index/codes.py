@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from searchlib.embeddings.provider import Vectors
-from searchlib.index.columns import Mask, Rows
-from searchlib.index.vectors import VectorTable
+from searchlib.index.arrays import Mask, Rows
+from searchlib.index.vectors import VectorValues
 
 LEAST_TO_TRAIN = 8192  # fewer are quick to scan exactly, and too alike to train on
 LEAST_FOR_LISTS = 1_000_000  # below this, a scan takes about as long as reading the hits back
@@ -17,7 +17,7 @@ RESCORED = 600  # proposals for each query, which hold about 99% of its true 50 
 
 _TRAINING_SAMPLE = 16_384
 _VALUES_PER_CODE = 4
-_BATCH = 16_384
+_BATCH = 4096
 _SAMPLE_PER_LIST = 48
 _TRIAL_QUERIES = 200
 _TRIAL_DEPTH = 50
@@ -79,7 +79,7 @@ class Codes:
         return f"inverted file, probing {self._index.nprobe} of {self._lists} lists"
 
     @classmethod
-    def trained(cls, vectors: VectorTable) -> "Codes":
+    def trained(cls, vectors: VectorValues) -> "Codes":
         if len(vectors) >= LEAST_FOR_LISTS:
             codes = cls._trained(vectors, 2 ** round(math.log2(len(vectors)) / 2 - 2))
             if codes._calibrate(vectors):
@@ -87,7 +87,7 @@ class Codes:
         return cls._trained(vectors, 0)
 
     @classmethod
-    def _trained(cls, vectors: VectorTable, lists: int) -> "Codes":
+    def _trained(cls, vectors: VectorValues, lists: int) -> "Codes":
         faiss = _faiss()
         rows = _sample(vectors, max(_TRAINING_SAMPLE, lists * _SAMPLE_PER_LIST), seed=0)
         sample = _padded(vectors.floats(rows))
@@ -97,30 +97,24 @@ class Codes:
         index.train(sample)
         return cls(index, 0).extended(vectors)
 
-    def _calibrate(self, vectors: VectorTable) -> bool:
+    def _calibrate(self, vectors: VectorValues) -> bool:
         """Probe the fewest lists that keep the recall of a scan. False if those are too many."""
         # A blend of two stored vectors is like a question: near many, and the same as none.
         rows = _sample(vectors, 2 * _TRIAL_QUERIES, seed=1)
         queries = vectors.floats(rows[0::2])
         queries += vectors.floats(rows[1::2][::-1]) / 2
 
-        def nearest(probes: int) -> list[set[int]]:
-            self._index.nprobe = probes
-            found = []
-            for query, proposed in zip(queries, self.search(queries, RESCORED), strict=True):
-                real = proposed[proposed >= 0]
-                order = np.argsort(-vectors.similarities(real, query[None])[0])
-                found.append(set(real[order[:_TRIAL_DEPTH]].tolist()))
-            return found
-
-        truth = nearest(self._lists)
-        probes = max(self._lists // 32, 1)
-        while probes <= self._lists * _MOST_PROBED:
-            kept = sum(len(a & b) for a, b in zip(truth, nearest(probes), strict=True))
-            if kept >= _TRIAL_RECALL * sum(map(len, truth)):
-                return True
-            probes = math.ceil(probes * 1.3)
-        return False
+        self._index.nprobe = self._lists
+        ranks = []  # of the list that holds each of a query's nearest, among the lists nearest it
+        for query, proposed in zip(queries, self.search(queries, RESCORED), strict=True):
+            real = proposed[proposed >= 0]
+            nearest = real[np.argsort(-vectors.similarities(real, query[None])[0])[:_TRIAL_DEPTH]]
+            homes = self._index.quantizer.assign(_padded(vectors.floats(nearest)), 1)
+            probed = self._index.quantizer.assign(_padded(query[None]), self._lists)
+            ranks.append((probed == homes).argmax(axis=1))
+        needed = np.quantile(np.concatenate(ranks), _TRIAL_RECALL, method="higher") + 1
+        self._index.nprobe = max(int(needed), self._lists // 32)
+        return bool(self._index.nprobe <= self._lists * _MOST_PROBED)
 
     @classmethod
     def read(cls, path: Path) -> "Codes":
@@ -130,7 +124,7 @@ class Codes:
     def serialised(self) -> memoryview:
         return memoryview(_faiss().serialize_index(self._index))
 
-    def extended(self, vectors: VectorTable, rows: Rows | None = None) -> "Codes":
+    def extended(self, vectors: VectorValues, rows: Rows | None = None) -> "Codes":
         """With the codes of these newer vectors too, by default of all of them."""
         rows = np.arange(self.count, len(vectors)) if rows is None else rows
         index = _faiss().clone_index(self._index)
@@ -145,7 +139,7 @@ class Codes:
         codes._parts = self._parts
         return codes
 
-    def part(self, buckets: range, vectors: VectorTable, holds: Callable[[Rows], Mask]) -> "Codes":
+    def part(self, buckets: range, vectors: VectorValues, holds: Callable[[Rows], Mask]) -> "Codes":
         """Only the codes in these buckets, so that part of a search costs part of the time."""
         part = self._parts.get(buckets)
         if not part:
@@ -183,6 +177,6 @@ class Codes:
         return found if self._rows is None else self._rows[found]
 
 
-def _sample(vectors: VectorTable, most: int, seed: int) -> Rows:
+def _sample(vectors: VectorValues, most: int, seed: int) -> Rows:
     chance = np.random.default_rng(seed)
     return np.sort(chance.choice(len(vectors), min(len(vectors), most), replace=False))

@@ -4,6 +4,7 @@ Nothing is synced to disk: checksums catch what a power cut loses, and the index
 """
 
 import mmap
+import os
 import zlib
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from searchlib.index.checkpoint import DamagedIndexError
-
-Rows = NDArray[np.intp]
-Mask = NDArray[np.bool_]
-Scores = NDArray[np.floating[Any]]
 
 _TYPES = {
     # One for each version of a message.
@@ -46,13 +43,21 @@ _TYPES = {
     "dead_vector": "i4",
 }
 _READ_BYTES = 1 << 20
-_BLOCK = 1 << 15
+_LARGE_BYTES = 1 << 18
+_WITH_ROOM = 1.1
 
 
 class Columns:
-    def __init__(self, folder: Path, files: dict[str, list[int]]) -> None:
+    """A mapping is slow at first, while its pages are looked up. So large files end in spare room,
+    which takes none on disk, and one mapping serves checkpoint after checkpoint.
+    """
+
+    def __init__(
+        self, folder: Path, files: dict[str, list[int]], earlier: "Columns | None" = None
+    ) -> None:
         self.folder = folder
         self.files = dict(files)
+        self._mapped: dict[str, mmap.mmap] = dict(earlier._mapped) if earlier else {}
 
     def count(self, name: str) -> int:
         return self.files.get(name, [0])[0] // np.dtype(_TYPES[name]).itemsize
@@ -60,22 +65,32 @@ class Columns:
     def read(self, name: str) -> NDArray[Any]:
         if not self.count(name):
             return np.empty(0, _TYPES[name])
-        with (self.folder / name).open("rb") as file:
-            mapped = mmap.mmap(file.fileno(), self.files[name][0], access=mmap.ACCESS_READ)
-        return np.frombuffer(mapped, _TYPES[name])
+        path, size = self.folder / name, self.files[name][0]
+        if path.stat().st_size < size:
+            raise DamagedIndexError(name)
+        if len(self._mapped.get(name, b"")) < size:
+            with path.open("rb") as file:
+                self._mapped[name] = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        return np.frombuffer(self._mapped[name], _TYPES[name], self.count(name))
 
-    def append(self, name: str, values: ArrayLike) -> None:
-        self.append_bytes(name, np.ascontiguousarray(values, _TYPES[name]).tobytes())
+    def extend(self, **columns: ArrayLike) -> None:
+        for name, values in columns.items():
+            array = np.ascontiguousarray(values, _TYPES[name])
+            self.append_bytes(name, array.reshape(-1).view(np.uint8).data)
 
     def append_bytes(self, name: str, data: bytes | memoryview) -> None:
         if not len(data):
             return
         size, checksum = self.files.get(name, [0, 0])
-        (self.folder / name).touch(0o600)
+        if not size:
+            (self.folder / name).touch(0o600)
+        end = size + len(data)
         with (self.folder / name).open("r+b") as file:
+            if size >= _LARGE_BYTES and file.seek(0, os.SEEK_END) < end:
+                file.truncate(round(end * _WITH_ROOM))
             file.seek(size)  # over whatever a crashed writer left beyond the checkpoint
             file.write(data)
-        self.files[name] = [size + len(data), zlib.crc32(data, checksum)]
+        self.files[name] = [end, zlib.crc32(data, checksum)]
 
     def verify(self) -> None:
         for name, (size, checksum) in self.files.items():
@@ -89,48 +104,3 @@ def checksum_of(path: Path, size: int) -> int:
         for done in range(0, size, _READ_BYTES):
             checksum = zlib.crc32(file.read(min(_READ_BYTES, size - done)), checksum)
     return checksum
-
-
-def taken(values: NDArray[Any], places: NDArray[Any]) -> NDArray[Any]:
-    """`values[places]`. A block at a time, since numpy first copies the places at full width."""
-    if len(places) <= _BLOCK:
-        return values.take(places)
-    starts = range(0, len(places), _BLOCK)
-    return np.concatenate([values.take(places[at : at + _BLOCK]) for at in starts])
-
-
-def spans(counts: NDArray[Any]) -> tuple[Rows, Rows]:
-    """For runs of a column: which run each item is in, and the item's offset within it."""
-    runs = np.repeat(np.arange(len(counts)), counts)
-    return runs, np.arange(len(runs)) - (np.cumsum(counts) - counts)[runs]
-
-
-def distinct(rows: Rows) -> Rows:
-    """In order. For a thousand rows this takes a tenth of the time of `np.unique`, which hashes."""
-    rows = np.sort(rows)
-    return rows[firsts(rows)]
-
-
-def firsts(values: NDArray[Any]) -> Mask:
-    """Whether each value differs from the one before it."""
-    differs = np.empty(len(values), bool)
-    differs[:1] = True
-    np.not_equal(values[1:], values[:-1], out=differs[1:])
-    return differs
-
-
-def sorted_with_places(keys: NDArray[Any]) -> tuple[NDArray[np.uint32], Rows]:
-    """Sort keys of up to 32 bits, stably. Each carries its place, which beats numpy's argsort."""
-    pairs = np.empty((len(keys), 2), "<u4")
-    pairs[:, 0], pairs[:, 1] = np.arange(len(keys)), keys
-    pairs.view("<u8").sort(axis=0)
-    return pairs[:, 1], pairs[:, 0].astype(np.intp)
-
-
-def numbered(rows: Rows) -> tuple[Rows, Rows]:
-    """The distinct rows in order, and the place among them of each given one."""
-    ordered, places = sorted_with_places(rows.ravel())
-    first = firsts(ordered)
-    numbers = np.empty(rows.size, np.intp)
-    numbers[places] = first.cumsum() - 1
-    return ordered[first].astype(np.intp), numbers.reshape(rows.shape)

@@ -2,7 +2,7 @@
 
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -13,7 +13,6 @@ from searchlib.errors import IndexUnavailableError, SearchError
 from searchlib.index import checkpoint as checkpoints
 from searchlib.index.builder import Builder
 from searchlib.index.checkpoint import DERIVATION, Checkpoint
-from searchlib.index.columns import Columns
 from searchlib.index.view import View, open_view
 from searchlib.index.words import WordIndex
 from searchlib.store.feed import Head
@@ -38,8 +37,9 @@ def index_errors(doing: str) -> Iterator[None]:
 
 
 class Folder:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, give_way: Callable[[], None]) -> None:
         self.root = root
+        self._give_way = give_way
         self.view: View | None = None
         self._lock = FileLock(root / "lock", thread_local=False, mode=0o600)
         self._builder: Builder | None = None
@@ -93,11 +93,10 @@ class Folder:
         """Ask for a rebuild if the files have been damaged since they were opened."""
         if not self.view or not self.owned:
             return
-        checkpoint = self.view.checkpoint
         self.close_builder()  # a merge would take files away meanwhile
         try:
             with index_errors("read"):
-                Columns(self.root / checkpoint.generation, checkpoint.files).verify()
+                self.view.columns.verify()
                 self.view.word_index.verify()
         except IndexUnavailableError as error:
             log.warning("[index] damaged; rebuilding", reason=str(error))
@@ -105,7 +104,8 @@ class Folder:
             self.request_rebuild()
 
     def builder(self, view: View) -> Builder:
-        self._builder = self._builder or Builder(self.root, view.checkpoint, view.word_index)
+        if not self._builder:
+            self._builder = Builder(self.root, view.checkpoint, view.word_index, self._give_way)
         return self._builder
 
     def rest(self) -> None:
@@ -123,7 +123,7 @@ class Folder:
         checkpoint = Checkpoint(f"generation-{uuid.uuid4().hex[:12]}", head.identity, head.model)
         folder = self.root / checkpoint.generation
         folder.mkdir()
-        return Builder(self.root, checkpoint, WordIndex(folder, create=True))
+        return Builder(self.root, checkpoint, WordIndex(folder, create=True), self._give_way)
 
     def has_room_to_rebuild(self) -> bool:
         """A rebuild writes a second copy, often on the disk that Postgres needs."""

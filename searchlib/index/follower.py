@@ -3,16 +3,16 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 import structlog
 
+from searchlib.background import background_threads
 from searchlib.errors import IndexUnavailableError, SearchError
-from searchlib.index.builder import Builder
 from searchlib.index.checkpoint import Checkpoint
 from searchlib.index.folder import Folder, index_errors
 from searchlib.index.right_of_way import RightOfWay
@@ -38,15 +38,16 @@ _NO_ROOM = "The disk has no room for the second copy of the index that a rebuild
 class Follower:
     def __init__(self, feed: Feed, root: Path) -> None:
         self._feed = feed
-        self._folder = Folder(root)
+        self.right_of_way = RightOfWay()
+        self._folder = Folder(root, self.right_of_way.give)
         # One thread: work that outlives a cancelled caller still ends before the next begins.
-        self._thread = ThreadPoolExecutor(1, "index-writer")
+        # It is no nicer than others: it holds the interpreter's lock, so all would wait with it.
+        self._thread = background_threads(1, "index-writer", niceness=0)
         self._turn = asyncio.Lock()
         self._written = feed.listen()
         self._suspect = False
         self._cramped = False
         self.running = False
-        self.right_of_way = RightOfWay()
 
     @property
     def view(self) -> View | None:
@@ -153,7 +154,7 @@ class Follower:
             )
             builder = await self._call(self._folder.builder, view)
             async for batch in _ahead(source.changed(self._feed.database, head.model, changes)):
-                await self._add(builder, batch, view, progress)
+                await self._add(partial(builder.change, view=view), batch, progress)
             checkpoint = await self._call(
                 builder.commit, changes.position, head.model, self._now(), view
             )
@@ -170,9 +171,11 @@ class Follower:
 
     async def _build(self, old: View | None, head: Head, progress: Progress | None) -> Checkpoint:
         builder = await self._call(self._folder.new_generation, head)
+        database = self._feed.database
+        streams = source.all_vectors(database, head.model), source.all_messages(database)
         try:
-            async for batch in _ahead(source.everything(self._feed.database, head.model)):
-                await self._add(builder, batch, None, progress)
+            async for batch in _ahead(*streams):
+                await self._add(builder.fill, batch, progress)
                 if old and _can_follow(old, latest := await self._feed.head()):
                     try:
                         old = await self._follow(old, latest, None)
@@ -184,9 +187,9 @@ class Follower:
                 await self._call(builder.close)
 
     async def _add(
-        self, builder: Builder, batch: source.Batch, view: View | None, progress: Progress | None
+        self, add: Callable[[source.Batch], None], batch: source.Batch, progress: Progress | None
     ) -> None:
-        await self._call(builder.add, batch, view, self.right_of_way.give)
+        await self._call(add, batch)
         await self._call(self._folder.beat)
         if progress:
             progress(len(batch.messages))
@@ -208,12 +211,18 @@ def _can_follow(view: View, head: Head) -> bool:
     return same_vectors and head.pruned_to <= checkpoint.position <= head.position
 
 
-async def _ahead(batches: AsyncIterator[source.Batch]) -> AsyncIterator[source.Batch]:
-    """Read each batch from Postgres while the one before it is being indexed."""
-    coming = asyncio.ensure_future(anext(batches, None))
+async def _ahead(*streams: AsyncIterator[source.Batch]) -> AsyncIterator[source.Batch]:
+    """Read each stream's next batch from Postgres while another is being indexed."""
+    coming = {asyncio.ensure_future(anext(each, None)): each for each in streams}
     try:
-        while batch := await coming:
-            coming = asyncio.ensure_future(anext(batches, None))
-            yield batch
+        while coming:
+            done, _ = await asyncio.wait(coming, return_when=asyncio.FIRST_COMPLETED)
+            for read in done:
+                stream = coming.pop(read)
+                if batch := read.result():
+                    coming[asyncio.ensure_future(anext(stream, None))] = stream
+                    yield batch
     finally:
-        coming.cancel()
+        for read in coming:
+            if not read.cancel():
+                read.exception()  # or asyncio would log a second failure as never retrieved

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from searchlib.index.columns import Columns, Mask, Rows, firsts, spans
+from searchlib.index.arrays import Mask, Rows, firsts, runs
+from searchlib.index.columns import Columns
 from searchlib.records import LONG_AGO
 
 BUCKETS = 64
@@ -128,24 +129,21 @@ class MessageTable:
         return np.asarray(self._sequence.take(places, mode="clip"), np.intp)
 
     def in_channels(self, codes: Rows) -> Rows:
-        starts = self._channel_starts[codes]
-        runs, offsets = spans(self.channel_sizes[codes])
-        return np.asarray(self._sequence[starts[runs] + offsets], np.intp)
+        places = runs(self._channel_starts[codes], self.channel_sizes[codes])
+        return np.asarray(self._sequence.take(places), np.intp)
 
     def replies(self, rows: Rows, most: int) -> tuple[Rows, Rows]:
         """The first few replies to the rows: the place of each one's parent, and its own row."""
         ids = self.id[rows]
         starts = self._replied_to.searchsorted(ids)
         counts = np.minimum(self._replied_to.searchsorted(ids, "right") - starts, most)
-        runs, offsets = spans(counts)
-        return runs, self._replies[starts[runs] + offsets].astype(np.intp)
+        parents = np.arange(len(rows)).repeat(counts)
+        return parents, self._replies.take(runs(starts, counts)).astype(np.intp)
 
     def keys_of(self, rows: Rows) -> Keys:
         counts = self.keys_count.take(rows)
-        ends = counts.cumsum(dtype=np.intp)
-        places = np.repeat(self.keys_start.take(rows) - ends + counts, counts)
-        places += np.arange(len(places))
-        return Keys(rows, self.key.take(places), ends)
+        hashes = self.key.take(runs(self.keys_start.take(rows), counts))
+        return Keys(rows, hashes, counts.cumsum(dtype=np.intp))
 
     def has(self, rows: Rows | slice, flags: int) -> Mask:
         """Whether each row has any of the flags."""

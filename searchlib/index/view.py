@@ -16,6 +16,7 @@ _LONGEST_TAIL = 512  # vectors that have no code yet, and are scanned exactly
 @dataclass(frozen=True, slots=True)
 class View:
     checkpoint: Checkpoint
+    columns: Columns
     messages: MessageTable
     vectors: VectorTable
     codes: Codes | None
@@ -30,9 +31,10 @@ class View:
 
 def open_view(root: Path, checkpoint: Checkpoint, earlier: View | None) -> View:
     """Open a checkpoint, keeping what is unchanged since an earlier view."""
-    columns = Columns(root / checkpoint.generation, checkpoint.files)
     if earlier and earlier.checkpoint.generation != checkpoint.generation:
         earlier = None
+    folder = root / checkpoint.generation
+    columns = Columns(folder, checkpoint.files, earlier.columns if earlier else None)
     if earlier:
         _check_sizes(columns)
     else:
@@ -45,7 +47,7 @@ def open_view(root: Path, checkpoint: Checkpoint, earlier: View | None) -> View:
     if same := unchanged("id", "dead_message"):
         messages, word_index, words = same.messages, same.word_index, same.words
     else:
-        word_index = earlier.word_index if earlier else WordIndex(columns.folder)
+        word_index = earlier.word_index if earlier else WordIndex(folder)
         messages, words = MessageTable(columns), word_index.view()
     same = unchanged("owner", "dead_vector")
     vectors = same.vectors if same else VectorTable(columns, checkpoint.width)
@@ -54,10 +56,10 @@ def open_view(root: Path, checkpoint: Checkpoint, earlier: View | None) -> View:
     if earlier and earlier.checkpoint.trained_on == checkpoint.trained_on:
         codes = earlier.codes
     elif checkpoint.codes:
-        codes = Codes.read(columns.folder / checkpoint.codes)
+        codes = Codes.read(folder / checkpoint.codes)
     if codes and len(vectors) - codes.count > _LONGEST_TAIL:
         codes = codes.extended(vectors)
-    return View(checkpoint, messages, vectors, codes, word_index, words)
+    return View(checkpoint, columns, messages, vectors, codes, word_index, words)
 
 
 def _check_sizes(columns: Columns) -> None:

@@ -10,8 +10,9 @@ import numpy as np
 import tantivy
 from tantivy import FieldType, Occur, Query
 
+from searchlib.index.arrays import Rows, Scores
 from searchlib.index.checkpoint import DamagedIndexError
-from searchlib.index.columns import Rows, Scores, checksum_of
+from searchlib.index.columns import checksum_of
 
 _HEAP_BYTES = 48_000_000
 _SEGMENT_FILES = (".idx", ".pos", ".term", ".fast", ".fieldnorm", ".store")
@@ -136,23 +137,38 @@ class WordIndex:
 class WordWriter:
     def __init__(self, writer: tantivy.IndexWriter) -> None:
         self._writer = writer
+        self._changed = False
 
-    def add(self, row: int, terms: str, title: str, labels: str, sent_at: int) -> None:
-        document = tantivy.Document()
-        document.add_text("terms", terms)
-        if title:
-            document.add_text("terms", title)
-        document.add_text("labels", labels)
-        document.add_unsigned("row", row)
-        document.add_integer("sent_at", sent_at)
-        self._writer.add_document(document)
+    def add(
+        self,
+        first: int,
+        terms: Iterable[str],
+        titles: Iterable[str],
+        labels: Iterable[str],
+        times: Iterable[int],
+    ) -> None:
+        """Add messages as the rows from `first` on."""
+        self._changed = True
+        messages = zip(terms, titles, labels, times, strict=True)
+        for row, (own, title, labelled, sent_at) in enumerate(messages, first):
+            document = tantivy.Document()
+            document.add_text("terms", own)
+            if title:
+                document.add_text("terms", title)
+            document.add_text("labels", labelled)
+            document.add_unsigned("row", row)
+            document.add_integer("sent_at", sent_at)
+            self._writer.add_document(document)
 
     def delete(self, rows: Rows) -> None:
         if len(rows):
+            self._changed = True
             self._writer.delete_documents_by_query(among(rows))
 
     def commit(self) -> None:
-        self._writer.commit()
+        if self._changed:
+            self._writer.commit()
+            self._changed = False
 
     def close(self) -> None:
         self._writer.wait_merging_threads()

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from searchlib.index.columns import Mask, Rows, taken
+from searchlib.index.arrays import Mask, Rows, taken
 from searchlib.index.messages import BUCKETS, NO_ROW, Flag, microseconds, written_by
 from searchlib.index.view import View
 from searchlib.records import MAX_ID

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from searchlib.index.columns import Scores
+from searchlib.index.arrays import Scores
 from searchlib.index.messages import Keys, MessageTable
 from searchlib.text.words import term_hash
 

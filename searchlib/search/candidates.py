@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from searchlib.embeddings.provider import Vectors
-from searchlib.index.columns import Mask, Rows, Scores
+from searchlib.index.arrays import Mask, Rows, Scores
 from searchlib.index.messages import MessageTable
 from searchlib.search.plan import Plan
 

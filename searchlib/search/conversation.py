@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from searchlib.index.columns import Mask, Rows, Scores, distinct, numbered
+from searchlib.index.arrays import Mask, Rows, Scores, distinct, numbered
 from searchlib.index.messages import Flag, MessageTable, written_by
 from searchlib.search.selection import Selection
 

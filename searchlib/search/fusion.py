@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from searchlib.index.columns import Rows, distinct, numbered
+from searchlib.index.arrays import Rows, distinct, numbered
 from searchlib.index.messages import MessageTable
 from searchlib.results import FoundBy
 

@@ -10,7 +10,7 @@ import numpy as np
 from tantivy import Query
 
 from searchlib.index import words
-from searchlib.index.columns import Mask, Rows
+from searchlib.index.arrays import Mask, Rows
 from searchlib.index.view import View
 from searchlib.search.preflight import Facts, Member
 from searchlib.search.selection import Selection

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from searchlib.index.columns import Mask, Rows, Scores, firsts, sorted_with_places
+from searchlib.index.arrays import Mask, Rows, Scores, firsts, sorted_with_places
 from searchlib.index.messages import Flag, microseconds, written_by
 from searchlib.search.bm25 import term_matches
 from searchlib.search.candidates import NO_ROWS, Options, SemanticCandidates, TextCandidates

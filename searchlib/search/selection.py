@@ -11,7 +11,7 @@ import numpy as np
 from tantivy import Query
 
 from searchlib.index import words
-from searchlib.index.columns import Mask, Rows, Scores
+from searchlib.index.arrays import Mask, Rows, Scores
 from searchlib.index.messages import BUCKETS, Keys
 from searchlib.request import Filters
 from searchlib.search.admission import ALL_BUCKETS, SAMPLE, Admission

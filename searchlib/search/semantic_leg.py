@@ -7,8 +7,8 @@ import numpy as np
 
 from searchlib.embeddings.provider import Vectors
 from searchlib.index import words
+from searchlib.index.arrays import Rows, Scores, firsts, sorted_with_places, taken
 from searchlib.index.codes import RESCORED, Codes
-from searchlib.index.columns import Rows, Scores, firsts, sorted_with_places, taken
 from searchlib.index.messages import BUCKETS, NO_ROW
 from searchlib.search.admission import ALL_BUCKETS
 from searchlib.search.candidates import FOCUSED, Options, Scored, SemanticCandidates

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from searchlib.index import words
-from searchlib.index.columns import Rows
+from searchlib.index.arrays import Rows
 from searchlib.search import typos
 from searchlib.search.bm25 import term_matches
 from searchlib.search.candidates import FOCUSED, NO_ROWS, NOTHING, Options, Scored, TextCandidates

@@ -1,14 +1,15 @@
 """The store's current state, read in batches for an index."""
 
-from collections.abc import AsyncIterator, Collection
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Collection, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
 
 from searchlib.store import vectors
 from searchlib.store.database import Database, Row, id_array
 from searchlib.store.feed import Changes
 
-BATCH = 5000  # messages
+BATCH = 2500  # messages
+_VECTORS = 10_000  # more, so that a rebuild has them all long before the messages
 
 # The flags are those of `searchlib.index.messages.Flag`.
 _SELECT = r"""
@@ -25,19 +26,26 @@ _SELECT = r"""
 class Batch:
     """What now stands in place of these messages, and of these other messages' vectors."""
 
-    replaced: Collection[int]
-    revectored: Collection[int]
-    messages: list[Row]
-    titles: dict[int, str]  # by thread
-    chunks: vectors.Chunks
+    replaced: Collection[int] = ()
+    revectored: Collection[int] = ()
+    messages: Sequence[Row] = ()
+    titles: dict[int, str] = field(default_factory=dict)  # by thread
+    chunks: vectors.Chunks = field(default_factory=lambda: vectors.NO_CHUNKS)
+    last_vectors: bool = False  # of all the store's
 
 
-async def everything(database: Database, model: str | None) -> AsyncIterator[Batch]:
+async def all_vectors(database: Database, model: str | None) -> AsyncIterator[Batch]:
+    async for chunks in vectors.pages(database, model, _VECTORS):
+        yield Batch(chunks=chunks, last_vectors=len(chunks.starts) < _VECTORS)
+
+
+async def all_messages(database: Database) -> AsyncIterator[Batch]:
+    """In order of id."""
     after = -1
     while rows := await database.rows(
         f"{_SELECT} WHERE id > %s ORDER BY id LIMIT {BATCH}", [after]
     ):
-        yield await _batch(database, model, rows, (), ())
+        yield Batch(messages=rows, titles=await _titles(database, rows))
         if len(rows) < BATCH:  # the feed brings the rest; under steady traffic there is always more
             return
         after = rows[-1][0]
@@ -47,22 +55,17 @@ async def changed(database: Database, model: str | None, changes: Changes) -> As
     ids = iter(sorted(changes.messages | changes.vectors))
     while some := set(islice(ids, BATCH)):
         replaced = some & changes.messages
+        revectored = some - replaced
         rows = await database.rows(
             f"{_SELECT} WHERE id = ANY(%s) ORDER BY id", [id_array(replaced)]
         )
-        yield await _batch(database, model, rows, replaced, some - replaced)
+        chunks = await vectors.load(database, model, [*revectored, *(row[0] for row in rows)])
+        yield Batch(replaced, revectored, rows, await _titles(database, rows), chunks)
 
 
-async def _batch(
-    database: Database,
-    model: str | None,
-    rows: list[Row],
-    replaced: Collection[int],
-    revectored: Collection[int],
-) -> Batch:
-    titles = await database.rows(
+async def _titles(database: Database, messages: list[Row]) -> dict[int, str]:
+    rows = await database.rows(
         "SELECT id, name FROM channels WHERE thread AND id = ANY(%s)",
-        [id_array({row[5] for row in rows})],
+        [id_array({message[5] for message in messages})],
     )
-    chunks = await vectors.load(database, model, [*revectored, *(row[0] for row in rows)])
-    return Batch(replaced, revectored, rows, {row[0]: row[1] for row in titles}, chunks)
+    return {row[0]: row[1] for row in rows}

@@ -1,12 +1,13 @@
 """Vectors, and the queue of messages that wait for one."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
 import numpy as np
 
 from searchlib.embeddings.provider import Vectors
+from searchlib.records import MAX_ID
 from searchlib.request import SHORT_CHARS
 from searchlib.store.database import Database, column, id_array
 from searchlib.store.feed import Feed, Write
@@ -38,6 +39,9 @@ class Chunks:
     message_ids: list[int]
     starts: list[int]
     vectors: Vectors
+
+
+NO_CHUNKS = Chunks([], [], np.empty((0, 0), np.float32))
 
 
 async def invalidate(write: Write, places: Sequence[tuple[int, int]]) -> None:
@@ -187,13 +191,34 @@ async def finish(feed: Feed, model: str, jobs: Sequence[Job], chunks: Chunks) ->
 
 
 async def load(database: Database, model: str | None, ids: Collection[int]) -> Chunks:
-    rows = await database.rows(
-        """
-        SELECT message_id, start, vector FROM vectors
-        WHERE message_id = ANY(%s) AND model = %s ORDER BY message_id, start
+    params = {"ids": id_array(ids), "model": model}
+    return await _load(database, "message_id = ANY(%(ids)s)", params)
+
+
+async def pages(database: Database, model: str | None, size: int) -> AsyncIterator[Chunks]:
+    """All of a model's vectors. A long message's may go on in the next page."""
+    params = {"id": -MAX_ID, "start": 0, "model": model}
+    while True:
+        page = await _load(database, "(message_id, start) > (%(id)s, %(start)s)", params, size)
+        yield page
+        if len(page.starts) < size:
+            return
+        params |= {"id": page.message_ids[-1], "start": page.starts[-1]}
+
+
+async def _load(
+    database: Database, where: str, params: Mapping[str, object], most: int | None = None
+) -> Chunks:
+    [(message_ids, starts, packed)] = await database.rows(
+        f"""
+        SELECT array_agg(message_id), array_agg(start), string_agg(halfvec_send(vector), '') FROM (
+            SELECT * FROM vectors WHERE {where} AND model = %(model)s
+            ORDER BY message_id, start LIMIT %(most)s
+        ) v
         """,
-        [id_array(ids), model],
+        {**params, "most": most},
     )
-    values = np.frombuffer(b"".join([row[2] for row in rows]), ">f2")
-    vectors = values.reshape(len(rows), -1)[:, _HEADER:] if rows else values.reshape(0, 0)
-    return Chunks([row[0] for row in rows], [row[1] for row in rows], vectors)
+    if not packed:
+        return NO_CHUNKS
+    values = np.frombuffer(packed, ">f2").reshape(len(starts), -1)
+    return Chunks(message_ids, starts, values[:, _HEADER:])

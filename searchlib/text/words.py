@@ -13,10 +13,11 @@ import tantivy
 
 from searchlib.text.stop_words import STOP_WORDS
 
-_LONGEST_PART = 64  # characters; the rest of a longer run is found as a fragment
+LONGEST_PART = 64  # characters; the rest of a longer run is found as a fragment
 _MOST_JOINED = 3  # nobody types a path or a URL without its punctuation
 
 JOINERS = "-_./:@'’"  # what may stand between the parts of one word
+SIGNS = "#+<>"  # the other punctuation that a word may hold
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"[[\p{{L}}\p{{M}}]--[{_UNSPACED}\p{{Extended_Pictographic}}\u20e3\ufe0f]]"
 # The sign belongs to `C#` and `notepad++`, but not to `issue#12` or `a++b`.
@@ -101,7 +102,7 @@ def _word(match: regex.Match[str]) -> Word:
         return Word((symbol,), (symbol,), ())
     if run := match["run"]:
         return Word(tuple(run), tuple(run), tuple(map("".join, pairwise(run))), unspaced=True)
-    parts = tuple([part[:_LONGEST_PART] for part in match.captures("part")])
+    parts = tuple([part[:LONGEST_PART] for part in match.captures("part")])
     # Joining digits to digits would make `1.2` the same as `12`.
     if not 1 < len(parts) <= _MOST_JOINED or any((a + b).isdigit() for a, b in pairwise(parts)):
         return Word(parts, tuple(stems(" ".join(parts))), ())

@@ -68,7 +68,7 @@ async def index_equals_store(scene, database):
     everything = words.sent_between(0, 2**62)
     require(matching(everything) == live.tolist(), "the word index holds other rows than the table")
     for message_id, _, text in stored:
-        terms = map(words.term, analyse(text)[0].split())
+        terms = map(words.term, analyse([text]).terms[0].split())
         query = words.all_of([*terms, words.among(np.array([rows[message_id]]))])
         require(matching(query), f"message {message_id} is not found by its words")
 
