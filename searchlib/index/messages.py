@@ -159,6 +159,15 @@ class MessageTable:
             return order[:most]
         return np.lexsort((-self.id[rows], -self.sent_at[rows], -scores))[:most]
 
+    def channels_among(self, ids: frozenset[int]) -> Mask:
+        """By channel code. Only the smaller side is looked up: that in a scope, or that outside."""
+        known, codes = self._channel_codes
+        most = 2 * len(ids) > len(known)
+        mask = np.full(len(known), most)
+        mask[np.fromiter(map(codes.get, known - ids if most else known & ids), np.intp)] = not most
+        return mask
+
     @cached_property
-    def channel_codes(self) -> dict[int, int]:
-        return {channel_id: code for code, channel_id in enumerate(self.channel_id.tolist())}
+    def _channel_codes(self) -> tuple[frozenset[int], dict[int, int]]:
+        codes = {channel_id: code for code, channel_id in enumerate(self.channel_id.tolist())}
+        return frozenset(codes), codes

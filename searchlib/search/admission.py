@@ -31,8 +31,9 @@ class Admission:
         cls, view: View, scope: Scope, filters: Filters, withdrawn_ids: NDArray[np.int64]
     ) -> Self:
         """`withdrawn_ids` were edited or erased since the view, and count for nothing."""
-        readable = map(scope.channel_ids.__contains__, view.messages.channel_codes)
-        channels = np.fromiter(readable, bool, len(view.messages.channel_id))
+        channels = view.messages.channels_among(scope.channel_ids)
+        if not len(withdrawn_ids):
+            return cls(view, channels, scope.unconfirmed, filters)
         withdrawn = view.messages.rows_of(withdrawn_ids)
         return cls(view, channels, scope.unconfirmed, filters, withdrawn[withdrawn != NO_ROW])
 

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 import numpy as np
 import structlog
 
-from searchlib.embeddings.provider import Vectors, reason_for
+from searchlib.embeddings.provider import reason_for
 from searchlib.embeddings.queries import QueryVectors
 from searchlib.errors import IndexUnavailableError
+from searchlib.index.folder import index_errors
 from searchlib.index.messages import NO_ROW
 from searchlib.request import Mode
 from searchlib.results import Degraded
@@ -146,31 +147,20 @@ class Legs:
             self.outcome.lose_meaning(Degraded.EMBEDDING_FAILED)
             return []
         try:
-            if self.division:
-                return await self._nearest_divided(self.division, queries)
-            return await self.steps.run(self._nearest, queries)
+            with index_errors("read"):
+                selection = self._embedded()
+            if not selection:
+                return []
+            work = partial(semantic_leg.candidates, selection, self.plans, self.options, queries)
+            if not self.division:
+                return await self.steps.run(work)
+            gathered = await self.division.nearest(selection, queries, self.options)
+            found, missing = await self._completed(work, gathered.proposed, gathered.missing)
         except (TimeoutError, IndexUnavailableError) as error:
             _log_semantic_failure(error)
             self.outcome.degraded = Degraded.SEMANTIC_PARTIAL
             self.outcome.error = str(error) or "timed out"
             return []
-
-    def _nearest(self, queries: Vectors) -> list[SemanticCandidates]:
-        selection = self._embedded()
-        return (
-            semantic_leg.candidates(selection, self.plans, self.options, queries)
-            if selection
-            else []
-        )
-
-    async def _nearest_divided(
-        self, division: "Division", queries: Vectors
-    ) -> list[SemanticCandidates]:
-        if not (selection := self._embedded()):
-            return []
-        gathered = await division.nearest(selection, queries, self.options)
-        work = partial(semantic_leg.candidates, selection, self.plans, self.options, queries)
-        found, missing = await self._completed(work, gathered.proposed, gathered.missing)
         self.outcome.vectors_missing = bool(missing)
         return found
 

@@ -42,11 +42,12 @@ class Term:
 @dataclass(frozen=True)
 class Plan:
     phrasing: Phrasing
-    terms: tuple[Term, ...]
+    lesser: dict[str, float]  # factors for the words that say who and when, not what
     authors: frozenset[int] = frozenset()  # members named in the phrasing
     subjects: frozenset[int] = frozenset()  # those named first
     period: tuple[datetime, datetime] | None = None
     meaning: str = ""  # the text to embed
+    terms: tuple[Term, ...] = ()  # from `weighed`, which the semantic leg need not wait for
     corrections: tuple[str, ...] = ()  # terms added for its typos
 
     @cached_property
@@ -75,6 +76,20 @@ class Plan:
         query = words.all_of([words.among(rows), *self.required], self.excluded)
         return np.isin(rows, view.words.top(query, len(rows) + 1)[0])
 
+    def weighed(self, view: View) -> "Plan":
+        terms: dict[str, Term] = {}
+        for word in self.phrasing.words:
+            for key in word.keys:
+                weight = _rarity(view, key)
+                if len(word.parts) > 1 and key not in word.joined:
+                    weight *= _PART_WEIGHT
+                if factor := self.lesser.get(word.parts[0]):
+                    terms.setdefault(key, Term(key, weight * factor, loose=False))
+                else:
+                    spelling = word.parts[0] if len(word.parts) == 1 else ""
+                    terms[key] = Term(key, weight, _is_loose(word, key), spelling)
+        return replace(self, terms=tuple(terms.values()))
+
     def corrected(self, view: View, corrections: Iterable[str]) -> "Plan":
         known = {term.text for term in self.terms}
         more = [
@@ -86,31 +101,18 @@ class Plan:
 
 
 def make_plan(selection: Selection, phrasing: Phrasing, facts: Facts, now: datetime) -> Plan:
-    view = selection.view
     if facts.channels:
         groups = tuple(_or_mention(group, facts.channels) for group in phrasing.groups)
         phrasing = replace(phrasing, groups=groups)
     names = _names(selection, phrasing, facts.members)
     date = named_period(phrasing.text, now)
-    # Names and dates say who and when. The other words say what, and do the finding.
     lesser = dict.fromkeys(_parts(date[2]), _DATE_WEIGHT) if date else {}
     lesser |= dict.fromkeys(_parts(" ".join(names)), _NAME_WEIGHT)
     telling = any(word.keys and word.parts[0] not in lesser for word in phrasing.words)
-    terms: dict[str, Term] = {}
-    for word in phrasing.words:
-        for key in word.keys:
-            weight = _rarity(view, key)
-            if len(word.parts) > 1 and key not in word.joined:
-                weight *= _PART_WEIGHT
-            if telling and word.parts[0] in lesser:
-                terms.setdefault(key, Term(key, weight * lesser[word.parts[0]], loose=False))
-            else:
-                spelling = word.parts[0] if len(word.parts) == 1 else ""
-                terms[key] = Term(key, weight, _is_loose(word, key), spelling)
     authors = [member.ids for member in names.values()]
     return Plan(
         phrasing,
-        tuple(terms.values()),
+        lesser if telling else {},
         frozenset().union(*authors),
         authors[0] if authors else frozenset(),
         (date[0] - _DATE_MARGIN, date[1] + _DATE_MARGIN) if date else None,

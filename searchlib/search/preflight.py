@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,8 +30,14 @@ _SQL = """
         ),
         EXISTS (SELECT FROM channels WHERE loaded_back_to IS NOT NULL),
         ARRAY(
-            SELECT (channel_id, id, aliases, CASE WHEN %(all)s THEN messages ELSE confirmed END)
-            FROM authors WHERE aliases && string_to_array(%(aliases)s, ',') AND NOT bot
+            SELECT (
+                id, aliases, array_agg(channel_id),
+                array_agg(CASE WHEN %(all)s THEN messages ELSE confirmed END)
+            )
+            FROM (
+                SELECT * FROM authors
+                WHERE aliases && string_to_array(%(aliases)s, ',') AND NOT bot OFFSET 0
+            ) named GROUP BY id, aliases
         )
 """
 
@@ -63,8 +70,8 @@ async def gather(
         _SQL, {"position": position, "aliases": ",".join(wanted), "all": scope.unconfirmed}
     )
     members: dict[str, Member] = {}
-    for channel_id, author_id, aliases, messages in authors:
-        if messages and channel_id in within.channel_ids:
+    for author_id, aliases, channel_ids, counts in authors:
+        if messages := sum(compress(counts, map(within.channel_ids.__contains__, channel_ids))):
             for alias in wanted.intersection(aliases):
                 known = members.get(alias, Member(frozenset(), 0))
                 members[alias] = Member(known.ids | {author_id}, known.messages + messages)

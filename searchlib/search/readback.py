@@ -11,7 +11,7 @@ from searchlib.search.candidates import SemanticCandidates
 from searchlib.search.fusion import Fused
 from searchlib.store.database import Database, id_array
 from searchlib.store.visible import RESULT, TEXT, channel_names, onward, results, visible
-from searchlib.text.passages import cut, passage_start
+from searchlib.text.passages import Matcher, cut
 from searchlib.text.references import name_channels
 from searchlib.text.syntax import Phrasing
 
@@ -49,31 +49,35 @@ async def read_back(
         if key in stored and stored[key].revision == revisions[at]
     ][: query.size]
 
-    raw = {row[0]: row[TEXT] for row in rows if len(stored[row[0]].text) > query.text_chars}
-    names = await channel_names(database, scope, raw.values())
+    hits = [Hit(message, fused.found_by[at], fused.scores[at]) for at, message in confirmed]
+    long = [place for place, hit in enumerate(hits) if len(hit.message.text) > query.text_chars]
+    if long:
+        raw = {row[0]: row[TEXT] for row in rows}
+        names = await channel_names(database, scope, [raw[hits[each].message.id] for each in long])
+        matcher = Matcher(phrasings)
 
-    def passage(at: int, message: Result) -> Result:
-        if start := _nearest_chunk(semantic, fused.rows[at]):
-            start = len(name_channels(raw[message.id][:start], names))  # as the text is shown
-        if start is None or fused.found_by[at] is not FoundBy.SEMANTIC:
-            found = passage_start(message.text, phrasings, query.text_chars)
-            start = (start or 0) if found is None else found
-        start = start if start < len(message.text) else 0
-        return replace(message, text=cut(message.text, query.text_chars, start))
+        def cut_to_passages() -> None:
+            for place in long:
+                hit = hits[place]
+                if start := _nearest_chunk(semantic, fused.rows[confirmed[place][0]]):
+                    start = len(name_channels(raw[hit.message.id][:start], names))  # as it is shown
+                hits[place] = _with_passage(hit, start, matcher, query.text_chars)
 
-    def as_hits() -> list[Hit]:
-        return [
-            Hit(
-                passage(at, message) if len(message.text) > query.text_chars else message,
-                fused.found_by[at],
-                fused.scores[at],
-            )
-            for at, message in confirmed
-        ]
-
-    long = sum(len(message.text) for _, message in confirmed) > _CHARS_ON_THE_LOOP
-    hits = await asyncio.to_thread(as_hits) if long else as_hits()
+        if sum(len(hits[place].message.text) for place in long) > _CHARS_ON_THE_LOOP:
+            await asyncio.to_thread(cut_to_passages)
+        else:
+            cut_to_passages()
     return await _with_context(database, scope, within, query, hits)
+
+
+def _with_passage(hit: Hit, start: int | None, matcher: Matcher, chars: int) -> Hit:
+    """`start` is that of the chunk by which the semantic leg found the text."""
+    text = hit.message.text
+    if start is None or hit.found_by is not FoundBy.SEMANTIC:
+        found = matcher.passage_start(text, chars)
+        start = (start or 0) if found is None else found
+    message = replace(hit.message, text=cut(text, chars, start if start < len(text) else 0))
+    return Hit(message, hit.found_by, hit.score)
 
 
 def _nearest_chunk(semantic: Sequence[SemanticCandidates], row: int) -> int | None:

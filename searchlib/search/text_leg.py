@@ -24,6 +24,7 @@ class Proposed:
 
 
 def propose(selection: Selection, plan: Plan, options: Options) -> Proposed:
+    plan = plan.weighed(selection.view)
     strict = _strict(selection, plan, options)
     wanted = _tops_up(plan, options, strict)
     return Proposed(strict, _loose(selection, plan, options) if wanted else NOTHING)
@@ -33,6 +34,7 @@ def candidates(
     selection: Selection, plan: Plan, options: Options, proposed: Proposed | None = None
 ) -> TextCandidates:
     """Decide the top-up and retry typos. Unless others have `proposed`, scan all the buckets."""
+    plan = plan.weighed(selection.view)
     strict = proposed.strict if proposed else _strict(selection, plan, options)
     if not _tops_up(plan, options, strict):
         return TextCandidates(plan, strict.rows, NO_ROWS, topping_up=False)

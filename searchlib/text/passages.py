@@ -14,6 +14,8 @@ _NO_JOINERS = str.maketrans("", "", JOINERS)
 _SHORTEST_FRAGMENT = 3  # a trigram
 _MOST_MATCHES = 2000  # of each word, weighed in one text
 
+Match = tuple[int, int, str]  # its start, its end and the term
+
 
 def cut(text: str, chars: int, start: int = 0) -> str:
     """`chars` characters from `start`, with an ellipsis at each end where the text goes on."""
@@ -24,7 +26,7 @@ def cut(text: str, chars: int, start: int = 0) -> str:
 def matched_spans(text: str, phrasings: Iterable[str]) -> list[tuple[int, int]]:
     """Where the phrasings' words stand in the text, in order and without overlaps."""
     spans: list[tuple[int, int]] = []
-    for start, end, _ in _matches_or_fragments(text, [parse(each) for each in phrasings]):
+    for start, end, _ in Matcher([parse(each) for each in phrasings]).matches(text):
         if spans and start <= spans[-1][1]:
             spans[-1] = (spans[-1][0], max(end, spans[-1][1]))
         else:
@@ -32,21 +34,55 @@ def matched_spans(text: str, phrasings: Iterable[str]) -> list[tuple[int, int]]:
     return spans
 
 
-def passage_start(text: str, phrasings: Sequence[Phrasing], chars: int) -> int | None:
-    """Where the passage with the most different matched words begins; None if none matched."""
-    matches = _matches_or_fragments(text, phrasings)
-    if not matches:
-        return None
-    lead_in = int(chars * _LEAD_IN)
-    best_start, best_end = _best_window(matches, chars - lead_in)
-    if best_end <= chars:
-        return 0
-    start = max(best_start - lead_in, 0)
-    gap = re.search(r"\s+", text[start:best_start])
-    return start + gap.end() if gap else start
+class Matcher:
+    """Finds some phrasings' words, in any number of texts."""
+
+    def __init__(self, phrasings: Sequence[Phrasing]) -> None:
+        self._phrasings = phrasings
+        words = [word for phrasing in phrasings for word in phrasing.words]
+        wanted = {key for word in words for key in (word.unspaced and word.joined) or word.keys}
+        self._wanted = wanted or {term for word in words for term in word.terms}
+        # A stem is not always the start of its word: `dying` gives `die`.
+        typed = {part for word in words if word.keys and not word.unspaced for part in word.parts}
+        self._starts = {key[:-1][:4] or key for key in self._wanted | (typed - STOP_WORDS)}
+        self._known: dict[str, list[Match]] = {}
+
+    def matches(self, text: str) -> list[Match]:
+        """Of words or, if there are none, of fragments."""
+        found = []
+        for offset, piece in _likely_pieces(text, self._starts):
+            if piece not in self._known:
+                self._known[piece] = list(self._in_piece(piece))
+            for start, end, key in self._known[piece]:
+                found.append((offset + start, offset + end, key))
+        return found or _fragments(text, self._phrasings)
+
+    def passage_start(self, text: str, chars: int) -> int | None:
+        """Where the passage with the most different matched words begins; None if none matched."""
+        if not (matches := self.matches(text)):
+            return None
+        if max(end for _, end, _ in matches) <= chars:
+            return 0
+        lead_in = int(chars * _LEAD_IN)
+        best_start, best_end = _best_window(matches, chars - lead_in)
+        if best_end <= chars:
+            return 0
+        start = max(best_start - lead_in, 0)
+        gap = re.search(r"\s+", text[start:best_start])
+        return start + gap.end() if gap else start
+
+    def _in_piece(self, piece: str) -> Iterator[Match]:
+        for start, end, word in located_words(piece):
+            hits = self._wanted.intersection((*word.terms, *word.joined))
+            if hits and word.unspaced and end - start == len(word.parts):
+                run = "".join(word.parts)
+                places = [(at, key) for key in hits for at in _places(run, key)]
+                yield from ((start + at, start + at + len(key), key) for at, key in sorted(places))
+            else:
+                yield from ((start, end, key) for key in hits)
 
 
-def _best_window(matches: list[tuple[int, int, str]], chars: int) -> tuple[int, int]:
+def _best_window(matches: list[Match], chars: int) -> tuple[int, int]:
     """The stretch with the most different words; then with the rarest, and then the shortest."""
     totals = Counter(key for *_, key in matches)
     latest: dict[str, int] = {}
@@ -61,34 +97,11 @@ def _best_window(matches: list[tuple[int, int, str]], chars: int) -> tuple[int, 
     return window
 
 
-def _matches_or_fragments(text: str, phrasings: Sequence[Phrasing]) -> list[tuple[int, int, str]]:
-    return list(_matches(text, phrasings)) or _fragments(text, phrasings)
-
-
-def _matches(text: str, phrasings: Sequence[Phrasing]) -> Iterator[tuple[int, int, str]]:
-    words = [word for phrasing in phrasings for word in phrasing.words]
-    wanted = {key for word in words for key in (word.unspaced and word.joined) or word.keys}
-    wanted = wanted or {term for word in words for term in word.terms}
-    # A stem is not always the start of its word: `dying` gives `die`.
-    typed = {part for word in words if word.keys and not word.unspaced for part in word.parts}
-    for offset, piece in _likely_pieces(text, wanted | (typed - STOP_WORDS)):
-        for start, end, word in located_words(piece):
-            hits = wanted.intersection((*word.terms, *word.joined))
-            if hits and word.unspaced and end - start == len(word.parts):
-                run = "".join(word.parts)
-                places = [(at, key) for key in hits for at in _places(run, key)]
-                for at, key in sorted(places):
-                    yield offset + start + at, offset + start + at + len(key), key
-            else:
-                yield from ((offset + start, offset + end, key) for key in hits)
-
-
-def _likely_pieces(text: str, wanted: set[str]) -> Iterator[tuple[int, str]]:
+def _likely_pieces(text: str, starts: set[str]) -> Iterator[tuple[int, str]]:
     """The space-separated pieces worth stemming: those that hold the start of a wanted stem."""
     pieces = text.split()
     # Folding can make a space, but never a line break.
     bare = fold("\n".join(pieces)).translate(_NO_JOINERS)
-    starts = {key[:-1][:4] or key for key in wanted}
     place = searched = end = 0
     last = None
     for at in sorted(at for start in starts for at in islice(_places(bare, start), _MOST_MATCHES)):
@@ -106,7 +119,7 @@ def _places(text: str, part: str) -> Iterator[int]:
         at = text.find(part, at + len(part))
 
 
-def _fragments(text: str, phrasings: Sequence[Phrasing]) -> list[tuple[int, int, str]]:
+def _fragments(text: str, phrasings: Sequence[Phrasing]) -> list[Match]:
     typed = {clause.typed for each in phrasings for group in each.groups for clause in group}
     typed = {fragment for fragment in typed if len(fragment) >= _SHORTEST_FRAGMENT}
     found = (re.search(re.escape(fragment), text, re.IGNORECASE) for fragment in typed)

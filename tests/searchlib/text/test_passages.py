@@ -1,7 +1,7 @@
 import pytest
 
 from searchlib import matched_spans
-from searchlib.text.passages import passage_start
+from searchlib.text.passages import Matcher
 from searchlib.text.syntax import parse
 
 GAP = " and so on" * 80
@@ -40,10 +40,10 @@ def test_matched_words_are_located_in_the_text_as_written(text, phrasing, marked
     ids=["most words", "closest", "rarest", "after many", "fragment", "unspaced"],
 )
 def test_the_passage_shown_is_the_one_that_matches_best(text, phrasing, shown):
-    start = passage_start(text, [parse(phrasing)], 500)
+    start = Matcher([parse(phrasing)]).passage_start(text, 500)
     assert shown in text[start : start + 500]
 
 
 def test_an_early_match_keeps_the_opening_and_no_match_has_no_passage():
-    assert passage_start(f"Well then, the pump{GAP} pump", [parse("pump")], 500) == 0
-    assert passage_start(GAP, [parse("pump")], 500) is None
+    assert Matcher([parse("pump")]).passage_start(f"Well then, the pump{GAP} pump", 500) == 0
+    assert Matcher([parse("pump")]).passage_start(GAP, 500) is None
