@@ -16,7 +16,7 @@ from searchlib.search.notice import BUILDING
 from searchlib.search.plan import Plan
 
 # Raise the second number when a request or a reply changes. `Presence` must never change.
-VERSION = f"{DERIVATION}.2"
+VERSION = f"{DERIVATION}.1"
 PEER_SECONDS = 1.0
 
 

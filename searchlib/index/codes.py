@@ -7,16 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from searchlib.embeddings.provider import Vectors
+from searchlib.embeddings.provider import Vectors, normalised
 from searchlib.index.arrays import Mask, Rows
 from searchlib.index.vectors import VectorValues
 
 LEAST_TO_TRAIN = 8192  # fewer are quick to scan exactly, and too alike to train on
 LEAST_FOR_LISTS = 1_000_000  # below this, a scan takes about as long as reading the hits back
-RESCORED = 600  # proposals for each query, which hold about 99% of its true 50 nearest
+RESCORED = 450  # proposals for each query, which hold about 99% of its true 50 nearest
 
 _TRAINING_SAMPLE = 16_384
 _VALUES_PER_CODE = 4
+# Codes are ranked by their distance from a lengthened query. That is their inner product with it,
+# less a part of their own length, and finds as much with a quarter fewer proposals.
+_QUERY_LENGTH = 2
 _BATCH = 4096
 _SAMPLE_PER_LIST = 48
 _TRIAL_QUERIES = 200
@@ -35,6 +38,10 @@ def _faiss() -> Any:
 def _padded(vectors: Vectors) -> Vectors:
     spare = -vectors.shape[1] % _VALUES_PER_CODE
     return np.pad(vectors, ((0, 0), (0, spare))) if spare else vectors
+
+
+def _lengthened(queries: Vectors) -> Vectors:
+    return _padded(queries * np.float32(_QUERY_LENGTH))
 
 
 def _selector(mask: Mask) -> Any:
@@ -93,7 +100,7 @@ class Codes:
         sample = _padded(vectors.floats(rows))
         width = sample.shape[1]
         layout = (f"IVF{lists}," if lists else "") + f"PQ{width // _VALUES_PER_CODE}x4fs"
-        index = faiss.index_factory(width, layout, faiss.METRIC_INNER_PRODUCT)
+        index = faiss.index_factory(width, layout, faiss.METRIC_L2)
         index.train(sample)
         return cls(index, 0).extended(vectors)
 
@@ -103,6 +110,7 @@ class Codes:
         rows = _sample(vectors, 2 * _TRIAL_QUERIES, seed=1)
         queries = vectors.floats(rows[0::2])
         queries += vectors.floats(rows[1::2][::-1]) / 2
+        queries = normalised(queries)
 
         self._index.nprobe = self._lists
         ranks = []  # of the list that holds each of a query's nearest, among the lists nearest it
@@ -110,7 +118,7 @@ class Codes:
             real = proposed[proposed >= 0]
             nearest = real[np.argsort(-vectors.similarities(real, query[None])[0])[:_TRIAL_DEPTH]]
             homes = self._index.quantizer.assign(_padded(vectors.floats(nearest)), 1)
-            probed = self._index.quantizer.assign(_padded(query[None]), self._lists)
+            probed = self._index.quantizer.assign(_lengthened(query[None]), self._lists)
             ranks.append((probed == homes).argmax(axis=1))
         needed = np.quantile(np.concatenate(ranks), _TRIAL_RECALL, method="higher") + 1
         self._index.nprobe = max(int(needed), self._lists // 32)
@@ -173,7 +181,7 @@ class Codes:
         elif mask is not None:
             mask = mask if self._rows is None else mask.take(self._rows[:-1])
             options = faiss.SearchParameters(sel=_selector(mask))
-        found: Rows = self._index.search(_padded(queries), most, params=options)[1]
+        found: Rows = self._index.search(_lengthened(queries), most, params=options)[1]
         return found if self._rows is None else self._rows[found]
 
 

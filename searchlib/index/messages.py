@@ -15,6 +15,7 @@ from searchlib.records import LONG_AGO
 
 BUCKETS = 64
 NO_ROW = -1
+_DEAD = 4  # beside the flags for bots and for unconfirmed messages
 _FEW = 8  # values, for which comparing with each is quicker than `isin`
 
 
@@ -95,9 +96,10 @@ class MessageTable:
         self.key = columns.read("key")
         self.channel_id = columns.read("channel_id")
 
-        self.alive: Mask = np.ones(len(self.id), bool)
-        self.alive[columns.read("dead_message")] = False
-        live = np.flatnonzero(self.alive)
+        # What may keep each row from a reader, in one byte, since every search reads so many.
+        self._standing = self.flags.astype(np.uint8) & np.uint8(Flag.BOT | Flag.UNCONFIRMED)
+        self._standing[columns.read("dead_message")] = _DEAD
+        live = np.flatnonzero(self.alive())
         self.count = len(live)
         self._by_id = live[np.argsort(self.id[live], kind="stable")].astype(np.int32)
         self._ids = self.id[self._by_id]
@@ -115,6 +117,10 @@ class MessageTable:
         self._replies = replies[np.argsort(self.reply_to[replies], kind="stable")].astype(np.int32)
         self._replied_to = self.reply_to[self._replies]
         self.mean_keys = max(float(self.keys_own[live].mean()), 1.0) if self.count else 1.0
+
+    def alive(self, rows: Rows | slice = slice(None), without: int = 0) -> Mask:
+        """Whether each row is current, and lacks these flags for bots and unconfirmed messages."""
+        return np.asarray(self._standing[rows] & (_DEAD | without) == 0)
 
     def rows_of(self, ids: NDArray[Any]) -> Rows:
         """The live row of each id, or NO_ROW."""

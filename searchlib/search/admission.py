@@ -43,8 +43,8 @@ class Admission:
     def visible(self, rows: Rows | slice) -> Mask:
         """Whether the reader may see each row, so that it may sway the rank of another."""
         table = self.view.messages
-        mask = taken(self.channels, table.channel[rows]) & table.alive[rows]
-        mask &= table.flags[rows] & sum(self._unwanted) == 0
+        mask = taken(self.channels, table.channel[rows])
+        mask &= table.alive(rows, without=sum(self._unwanted))
         if len(self.withdrawn):
             mask &= ~np.isin(_indices(rows, len(table.id)), self.withdrawn)
         return np.asarray(mask)

@@ -54,7 +54,7 @@ async def index_equals_store(scene, database):
     view = open_view(root, checkpoint.read(root), None)
     view.word_index.verify()
     table, analyse = view.messages, Analyser()
-    live = np.flatnonzero(table.alive)
+    live = np.flatnonzero(table.alive())
     stored = await database.rows("SELECT id, revision, text FROM messages")
     _same(
         Counter(zip(table.id[live].tolist(), table.revision[live].tolist(), strict=True)),
