@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from searchlib import Filters, Library, open_library
 
 IN_FLIGHT = 8
 _TUNING_QUESTIONS = 20
+_BUILDS = 5  # a build is short enough to fall wholly in one of a shared machine's slow spells
 _ROUND = 50  # questions that one system gets before the next has its turn at throughput
 
 
@@ -43,10 +44,13 @@ async def build(bench: Bench) -> dict[str, Any]:
     """Seconds from stored messages and vectors to a searchable index."""
     async with _peers(bench) as peers:
         seconds = {name: peer.record["build_seconds"] for name, peer in peers.items()}
+    times = []
     async with bench.library() as library:
-        with bench.scratch() as scratch:
-            async with open_library(library.database.url, scratch.data_dir) as fresh:
-                return {"backscroll": await timed(fresh.sync()) / 1000, **seconds}
+        for _ in range(_BUILDS):
+            with bench.scratch() as scratch:
+                async with open_library(library.database.url, scratch.data_dir) as fresh:
+                    times.append(await timed(fresh.sync()) / 1000)
+    return {"backscroll": median(times), **seconds}
 
 
 @asynccontextmanager

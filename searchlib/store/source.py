@@ -8,17 +8,20 @@ from searchlib.store import vectors
 from searchlib.store.database import Database, Row, id_array
 from searchlib.store.feed import Changes
 
-BATCH = 2500  # messages
-_VECTORS = 10_000  # more, so that a rebuild has them all long before the messages
+BATCH = 4000  # messages
+_VECTORS = 4 * BATCH  # so that a rebuild has them all long before the messages
 
-# The flags are those of `searchlib.index.messages.Flag`.
+# The flags are those of `searchlib.index.messages.Flag`. A join, unlike a subquery, lets Postgres
+# remember the names that it has looked up.
 _SELECT = r"""
     SELECT id, revision, (extract(epoch FROM sent_at) * 1000000)::bigint, author_id,
         coalesce(reply_to, 0), channel_id,
         bot::int + 2 * (NOT confirmed)::int + 4 * pinned::int + 8 * has_link::int
             + 16 * has_file::int + 32 * outdated::int,
-        text, (SELECT name FROM authors WHERE id = m.author_id AND channel_id = m.channel_id)
-    FROM messages m
+        text, name
+    FROM messages m LEFT JOIN LATERAL (
+        SELECT name FROM authors WHERE id = m.author_id AND channel_id = m.channel_id LIMIT 1
+    ) author ON true
 """
 
 
