@@ -1,4 +1,4 @@
-"""Keep the memory of a process that runs for months from creeping up, or from stalling it."""
+"""Keep the memory of a long-running process from creeping up, or from stalling it."""
 
 import ctypes
 import gc

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from bot.allocator import limit_arenas
 from bot.app import open_app
 from bot.cli.terminal import progress, say, warn
 from bot.environment import load_settings
@@ -25,6 +26,7 @@ def import_exports(
         typer.Argument(metavar="PATH", readable=False, help="Files, or folders of them."),
     ],
 ) -> None:
+    limit_arenas()
     settings = load_settings()
     problems: list[str] = []
 

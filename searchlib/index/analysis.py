@@ -98,14 +98,16 @@ class _Pieces(dict[bytes, int]):
 
 
 class Analyser:
-    """Remembers the pieces that it has seen, so keep one only for as long as a bulk load."""
-
     def __init__(self) -> None:
+        self.forget()
+
+    def forget(self) -> None:
+        """Give back the memory that a bulk load used."""
         self._pieces = _Pieces()
 
     def __call__(self, texts: Sequence[str]) -> Analysed:
         if len(self._pieces) > _MOST_PIECES:
-            self._pieces = _Pieces()
+            self.forget()
         known = self._pieces
         pieces = f" {_END} ".join([*texts, ""]).encode().translate(_PLAIN).split()
         numbers = np.fromiter(map(known.__getitem__, pieces), np.intp, len(pieces))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from searchlib.background import background_threads
+from searchlib.index.analysis import Analyser
 from searchlib.index.arrays import Mask
 from searchlib.index.checkpoint import Checkpoint
 from searchlib.index.codes import LEAST_TO_TRAIN, Codes
@@ -26,12 +27,17 @@ _RESAVE_GROWTH = 1.05  # a process that starts must encode whatever the saved co
 
 class Builder:
     def __init__(
-        self, root: Path, checkpoint: Checkpoint, index: WordIndex, give_way: Callable[[], None]
+        self,
+        root: Path,
+        checkpoint: Checkpoint,
+        index: WordIndex,
+        analyse: Analyser,
+        give_way: Callable[[], None],
     ) -> None:
         self._checkpoint = checkpoint
         self._columns = Columns(root / checkpoint.generation, checkpoint.files)
         self._words = index.writer(self._columns.count("id"))
-        self._messages = MessageWriter(self._columns, self._words, give_way)
+        self._messages = MessageWriter(self._columns, self._words, analyse, give_way)
         self._owner_ids: list[NDArray[np.int64]] = []  # of vectors that came without their messages
         self._trainer = background_threads(1, "index-trainer", niceness=0)
         self._training: Future[Codes] | None = None
@@ -79,9 +85,6 @@ class Builder:
             dead_since=self._checkpoint.dead_since or (now if dead else None),
         )
         return self._checkpoint
-
-    def rest(self) -> None:
-        self._messages.rest()
 
     def close(self) -> None:
         self._trainer.shutdown()

@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from searchlib.errors import IndexUnavailableError, SearchError
 from searchlib.index import checkpoint as checkpoints
+from searchlib.index.analysis import Analyser
 from searchlib.index.builder import Builder
 from searchlib.index.checkpoint import DERIVATION, Checkpoint
 from searchlib.index.view import View, open_view
@@ -40,6 +41,7 @@ class Folder:
     def __init__(self, root: Path, give_way: Callable[[], None]) -> None:
         self.root = root
         self._give_way = give_way
+        self._analyse = Analyser()  # outlives a builder, since an import makes one after another
         self.view: View | None = None
         self._lock = FileLock(root / "lock", thread_local=False, mode=0o600)
         self._builder: Builder | None = None
@@ -104,13 +106,11 @@ class Folder:
             self.request_rebuild()
 
     def builder(self, view: View) -> Builder:
-        if not self._builder:
-            self._builder = Builder(self.root, view.checkpoint, view.word_index, self._give_way)
+        self._builder = self._builder or self._new_builder(view.checkpoint, view.word_index)
         return self._builder
 
     def rest(self) -> None:
-        if self._builder:
-            self._builder.rest()
+        self._analyse.forget()
 
     def close_builder(self) -> None:
         builder, self._builder = self._builder, None
@@ -123,7 +123,10 @@ class Folder:
         checkpoint = Checkpoint(f"generation-{uuid.uuid4().hex[:12]}", head.identity, head.model)
         folder = self.root / checkpoint.generation
         folder.mkdir()
-        return Builder(self.root, checkpoint, WordIndex(folder, create=True), self._give_way)
+        return self._new_builder(checkpoint, WordIndex(folder, create=True))
+
+    def _new_builder(self, checkpoint: Checkpoint, index: WordIndex) -> Builder:
+        return Builder(self.root, checkpoint, index, self._analyse, self._give_way)
 
     def has_room_to_rebuild(self) -> bool:
         """A rebuild writes a second copy, often on the disk that Postgres needs."""

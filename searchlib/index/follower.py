@@ -32,6 +32,7 @@ _WAIT_SECONDS = 0.05  # between looks at the owner's checkpoint
 _RETRY_SECONDS = 2.0
 _STALL_SECONDS = 180.0
 _IDS_PER_COMMIT = 50_000
+_FAR_BEHIND = 100_000  # ids
 _NO_ROOM = "The disk has no room for the second copy of the index that a rebuild needs. Free some."
 
 
@@ -132,6 +133,8 @@ class Follower:
             return view is not None and view.checkpoint.position >= (target or head.position)
 
     async def _write(self, view: View | None, head: Head, progress: Progress | None) -> View:
+        if view and await self._far_behind(view, head):
+            view = None
         if not view or self._folder.rebuild_requested() or await self._time_to_compact(view):
             view = await self._rebuild(view, head, progress)
             head = await self._feed.head()
@@ -146,6 +149,14 @@ class Follower:
             log.warning("[index] erased words stay in the files for now", reason=_NO_ROOM)
         self._cramped = cramped
         return not cramped
+
+    async def _far_behind(self, view: View, head: Head) -> bool:
+        """As after a first `embed`. A rebuild is then about as quick, and is quicker to search."""
+        if self.running or view.checkpoint.position >= head.position:
+            return False  # a process that serves searches would rather show each change at once
+        behind = await self._feed.count_since(view.checkpoint.position)
+        far = behind >= max(_FAR_BEHIND, view.messages.count // 2)
+        return far and await self._call(self._folder.has_room_to_rebuild)
 
     async def _follow(self, view: View, head: Head, progress: Progress | None) -> View:
         while view.checkpoint.position < head.position:

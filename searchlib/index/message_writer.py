@@ -21,13 +21,15 @@ _FLAG_LABELS = ["".join(f" f{flag.value}" for flag in Flag if flags & flag) for 
 
 
 class MessageWriter:
-    def __init__(self, columns: Columns, words: WordWriter, give_way: Callable[[], None]) -> None:
+    def __init__(
+        self, columns: Columns, words: WordWriter, analyse: Analyser, give_way: Callable[[], None]
+    ) -> None:
         self._columns = columns
         self._words = words
         self._give_way = give_way
         channel_ids = columns.read("channel_id").tolist()
         self._channels = {channel_id: code for code, channel_id in enumerate(channel_ids)}
-        self._analyse = Analyser()
+        self._analyse = analyse
 
     def add(self, batch: Batch) -> None:
         ids, revisions, times, authors, replied_to, channel_ids, flags, texts, names = (
@@ -56,10 +58,6 @@ class MessageWriter:
             bucket=buckets,
             channel_id=new_channels,
         )
-
-    def rest(self) -> None:
-        """Give back the memory that a bulk load used."""
-        self._analyse = Analyser()
 
     def _add_words(
         self, texts: list[str], titles: list[str], labels: list[str], times: list[int]

@@ -14,7 +14,10 @@ from searchlib.index.arrays import Rows, Scores
 from searchlib.index.checkpoint import DamagedIndexError
 from searchlib.index.columns import checksum_of
 
-_HEAP_BYTES = 48_000_000
+_HEAP_BYTES = 32_000_000
+# A search pays for every segment, and tantivy cannot be told to merge them. This much memory puts
+# some 600,000 messages in each.
+_FIRST_HEAP_BYTES = 160_000_000
 _SEGMENT_FILES = (".idx", ".pos", ".term", ".fast", ".fieldnorm", ".store")
 
 
@@ -111,7 +114,7 @@ class WordIndex:
 
     def writer(self, rows: int) -> "WordWriter":
         """Open for writing after this many rows. Any later ones are a crashed writer's."""
-        writer = self._index.writer(_HEAP_BYTES, 1)
+        writer = self._index.writer(_HEAP_BYTES if rows else _FIRST_HEAP_BYTES, 1)
         writer.delete_documents_by_query(
             Query.range_query(_SCHEMA, "row", FieldType.Unsigned, rows, use_inverted_index=True)
         )

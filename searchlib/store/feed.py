@@ -108,6 +108,15 @@ class Feed:
         position = max((row[0] for row in rows), default=until)
         return Changes(position, frozenset(ids["messages"]), frozenset(ids["vectors"]))
 
+    async def count_since(self, position: int) -> int:
+        """How many ids the later writes announce."""
+        [(count,)] = await self.database.rows(
+            "SELECT sum(cardinality(message_ids)) FROM changes "
+            "WHERE position > %s AND kind <> 'withdrawn'",
+            [position],
+        )
+        return int(count or 0)
+
     async def prune(self) -> None:
         await self.database.execute(
             """
