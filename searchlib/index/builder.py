@@ -39,7 +39,7 @@ class Builder:
         self._words = index.writer(self._columns.count("id"))
         self._messages = MessageWriter(self._columns, self._words, analyse, give_way)
         self._owner_ids: list[NDArray[np.int64]] = []  # of vectors that came without their messages
-        self._trainer = background_threads(1, "index-trainer", niceness=0)
+        self._trainer = background_threads(1, "index-trainer")
         self._training: Future[Codes] | None = None
 
     def fill(self, batch: Batch) -> None:

@@ -154,14 +154,11 @@ class WordWriter:
         self._changed = True
         messages = zip(terms, titles, labels, times, strict=True)
         for row, (own, title, labelled, sent_at) in enumerate(messages, first):
-            document = tantivy.Document()
-            document.add_text("terms", own)
-            if title:
-                document.add_text("terms", title)
-            document.add_text("labels", labelled)
-            document.add_unsigned("row", row)
-            document.add_integer("sent_at", sent_at)
-            self._writer.add_document(document)
+            # One call, where a Document takes six. No term holds what JSON would escape.
+            values = f'["{own}","{title}"]' if title else f'"{own}"'
+            self._writer.add_json(
+                f'{{"terms":{values},"labels":"{labelled}","row":{row},"sent_at":{sent_at}}}'
+            )
 
     def delete(self, rows: Rows) -> None:
         if len(rows):
