@@ -143,6 +143,9 @@ def scale(results: Results) -> str:
             "Recall@50",
             "Seconds to build",
             "Private MB",
+            "First stage",
+            "Its ms, 1 and 5 phrasings",
+            "A scan's",
         ],
         (
             [
@@ -152,6 +155,8 @@ def scale(results: Results) -> str:
                 f"{each['recall']:.3f}",
                 each["build_seconds"],
                 each["private_bytes"] / _MB,
+                each["first_stage"],
+                *(", ".join(map(number, each["first_stage_ms"][of])) for of in ("in_use", "scan")),
             ]
             for each in results["parts"].get("scale", {}).get("sizes", [])
         ),

@@ -1,7 +1,9 @@
 """Ten times the corpus: nine more copies of every channel, with new ids and disturbed vectors."""
 
+import asyncio
 from dataclasses import replace
 from functools import partial
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -11,11 +13,13 @@ from benchmarks.bench import Bench
 from benchmarks.corpus import RECALL_AT, recall
 from benchmarks.parts.footprint import index_bytes
 from benchmarks.systems import ours
-from benchmarks.timing import in_flight, percentiles, timed
-from benchmarks.workload import SHARES, reach_of
+from benchmarks.timing import in_flight, interleaved, percentiles, timed
+from benchmarks.workload import SHARES, Question, reach_of
 from bot.settings import Settings
 from searchlib import Filters, Library, Scope
 from searchlib.embeddings.provider import normalised
+from searchlib.index.codes import RESCORED, Codes
+from searchlib.index.view import View
 from searchlib.store.database import Connection, column, fetch
 
 COPIES = 10
@@ -67,8 +71,22 @@ async def _measure(
         [(min(len(ids), RECALL_AT), set(ids[:RECALL_AT])) for ids in exact],
         ours.nearest(library, scope, Filters(), vectors),
     )
+    figures["first_stage_ms"] = await _first_stages(library.follower.view, bench.questions)
     figures["private_bytes"] = await index_bytes(settings, bench.questions)
     return figures
+
+
+async def _first_stages(view: View, questions: list[Question]) -> dict[str, list[float]]:
+    """The median time of the first stage in use and of a scan, for one phrasing and for five."""
+    stages = {"in_use": view.codes, "scan": Codes.in_lists(view.vectors, 0)}
+    calls = {
+        name: partial(asyncio.to_thread, partial(each.search, most=RESCORED))
+        for name, each in stages.items()
+    }
+    runs = [
+        await interleaved(calls, [each.vectors[:count] for each in questions]) for count in (1, 5)
+    ]
+    return {name: [median(times[name]) for times in runs] for name in stages}
 
 
 async def _multiply(connection: Connection, width: int) -> None:

@@ -88,13 +88,14 @@ class Codes:
     @classmethod
     def trained(cls, vectors: VectorValues) -> "Codes":
         if len(vectors) >= LEAST_FOR_LISTS:
-            codes = cls._trained(vectors, 2 ** round(math.log2(len(vectors)) / 2 - 2))
+            codes = cls.in_lists(vectors, 2 ** round(math.log2(len(vectors)) / 2 - 2))
             if codes._calibrate(vectors):
                 return codes
-        return cls._trained(vectors, 0)
+        return cls.in_lists(vectors, 0)
 
     @classmethod
-    def _trained(cls, vectors: VectorValues, lists: int) -> "Codes":
+    def in_lists(cls, vectors: VectorValues, lists: int) -> "Codes":
+        """With no lists, they are one array."""
         faiss = _faiss()
         rows = _sample(vectors, max(_TRAINING_SAMPLE, lists * _SAMPLE_PER_LIST), seed=0)
         sample = _padded(vectors.floats(rows))

@@ -3,10 +3,15 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from searchlib import Channel, Mode, Scope
+from searchlib.embeddings.provider import normalised
 from searchlib.evaluation.first_stage import first_stage_recall
+from searchlib.index import codes
 from searchlib.index.codes import LEAST_TO_TRAIN, Codes
+from searchlib.index.columns import Columns
+from searchlib.index.vectors import VectorValues, quantised
 from tests.searchlib.chat import SERVER, WordEmbedder
 
 COUNT = 2 * LEAST_TO_TRAIN - 1000
@@ -83,3 +88,29 @@ async def test_codes_give_wide_and_narrow_scopes_the_lists_of_an_exact_scan(open
         assert (await chat.find(str(added[-1]), **everywhere))[0] == added[-1]
     restarted = await open_chat(NumberEmbedder())
     assert await recall(restarted, ROOMS, numbers) >= 0.95
+
+
+@pytest.mark.parametrize(("spread", "first_stage"), [(3, "inverted file"), (0, "scan")])
+def test_lists_are_kept_only_where_a_few_hold_the_nearest(
+    tmp_path, monkeypatch, spread, first_stage
+):
+    monkeypatch.setattr(codes, "LEAST_FOR_LISTS", COUNT)
+    chance = np.random.default_rng(0)
+    centres = spread * chance.standard_normal((20, 32), np.float32)
+    noise = chance.standard_normal((COUNT + 50, 32), np.float32)
+    queries, floats = np.split(
+        normalised(centres[chance.integers(20, size=len(noise))] + noise), [50]
+    )
+    columns = Columns(tmp_path, {})
+    values, scales = quantised(floats)
+    columns.extend(vector=values, scale=scales)
+
+    stored, nearest = VectorValues(columns, 32), np.argsort(-queries @ floats.T)[:, :10]
+
+    def found_by(stage):
+        proposed = stage.search(queries, codes.RESCORED)
+        return np.mean([np.isin(*pair) for pair in zip(nearest, proposed, strict=True)])
+
+    trained = Codes.trained(stored)
+    assert trained.description.startswith(first_stage)
+    assert found_by(trained) >= 0.98 * found_by(Codes.in_lists(stored, 0)) > 0.7

@@ -74,6 +74,16 @@ async def test_without_embeddings_hybrid_serves_keyword_and_semantic_nothing(cha
     assert answer.notice.startswith("Could not search")
 
 
+async def test_the_first_mode_on_offer_is_no_degradation(chat, hybrid, words):
+    key = hybrid.say("lantern")
+    assert served(await hybrid.search("lantern", mode=None)) == (Mode.HYBRID, None, [key])
+    await hybrid.rules.set_embeddings(SERVER, False)
+    for off in (chat, hybrid):
+        answer = await off.search("lanterns", mode=None)
+        assert (served(answer), answer.notice) == ((Mode.KEYWORD, None, [key]), None)
+    assert words.queries == ["lantern"]
+
+
 async def test_an_empty_query_reports_the_configuration_and_reads_no_message(
     chat, hybrid, database_url
 ):
@@ -152,7 +162,7 @@ async def test_a_text_step_that_overruns_drops_its_phrasing_alone(chat, monkeypa
             released.wait()
         return candidates(selection, plan, *arguments)
 
-    key = chat.say("lantern")
+    keys = [chat.say("lantern"), chat.say("kite")]
     chat.say("beacon")
     await chat.settle()
     monkeypatch.setattr(text_leg, "candidates", slow_for_beacons)
@@ -160,13 +170,13 @@ async def test_a_text_step_that_overruns_drops_its_phrasing_alone(chat, monkeypa
     try:
         with capture_logs() as logs:
             partial, failed = await asyncio.gather(
-                chat.search("beacon", "lantern", mode=Mode.KEYWORD),
+                chat.search("lantern", "beacon", "kite", mode=Mode.KEYWORD),
                 chat.search("beacon", mode=Mode.KEYWORD),
             )
     finally:
         released.set()
     assert warnings(logs) == ["[search] text leg timed out"] * 2
-    assert (served(partial), partial.coverage.complete) == ((Mode.KEYWORD, None, [key]), False)
+    assert (served(partial), partial.coverage.complete) == ((Mode.KEYWORD, None, keys[::-1]), False)
     assert "did not finish" in partial.notice
     assert (failed.served_mode, failed.coverage.complete) == (None, False)
 

@@ -21,3 +21,15 @@ async def test_a_caller_who_waits_through_an_outage_is_served_when_it_ends(
         assert await waiting == [[(1,)], [(2,)]]
     finally:
         await store.close()
+
+
+async def test_a_plan_kept_from_a_tiny_table_still_uses_its_index(library):
+    store, sql = library.database, "SELECT * FROM tombstones WHERE message_id = ANY(%s)"
+    await store.execute("INSERT INTO tombstones VALUES (1); ANALYZE tombstones")
+    assert await store.read_by_key(sql, [database.id_array([1, 2])]) == [(1,)]
+    [(name, kept)] = await store.read_by_key(
+        "SELECT name, generic_plans FROM pg_prepared_statements WHERE statement ~ 'tombs[t]ones'"
+    )
+    [(plan,), *_] = await store.read_by_key(f"EXPLAIN EXECUTE {name}('{{1}}')")
+    assert kept == 1
+    assert "Seq Scan" not in plan

@@ -1,0 +1,51 @@
+"""The index must cut a text into the same words as a phrasing is cut into."""
+
+import json
+import string
+
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from searchlib.index import analysis
+from searchlib.index.analysis import Analyser
+from searchlib.text.words import term_hash, words_in
+
+BITS = [
+    *string.punctuation,
+    *" \n\t\xa0’éßİ東京ー🙂\u0338",
+    "Running",
+    "the",
+    "C",
+    "js",
+    "48",
+    "x" * 70,
+]
+TEXT = st.lists(st.sampled_from(BITS) | st.characters(codec="utf-8", min_codepoint=1)).map("".join)
+
+
+def check(analyse, texts):
+    found = analyse(texts)
+    words = [list(words_in(text)) for text in texts]
+    assert [each.split() for each in found.terms] == [
+        [term for word in own for term in word.terms] + [j for word in own for j in word.joined]
+        for own in words
+    ]
+    keys = [[term_hash(key) for word in own for key in word.keys] for own in words]
+    assert found.keys.tolist() == [key for own in keys for key in own]
+    assert found.counts.tolist() == list(map(len, keys))
+    for terms in found.terms:  # they go to tantivy inside JSON, as they are
+        assert json.loads(f'"{terms}"') == terms
+
+
+@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@given(st.lists(TEXT, max_size=4))
+@example(["", 'Say "C++", a\\b or (EIP-4844)... in <#12>!', " "])
+def test_a_batch_gives_each_text_its_own_words(texts):
+    check(Analyser(), texts)
+
+
+def test_words_stay_right_when_the_remembered_pieces_are_forgotten(monkeypatch):
+    monkeypatch.setattr(analysis, "_MOST_PIECES", 3)
+    analyse = Analyser()
+    for texts in (["red lanterns glow"], ["blue node.js", "red"], ["glow, lanterns."]):
+        check(analyse, texts)
