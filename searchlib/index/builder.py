@@ -1,5 +1,6 @@
 """Append to one generation of the index. Only the holder of the folder's lock makes one."""
 
+import os
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import replace
@@ -41,6 +42,7 @@ class Builder:
         self._owner_ids: list[NDArray[np.int64]] = []  # of vectors that came without their messages
         self._trainer = background_threads(1, "index-trainer")
         self._training: Future[Codes] | None = None
+        self._cores = 1  # for the training, which gets them all once nothing else is left to do
 
     def fill(self, batch: Batch) -> None:
         """Add to a new generation. Its vectors come apart from their messages, and sooner."""
@@ -111,7 +113,7 @@ class Builder:
         count = self._columns.count("scale")
         if count >= max(LEAST_TO_TRAIN, 2 * self._checkpoint.trained_on):
             values = VectorValues(self._columns, self._checkpoint.width)
-            self._training = self._trainer.submit(Codes.trained, values)
+            self._training = self._trainer.submit(Codes.trained, values, lambda: self._cores)
             self._checkpoint = replace(self._checkpoint, trained_on=count)
 
     def _save_codes(self, codes: Codes | None) -> None:
@@ -119,6 +121,7 @@ class Builder:
         self._train_if_due()
         saved = self._checkpoint.codes
         if self._training:
+            self._cores = os.cpu_count() or 1
             codes, self._training = self._training.result(), None
         elif not (codes and saved) or codes.count < _RESAVE_GROWTH * int(saved.split("-")[1]):
             return

@@ -28,10 +28,17 @@ _TRIAL_RECALL = 0.995  # of what a whole scan finds
 _MOST_PROBED = 0.5  # beyond this share of the lists, a plain scan is as quick
 
 
-def _faiss() -> Any:
+Cores = Callable[[], int]  # how many may be used at the moment
+
+
+def _one() -> int:
+    return 1
+
+
+def _faiss(threads: int = 1) -> Any:
     import faiss  # slow to import, and a small index never needs it
 
-    faiss.omp_set_num_threads(1)  # a setting of the calling thread
+    faiss.omp_set_num_threads(threads)  # a setting of the calling thread
     return faiss
 
 
@@ -86,15 +93,15 @@ class Codes:
         return f"inverted file, probing {self._index.nprobe} of {self._lists} lists"
 
     @classmethod
-    def trained(cls, vectors: VectorValues) -> "Codes":
+    def trained(cls, vectors: VectorValues, cores: Cores = _one) -> "Codes":
         if len(vectors) >= LEAST_FOR_LISTS:
-            codes = cls.in_lists(vectors, 2 ** round(math.log2(len(vectors)) / 2 - 2))
+            codes = cls.in_lists(vectors, 2 ** round(math.log2(len(vectors)) / 2 - 2), cores)
             if codes._calibrate(vectors):
                 return codes
-        return cls.in_lists(vectors, 0)
+        return cls.in_lists(vectors, 0, cores)
 
     @classmethod
-    def in_lists(cls, vectors: VectorValues, lists: int) -> "Codes":
+    def in_lists(cls, vectors: VectorValues, lists: int, cores: Cores = _one) -> "Codes":
         """With no lists, they are one array."""
         faiss = _faiss()
         rows = _sample(vectors, max(_TRAINING_SAMPLE, lists * _SAMPLE_PER_LIST), seed=0)
@@ -103,7 +110,7 @@ class Codes:
         layout = (f"IVF{lists}," if lists else "") + f"PQ{width // _VALUES_PER_CODE}x4fs"
         index = faiss.index_factory(width, layout, faiss.METRIC_L2)
         index.train(sample)
-        return cls(index, 0).extended(vectors)
+        return cls(index, 0).extended(vectors, cores=cores)
 
     def _calibrate(self, vectors: VectorValues) -> bool:
         """Probe the fewest lists that keep the recall of a scan. False if those are too many."""
@@ -133,12 +140,15 @@ class Codes:
     def serialised(self) -> memoryview:
         return memoryview(_faiss().serialize_index(self._index))
 
-    def extended(self, vectors: VectorValues, rows: Rows | None = None) -> "Codes":
+    def extended(
+        self, vectors: VectorValues, rows: Rows | None = None, cores: Cores = _one
+    ) -> "Codes":
         """With the codes of these newer vectors too, by default of all of them."""
         rows = np.arange(self.count, len(vectors)) if rows is None else rows
         index = _faiss().clone_index(self._index)
         for start in range(0, len(rows), _BATCH):
             batch = rows[start : start + _BATCH]
+            _faiss(cores())
             if self._lists:
                 index.add_with_ids(_padded(vectors.floats(batch)), batch)
             else:

@@ -9,7 +9,6 @@ from searchlib.store.database import Database, Row, id_array
 from searchlib.store.feed import Changes
 
 BATCH = 4000  # messages
-_VECTORS = 4 * BATCH  # so that a rebuild has them all long before the messages
 
 # The flags are those of `searchlib.index.messages.Flag`. A join, unlike a subquery, lets Postgres
 # remember the names that it has looked up.
@@ -38,8 +37,8 @@ class Batch:
 
 
 async def all_vectors(database: Database, model: str | None) -> AsyncIterator[Batch]:
-    async for chunks in vectors.pages(database, model, _VECTORS):
-        yield Batch(chunks=chunks, last_vectors=len(chunks.starts) < _VECTORS)
+    async for chunks, last in vectors.pages(database, model):
+        yield Batch(chunks=chunks, last_vectors=last)
 
 
 async def all_messages(database: Database) -> AsyncIterator[Batch]:

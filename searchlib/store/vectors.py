@@ -14,6 +14,7 @@ from searchlib.store.feed import Feed, Write
 from searchlib.store.visible import onward
 
 LEASE = timedelta(minutes=5)  # for a frozen worker; a dead one's claims end with its connection
+_PAGE_VALUES = 6_000_000  # enough that a rebuild has the vectors long before the messages
 _HEADER = 2  # a halfvec's width and a spare field, each the size of one value
 
 # Messages that should have a vector.
@@ -195,15 +196,16 @@ async def load(database: Database, model: str | None, ids: Collection[int]) -> C
     return await _load(database, "message_id = ANY(%(ids)s)", params)
 
 
-async def pages(database: Database, model: str | None, size: int) -> AsyncIterator[Chunks]:
-    """All of a model's vectors. A long message's may go on in the next page."""
-    params = {"id": -MAX_ID, "start": 0, "model": model}
+async def pages(database: Database, model: str | None) -> AsyncIterator[tuple[Chunks, bool]]:
+    """All of a model's vectors, and whether each page is the last. A message's may lie in two."""
+    params, size = {"id": -MAX_ID, "start": 0, "model": model}, 1  # the first gives their width
     while True:
         page = await _load(database, "(message_id, start) > (%(id)s, %(start)s)", params, size)
-        yield page
-        if len(page.starts) < size:
+        yield page, (last := len(page.starts) < size)
+        if last:
             return
         params |= {"id": page.message_ids[-1], "start": page.starts[-1]}
+        size = _PAGE_VALUES // page.vectors.shape[1]
 
 
 async def _load(

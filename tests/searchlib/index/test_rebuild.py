@@ -6,7 +6,7 @@ import pytest
 
 from searchlib import Mode
 from searchlib.index import follower
-from searchlib.store import source
+from searchlib.store import source, vectors
 from tests.searchlib.chat import until
 
 WORDS = ["lantern", "beacon", "kite", "anchor", "violin", "pepper", "glacier"]
@@ -26,9 +26,9 @@ async def test_small_pages_give_every_message_its_own_vectors(hybrid, monkeypatc
     await hybrid.settle()
     count = len(hybrid.library.follower.view.vectors)
     assert count > len(keys) + 2
-    for size in (1, 2, count):
+    for size in (1, 2, count - 1):
         monkeypatch.setattr(source, "BATCH", 2)
-        monkeypatch.setattr(source, "_VECTORS", size)
+        monkeypatch.setattr(vectors, "_PAGE_VALUES", size * hybrid.library.embedder.width)
         await hybrid.library.reindex()
         assert hybrid.library.follower.view.vectors.alive.tolist() == [True] * count
         assert [await nearest(hybrid, word) for word in WORDS] == [*keys.values(), *[long] * 3]
