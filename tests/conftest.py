@@ -99,8 +99,9 @@ def environment(database_url, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def backscroll(environment, capsys):
+def backscroll(environment, capsys, monkeypatch):
     """Run a command in this process: `status, out, err = backscroll("status", "--json")`."""
+    monkeypatch.setattr("bot.cli.load.step_back", lambda: None)  # it would last for the whole run
 
     def run(*arguments):
         status = run_command([str(argument) for argument in arguments])

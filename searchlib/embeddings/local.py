@@ -58,7 +58,7 @@ class LocalEmbedder:
         return await asyncio.to_thread(self._embed, list(texts))
 
     async def close(self) -> None:
-        """Nothing is held open."""
+        """Nothing needs closing: the idle threads end when this object does."""
 
     def _embed(self, texts: list[str]) -> Vectors:
         session = self._session or self._load()

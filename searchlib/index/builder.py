@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from dataclasses import replace
 from pathlib import Path
 
@@ -40,7 +40,7 @@ class Builder:
         self._words = index.writer(self._columns.count("id"))
         self._messages = MessageWriter(self._columns, self._words, analyse, give_way)
         self._owner_ids: list[NDArray[np.int64]] = []  # of vectors that came without their messages
-        self._trainer = background_threads(1, "index-trainer")
+        self._trainer = background_threads(1, "index-trainer", niceness=0)
         self._training: Future[Codes] | None = None
         self._cores = 1  # for the training, which gets them all once nothing else is left to do
 
@@ -89,6 +89,7 @@ class Builder:
         return self._checkpoint
 
     def close(self) -> None:
+        self._cores = 0
         self._trainer.shutdown()
         self._words.close()
 
@@ -98,7 +99,10 @@ class Builder:
         self._checkpoint = replace(self._checkpoint, width=values.shape[1])
 
     def _find_owners(self) -> None:
-        """A new generation's messages are in order of id. One that changed may be missing."""
+        """A new generation's messages are in order of id. One that changed may be missing.
+
+        Or it may get its earlier text's vectors: searches hide it until the feed has brought it.
+        """
         if not self._owner_ids:
             return
         wanted, self._owner_ids = np.concatenate(self._owner_ids), []
@@ -113,8 +117,13 @@ class Builder:
         count = self._columns.count("scale")
         if count >= max(LEAST_TO_TRAIN, 2 * self._checkpoint.trained_on):
             values = VectorValues(self._columns, self._checkpoint.width)
-            self._training = self._trainer.submit(Codes.trained, values, lambda: self._cores)
+            self._training = self._trainer.submit(Codes.trained, values, self._cores_for_training)
             self._checkpoint = replace(self._checkpoint, trained_on=count)
+
+    def _cores_for_training(self) -> int:
+        if not self._cores:
+            raise CancelledError
+        return self._cores
 
     def _save_codes(self, codes: Codes | None) -> None:
         """Save those that are newly trained, and others now and then."""
@@ -122,7 +131,7 @@ class Builder:
         saved = self._checkpoint.codes
         if self._training:
             self._cores = os.cpu_count() or 1
-            codes, self._training = self._training.result(), None
+            codes, self._training, self._cores = self._training.result(), None, 1
         elif not (codes and saved) or codes.count < _RESAVE_GROWTH * int(saved.split("-")[1]):
             return
         name = f"codes-{codes.count}"

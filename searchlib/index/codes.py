@@ -17,9 +17,12 @@ RESCORED = 450  # proposals for each query, which hold about 99% of its true 50 
 
 _TRAINING_SAMPLE = 16_384
 _VALUES_PER_CODE = 4
-# Codes are ranked by their distance from a lengthened query. That is their inner product with it,
-# less a part of their own length, and finds as much with a quarter fewer proposals.
+# Codes are ranked by their distance from a lengthened query: their inner product with it, less a
+# part of their own length. That finds as much with a quarter fewer proposals.
 _QUERY_LENGTH = 2
+# Some models' vectors all point much the same way. That part of a query tells nothing, and only
+# multiplies the codes' errors, so this much of it is taken out, times its length.
+_COMMON_PART = 0.6
 _BATCH = 4096
 _SAMPLE_PER_LIST = 48
 _TRIAL_QUERIES = 200
@@ -28,7 +31,7 @@ _TRIAL_RECALL = 0.995  # of what a whole scan finds
 _MOST_PROBED = 0.5  # beyond this share of the lists, a plain scan is as quick
 
 
-Cores = Callable[[], int]  # how many may be used at the moment
+Cores = Callable[[], int]  # how many may be used at the moment; raises to end the work
 
 
 def _one() -> int:
@@ -45,10 +48,6 @@ def _faiss(threads: int = 1) -> Any:
 def _padded(vectors: Vectors) -> Vectors:
     spare = -vectors.shape[1] % _VALUES_PER_CODE
     return np.pad(vectors, ((0, 0), (0, spare))) if spare else vectors
-
-
-def _lengthened(queries: Vectors) -> Vectors:
-    return _padded(queries * np.float32(_QUERY_LENGTH))
 
 
 def _selector(mask: Mask) -> Any:
@@ -85,6 +84,9 @@ class Codes:
         self._lists: int = getattr(index, "nlist", 0)
         self._rows = rows  # for part of an array, which faiss numbers afresh; ends in -1
         self._parts: dict[range, Codes] = {}
+        centroids = _faiss().vector_to_array(index.pq.centroids)
+        mean = centroids.reshape(index.pq.M, -1, _VALUES_PER_CODE).mean(axis=1).ravel()
+        self._common: Vectors = _COMMON_PART * np.linalg.norm(mean) * mean
 
     @property
     def description(self) -> str:
@@ -126,7 +128,7 @@ class Codes:
             real = proposed[proposed >= 0]
             nearest = real[np.argsort(-vectors.similarities(real, query[None])[0])[:_TRIAL_DEPTH]]
             homes = self._index.quantizer.assign(_padded(vectors.floats(nearest)), 1)
-            probed = self._index.quantizer.assign(_lengthened(query[None]), self._lists)
+            probed = self._index.quantizer.assign(self._aimed(query[None]), self._lists)
             ranks.append((probed == homes).argmax(axis=1))
         needed = np.quantile(np.concatenate(ranks), _TRIAL_RECALL, method="higher") + 1
         self._index.nprobe = max(int(needed), self._lists // 32)
@@ -192,8 +194,11 @@ class Codes:
         elif mask is not None:
             mask = mask if self._rows is None else mask.take(self._rows[:-1])
             options = faiss.SearchParameters(sel=_selector(mask))
-        found: Rows = self._index.search(_lengthened(queries), most, params=options)[1]
+        found: Rows = self._index.search(self._aimed(queries), most, params=options)[1]
         return found if self._rows is None else self._rows[found]
+
+    def _aimed(self, queries: Vectors) -> Vectors:
+        return _padded(queries) * np.float32(_QUERY_LENGTH) - self._common
 
 
 def _sample(vectors: VectorValues, most: int, seed: int) -> Rows:

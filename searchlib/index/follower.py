@@ -134,7 +134,11 @@ class Follower:
 
     async def _write(self, view: View | None, head: Head, progress: Progress | None) -> View:
         if view and await self._far_behind(view, head):
-            view = None
+            try:
+                view = await self._rebuild(None, head, progress)
+                head = await self._feed.head()
+            except IndexUnavailableError as error:  # following needs less room
+                log.warning("[index] not rebuilt; updating it instead", reason=str(error))
         if not view or self._folder.rebuild_requested() or await self._time_to_compact(view):
             view = await self._rebuild(view, head, progress)
             head = await self._feed.head()

@@ -101,13 +101,15 @@ class Conversations:
         best = matches[:, :_WINDOW] * shares[0]
         for place in range(1, _WINDOW):
             np.maximum(best, matches[:, place : place + _WINDOW] * shares[place], out=best)
-        both = wanted[self._parents] & wanted[self._replies]
-        parents, replies = among_used[self._parents[both]], among_used[self._replies[both]]
-        inherited = _TO_REPLY * matches[:, _CENTRE, parents]
-        best[:, _MIDDLE, replies] = np.maximum(best[:, _MIDDLE, replies], inherited)
+        sums = np.einsum("lt,twc->wlc", weights, best)
+        # A reply takes on its parent's matches, in the lists that have both.
+        both = columns[:, self._parents] & columns[:, self._replies]
+        numbers, pairs = both.nonzero()
+        parents, replies = among_used[self._parents[pairs]], among_used[self._replies[pairs]]
+        lifted = np.maximum(best[:, _MIDDLE, replies], _TO_REPLY * matches[:, _CENTRE, parents])
+        sums[_MIDDLE, numbers, replies] = np.einsum("pt,tp->p", weights[numbers], lifted)
         numbers, centres = columns.nonzero()
-        sums = np.einsum("lt,twc->wlc", weights, best)[:, numbers, among_used[centres]]
-        return self._gathered(len(columns), numbers, centres, sums)
+        return self._gathered(len(columns), numbers, centres, sums[:, numbers, among_used[centres]])
 
     def by_message(self, lists: Sequence[Rows], matches: Scores) -> Scores:
         """For each list, the best match in each window, where only its candidates match at all.

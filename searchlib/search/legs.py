@@ -14,7 +14,6 @@ import structlog
 from searchlib.embeddings.provider import reason_for
 from searchlib.embeddings.queries import QueryVectors
 from searchlib.errors import IndexUnavailableError
-from searchlib.index.folder import index_errors
 from searchlib.index.messages import NO_ROW
 from searchlib.request import Mode
 from searchlib.results import Degraded
@@ -147,7 +146,7 @@ class Legs:
             self.outcome.lose_meaning(Degraded.EMBEDDING_FAILED)
             return []
         try:
-            with index_errors("read"):
+            with self.steps.reading():
                 selection = self._embedded()
             if not selection:
                 return []

@@ -9,6 +9,8 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
+from searchlib.index.view import View
+from searchlib.records import MAX_ID
 from searchlib.request import Filters, Scope
 from searchlib.store.database import Database, id_array
 from searchlib.store.reader import Reader
@@ -62,12 +64,19 @@ class Facts:
 
 
 async def gather(
-    database: Database, scope: Scope, filters: Filters, phrasings: Sequence[Phrasing], position: int
+    database: Database,
+    scope: Scope,
+    filters: Filters,
+    phrasings: Sequence[Phrasing],
+    view: View | None,
 ) -> Facts:
     within = await narrowed(database, scope, filters)
+    position = view.checkpoint.position if view and phrasings else MAX_ID
     wanted = {alias for each in phrasings for alias in each.aliases}
     [(off, withdrawn, loading, authors)] = await database.read_by_key(
-        _SQL, {"position": position, "aliases": ",".join(wanted), "all": scope.unconfirmed}
+        _SQL,
+        {"position": position, "aliases": ",".join(wanted), "all": scope.unconfirmed},
+        view.messages.count if view else 0,
     )
     members: dict[str, Member] = {}
     for author_id, aliases, channel_ids, counts in authors:

@@ -39,6 +39,7 @@ async def read_back(
         f"SELECT {RESULT} FROM (SELECT * FROM messages WHERE id = ANY(%(ids)s) OFFSET 0) m "
         f"WHERE {where}",
         {**params, "ids": id_array(ids)},
+        table.count,
     )
     stored = {each.id: each for each in await results(database, scope, rows, None)}
 
@@ -102,7 +103,7 @@ async def _with_context(
     if not count or not wanting:
         return hits
     where, params = visible(within, Filters(bots=query.filters.bots))
-    rows = await database.read_by_key(
+    rows = await database.read(
         f"""
         SELECT hit.id, {RESULT} FROM unnest(%(channels)s, %(ids)s) hit (channel_id, id), LATERAL (
             SELECT * FROM messages m WHERE ({where}) IS TRUE

@@ -8,12 +8,10 @@ import structlog
 from searchlib.clock import Clock
 from searchlib.embeddings.provider import Embedder
 from searchlib.embeddings.queries import QueryVectors
-from searchlib.errors import IndexUnavailableError, SearchError
-from searchlib.index.folder import index_errors
+from searchlib.errors import SearchError
 from searchlib.index.follower import Follower
 from searchlib.index.messages import microseconds
 from searchlib.index.view import View
-from searchlib.records import MAX_ID
 from searchlib.request import Mode, Query, Scope
 from searchlib.results import Answer, Degraded
 from searchlib.search import preflight, ranking
@@ -68,8 +66,6 @@ class Searcher:
             with self._follower.right_of_way.taken():
                 await self._search(scope, query, [each for each in parsed if each.groups], outcome)
         except (SearchError, TimeoutError) as error:
-            if isinstance(error, IndexUnavailableError):
-                self._follower.suspect_damage()
             outcome.fail(str(error) or "timed out")
             log.warning("[search] could not search", reason=outcome.error)
         finally:
@@ -89,8 +85,7 @@ class Searcher:
         if phrasings and not self._follower.view and not self._follower.running:
             await self._follower.sync()
         view = self._follower.view
-        position = view.checkpoint.position if view and phrasings else MAX_ID
-        facts = await preflight.gather(self._database, scope, query.filters, phrasings, position)
+        facts = await preflight.gather(self._database, scope, query.filters, phrasings, view)
         if facts.embeddings_off:
             outcome.lose_meaning(Degraded.NO_EMBEDDINGS)
         outcome.loaded_back_to = facts.loaded_back_to
@@ -101,7 +96,7 @@ class Searcher:
             return
 
         division = await self.fleet.divide(view, outcome) if self.fleet else None
-        with index_errors("read"):
+        with self.steps.reading():
             legs = self._legs(view, facts, query, phrasings, outcome, division)
         text, semantic = await legs.run()
         if outcome.error and not text and not semantic:
@@ -111,7 +106,7 @@ class Searcher:
         corrected = [
             parse(" ".join(each.plan.corrections)) for each in text if each.plan.corrections
         ]
-        with index_errors("read"):
+        with self.steps.reading():
             outcome.hits = await read_back(
                 self._database, scope, query, phrasings + corrected, view.messages, fused, semantic
             )

@@ -3,8 +3,9 @@
 import asyncio
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 from searchlib.errors import IndexUnavailableError
@@ -28,12 +29,18 @@ class Steps:
         """Raises TimeoutError or IndexUnavailableError. Waiting for a turn is not timed."""
 
         def guarded() -> T:
-            with index_errors("read"):
+            with self.reading():
                 return work(*arguments)
 
+        async with self._turns, asyncio.timeout(database.STEP_SECONDS):
+            return await asyncio.get_running_loop().run_in_executor(self._threads, guarded)
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Around any read of the index. Raises IndexUnavailableError, and has the files checked."""
         try:
-            async with self._turns, asyncio.timeout(database.STEP_SECONDS):
-                return await asyncio.get_running_loop().run_in_executor(self._threads, guarded)
+            with index_errors("read"):
+                yield
         except IndexUnavailableError:
             self._on_damage()
             raise

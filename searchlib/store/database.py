@@ -169,7 +169,7 @@ class Database:
         async with self.reading() as connection:
             return await fetch(connection, sql, params)
 
-    async def read_by_key(self, sql: str, params: Params = None) -> list[Row]:
-        """`read`, planned only once. For statements that should always use the same indexes."""
+    async def read_by_key(self, sql: str, params: Params, messages: int) -> list[Row]:
+        """`read` for statements that fetch by key, planned anew only when the messages double."""
         async with self._reading, self._lease(self._keyed) as connection:
-            return await fetch(connection, sql, params)
+            return await fetch(connection, f"{sql} -- {messages.bit_length()}", params)

@@ -271,8 +271,9 @@ def _overwrite(path, random):
 
 
 def _flip_a_bit(path, random):
-    if data := bytearray(path.read_bytes()):
-        data[random.randrange(len(data))] ^= 1 << random.randrange(8)
+    data = bytearray(path.read_bytes())
+    if used := len(data.rstrip(b"\0")):  # a large file ends in spare room
+        data[random.randrange(used)] ^= 1 << random.randrange(8)
         path.write_bytes(data)
 
 

@@ -90,6 +90,22 @@ async def test_codes_give_wide_and_narrow_scopes_the_lists_of_an_exact_scan(open
     assert await recall(restarted, ROOMS, numbers) >= 0.95
 
 
+def store(folder, floats):
+    columns = Columns(folder, {})
+    values, scales = quantised(floats)
+    columns.extend(vector=values, scale=scales)
+    return VectorValues(columns, floats.shape[1])
+
+
+@pytest.mark.parametrize("common", [0, 2])
+def test_vectors_that_all_point_one_way_are_still_told_apart(tmp_path, common):
+    table = NumberEmbedder().table
+    queries, floats = np.split(normalised(table + common * table[0]), [50])
+    nearest = np.argsort(-queries @ floats.T)[:, :10]
+    proposed = Codes.trained(store(tmp_path, floats)).search(queries, 100)
+    assert np.mean([np.isin(*pair) for pair in zip(nearest, proposed, strict=True)]) >= 0.8
+
+
 @pytest.mark.parametrize(("spread", "first_stage"), [(3, "inverted file"), (0, "scan")])
 def test_lists_are_kept_only_where_a_few_hold_the_nearest(
     tmp_path, monkeypatch, spread, first_stage
@@ -101,11 +117,7 @@ def test_lists_are_kept_only_where_a_few_hold_the_nearest(
     queries, floats = np.split(
         normalised(centres[chance.integers(20, size=len(noise))] + noise), [50]
     )
-    columns = Columns(tmp_path, {})
-    values, scales = quantised(floats)
-    columns.extend(vector=values, scale=scales)
-
-    stored, nearest = VectorValues(columns, 32), np.argsort(-queries @ floats.T)[:, :10]
+    stored, nearest = store(tmp_path, floats), np.argsort(-queries @ floats.T)[:, :10]
 
     def found_by(stage):
         proposed = stage.search(queries, codes.RESCORED)

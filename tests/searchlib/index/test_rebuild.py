@@ -1,11 +1,13 @@
 """A rebuild reads vectors and messages apart, while the store goes on changing."""
 
 import asyncio
+import errno
 
 import pytest
 
 from searchlib import Mode
 from searchlib.index import follower
+from searchlib.index.builder import Builder
 from searchlib.store import source, vectors
 from tests.searchlib.chat import until
 
@@ -81,3 +83,14 @@ async def test_only_a_process_that_serves_no_one_rebuilds_when_far_behind(
     background(chat.library.run())
     await until(lambda: asyncio.sleep(0, chat.library.follower.running))
     assert not await add(40)
+
+
+async def test_an_index_far_behind_is_updated_if_a_second_copy_does_not_fit(chat, monkeypatch):
+    def fill(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    await chat.settle()
+    monkeypatch.setattr(follower, "_FAR_BEHIND", 5)
+    monkeypatch.setattr(Builder, "fill", fill)
+    keys = {chat.say("lantern") for _ in range(20)}
+    assert await chat.strict("lantern") == keys

@@ -173,3 +173,14 @@ async def test_repeats_give_way_to_something_different(chat):
     found = await chat.find("gala tickets")
     assert set(found[:2]) == {repeats[-1], different}
     assert await chat.strict("gala tickets") == {different, *repeats}
+
+
+async def test_one_phrasing_does_not_lift_the_replies_in_another_s_list(chat):
+    padding = " ".join(letter * 4 for letter in "abcdefghijklm")
+    parent = chat.say("okapi zoo", by=BEN)
+    reply = chat.say(f"okapi tapir {padding}", reply_to=parent)
+    newer = chat.say(f"tapir okapi {padding}")
+    for number in range(30):
+        chat.say("tapir filler" + "x" * number)
+    assert await chat.find("okapi tapir", top_up=False) == [newer, reply]
+    assert await chat.find("okapi tapir", "zoo", top_up=False) == [newer, parent, reply]

@@ -23,13 +23,16 @@ async def test_a_caller_who_waits_through_an_outage_is_served_when_it_ends(
         await store.close()
 
 
-async def test_a_plan_kept_from_a_tiny_table_still_uses_its_index(library):
+async def test_a_plan_uses_an_index_and_is_kept_until_the_messages_double(library):
     store, sql = library.database, "SELECT * FROM tombstones WHERE message_id = ANY(%s)"
     await store.execute("INSERT INTO tombstones VALUES (1); ANALYZE tombstones")
-    assert await store.read_by_key(sql, [database.id_array([1, 2])]) == [(1,)]
-    [(name, kept)] = await store.read_by_key(
-        "SELECT name, generic_plans FROM pg_prepared_statements WHERE statement ~ 'tombs[t]ones'"
+    for messages in (8, 15, 16):
+        assert await store.read_by_key(sql, [database.id_array([1, 2])], messages) == [(1,)]
+    kept = await store.read_by_key(
+        "SELECT generic_plans, name FROM pg_prepared_statements WHERE statement ~ 'tombs[t]ones'",
+        None,
+        0,
     )
-    [(plan,), *_] = await store.read_by_key(f"EXPLAIN EXECUTE {name}('{{1}}')")
-    assert kept == 1
+    assert sorted(uses for uses, _ in kept) == [1, 2]
+    [(plan,), *_] = await store.read_by_key(f"EXPLAIN EXECUTE {kept[0][1]}('{{1}}')", None, 0)
     assert "Seq Scan" not in plan
