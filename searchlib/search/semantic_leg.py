@@ -16,6 +16,8 @@ from searchlib.search.plan import Plan
 from searchlib.search.selection import Selection
 
 _MOSTLY = 0.75  # from this share of the rows, scanning all and dropping the rest is quickest
+# A part of the history may hold nothing on the subject, and codes tell distant vectors apart less.
+_MORE_IN_A_PART = 1.5
 _EXACT_SHARE = 1 / 64  # an exact score costs about as much as scanning this many codes
 _MOST_QUOTING = 2000  # messages with a quoted phrase that are compared by meaning
 
@@ -67,7 +69,8 @@ def _first_stage(selection: Selection, codes: Codes, queries: Vectors, most: int
         lists = admitted(codes.search(queries, int(most / selection.share)))
     if not lists or min(map(len, lists)) < most * 0.6:
         mask = taken(selection.mask, vectors.owner) & vectors.alive
-        lists = [rows[rows != NO_ROW] for rows in codes.search(queries, most, mask)]
+        proposed = codes.search(queries, int(most * _MORE_IN_A_PART), mask)
+        lists = [rows[rows != NO_ROW] for rows in proposed]
     if codes.count == len(vectors):
         return lists
     [uncoded] = admitted(np.arange(codes.count, len(vectors))[None])
