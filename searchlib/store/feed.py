@@ -109,10 +109,14 @@ class Feed:
         return Changes(position, frozenset(ids["messages"]), frozenset(ids["vectors"]))
 
     async def count_since(self, position: int) -> int:
-        """How many ids the later writes announce."""
+        """How many ids the later writes announce, leaving out those writes that took any away."""
         [(count,)] = await self.database.rows(
-            "SELECT sum(cardinality(message_ids)) FROM changes "
-            "WHERE position > %s AND kind <> 'withdrawn'",
+            """
+            SELECT sum(ids) FROM (
+                SELECT sum(cardinality(message_ids)) AS ids FROM changes WHERE position > %s
+                GROUP BY position HAVING bool_and(kind <> 'withdrawn')
+            ) writes
+            """,
             [position],
         )
         return int(count or 0)

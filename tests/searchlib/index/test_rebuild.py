@@ -80,6 +80,10 @@ async def test_only_a_process_that_serves_no_one_rebuilds_when_far_behind(
 
     await chat.settle()
     assert [await add(4), await add(20), await add(6)] == [False, True, False]
+    before = generation(chat)
+    await chat.writer.delete_messages(list(chat.messages))  # which is far quicker to follow
+    await chat.settle()
+    assert generation(chat) == before
     background(chat.library.run())
     await until(lambda: asyncio.sleep(0, chat.library.follower.running))
     assert not await add(40)
