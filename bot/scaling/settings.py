@@ -31,7 +31,7 @@ class ScalingSettings(BaseModel):
         default=None, description="That certificate's key, if it is not in the same file."
     )
     fleet_min_messages: int = Field(
-        default=2_500_000,  # where benchmarks/fleet.py finds that it starts to pay
+        default=3_000_000,  # where benchmarks/fleet.py finds that it starts to pay
         ge=0,
         description="The fewest messages at which a search is divided.",
     )
