@@ -40,6 +40,9 @@ class _Lists:
         self._cells = array("I")
         self._bounds = array("i", [0])
 
+    def __len__(self) -> int:
+        return len(self._bounds) - 1
+
     def append(self, cells: Iterable[int]) -> None:
         self._cells.extend(cells)
         self._bounds.append(len(self._cells))
@@ -67,7 +70,6 @@ class _Pieces(dict[bytes, int]):
     def __init__(self) -> None:
         super().__init__({_END.encode(): 0})
         self.terms, self.joined, self.keys_of = _Lists(), _Lists(), _Lists()
-        self._count = 0
         self._add(_END, _END, ())
 
     def __missing__(self, piece: bytes) -> int:
@@ -93,8 +95,7 @@ class _Pieces(dict[bytes, int]):
         self.terms.append_text(terms)
         self.joined.append_text(joined)
         self.keys_of.append(map(term_hash, keys))
-        self._count += 1
-        return self._count - 1
+        return len(self.terms) - 1
 
 
 class Analyser:

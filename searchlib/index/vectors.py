@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from searchlib.embeddings.provider import Vectors
-from searchlib.index.arrays import Mask, Rows, Scores, runs
+from searchlib.index.arrays import Mask, Rows, Scores, firsts, runs
 from searchlib.index.columns import Columns
 from searchlib.index.messages import NO_ROW
 
@@ -65,12 +65,12 @@ class VectorTable(VectorValues):
         self.alive[columns.read("dead_vector")] = False
         live = np.flatnonzero(self.alive)
         owners = self.owner[live]
-        firsts = np.flatnonzero(np.diff(owners, prepend=NO_ROW))
+        starts = np.flatnonzero(firsts(owners))
         size = int(owners.max(initial=0)) + 2  # the last place stands for every later message
         self._first = np.full(size, NO_ROW, np.int32)
-        self._first[owners[firsts]] = live[firsts]
+        self._first[owners[starts]] = live[starts]
         self._count = np.zeros(size, np.int32)
-        self._count[owners[firsts]] = np.diff(firsts, append=len(live))
+        self._count[owners[starts]] = np.diff(starts, append=len(live))
 
     def first_of(self, message_rows: Rows) -> Rows:
         """Each message's first vector, or NO_ROW."""
