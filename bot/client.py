@@ -8,6 +8,7 @@ import structlog
 from discord.ext import commands
 
 from bot.access.gatekeeper import Gatekeeper
+from bot.access.served import ServedServers
 from bot.assistant.answerer import Answerer
 from bot.assistant.loop import Assistant
 from bot.assistant.summaries.summariser import Summariser
@@ -45,17 +46,30 @@ class Client(commands.Bot):
             max_messages=None,  # Postgres holds the messages.
         )
         self.library = library
+        self.served = ServedServers(self, library.database, settings.allowed_servers)
         self.mirror = Mirror(self, library, settings, settings.data_dir / "unwritten")
         self.access = Gatekeeper(self, library)
         self.retraction = Retraction(self, library)
         summariser = Summariser(library, assistant)
         self.scheduler = Scheduler(self, library, summariser, self.access, self.mirror)
 
+    @property
+    def guilds(self) -> list[discord.Guild]:
+        return [guild for guild in super().guilds if guild.id in self.served]
+
+    def get_guild(self, server_id: int, /) -> discord.Guild | None:
+        return super().get_guild(server_id) if server_id in self.served else None
+
+    def dispatch(self, event: str, /, *args: Any, **kwargs: Any) -> None:
+        if not args or self.served.lets_through(event, args[0]):
+            super().dispatch(event, *args, **kwargs)
+
     async def work(self) -> None:
         """Do all the background work, until cancelled."""
         await supervise(
             {
                 "library": self.library.run,
+                "servers": self.served.run,
                 "mirror": self.mirror.run,
                 "access": self.access.run,
                 "retraction": self.retraction.run,
@@ -64,6 +78,7 @@ class Client(commands.Bot):
         )
 
     async def setup_hook(self) -> None:
+        await self.served.load()
         log.info("Registered the commands", commands=len(await self.tree.sync()))
 
     async def on_ready(self) -> None:

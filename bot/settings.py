@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, SecretStr, field_valida
 
 from bot.assistant.settings import AssistantSettings
 from bot.database_url import parse_database_url
+from bot.id_lists import ServerIds
 from bot.mirror.settings import MirrorSettings
 from bot.paths import TypedPath
 from bot.scaling.settings import ScalingSettings
@@ -31,6 +32,10 @@ class Settings(AssistantSettings, MirrorSettings, ScalingSettings):
 
     discord_token: SecretStr | None = Field(
         default=None, description="The bot's token, from Discord's developer portal."
+    )
+    allowed_servers: ServerIds = Field(
+        default=frozenset(),
+        description="Ids of further servers that a public bot serves, separated by commas.",
     )
     data_dir: TypedPath = Field(
         default_factory=_default_data_dir,

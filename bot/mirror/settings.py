@@ -1,10 +1,12 @@
 """The mirror's settings."""
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, Field
+
+from bot.id_lists import ChannelIds
 
 
 class MirrorSettings(BaseModel):
-    excluded_channels: frozenset[int] = Field(
+    excluded_channels: ChannelIds = Field(
         default=frozenset(),
         description="Ids of channels and categories that are never stored, separated by commas.",
     )
@@ -26,17 +28,3 @@ class MirrorSettings(BaseModel):
         le=3650,
         description="Days between rescans, which repair old edits and deletions missed offline.",
     )
-
-    @field_validator("excluded_channels", mode="before")
-    @classmethod
-    def _parse_ids(cls, value: object) -> object:
-        if not isinstance(value, str):
-            return value
-        words = [word.strip("<#>[]\"'") for word in value.replace(",", " ").split()]
-        for word in filter(None, words):
-            if not (word.isdecimal() and 15 <= len(word) <= 19 and int(word) < 2**63):
-                raise ValueError(
-                    f"{word!r} is not a channel's id. In Discord, turn on Developer Mode, "
-                    "right-click the channel and choose Copy Channel ID"
-                )
-        return frozenset(int(word) for word in words if word)
