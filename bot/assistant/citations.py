@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from bot.assistant.covering import cover_lines
 from bot.assistant.lines import Cited, Line, fill_marks, mark, plain, source_ids
+from bot.assistant.prose import CODE, FENCE
 from bot.assistant.urls import keep_urls, urls_in
 from searchlib import Reader, Scope
 from tools.sources import Sources
 
 MAX_CHARS = 16_000  # of a model's text; what a member will read is a small part of this
 
-_FENCE = "```"
-CODE = re.compile(r"(```.*?```|`[^`\n]+`)", re.DOTALL)
 _HANDLE = re.compile(r"m[0-9]{1,6}", re.IGNORECASE)
 _HANDLES = rf"\^?{_HANDLE.pattern}(?:(?:[,;–-] ?| | and ){_HANDLE.pattern}){{0,50}}"
 # Round brackets count only around a real handle in lower case, since "(M1)" may be a processor.
@@ -23,18 +23,26 @@ def cite(text: str, sources: Sources) -> tuple[Line, ...]:
     """Turn handles into marks, and remove whatever the sources do not bear out.
 
     A line that cites only invented handles is dropped. A URL stays only if it stands in a cited
-    message, and then its line cites that message.
+    message, and then its line cites that message. The words of a spoiler are covered.
     """
-    text = plain(_UNSEEN.sub("", text[:MAX_CHARS])).strip()
-    lines = [line for block in _blocks(text) if (line := _marked(block, sources))]
+    return checked(marked(text, sources), sources)
 
+
+def marked(text: str, sources: Sources) -> list[Line]:
+    """The first half of `cite`: lines with marks for handles, not yet fit to show."""
+    text = plain(_UNSEEN.sub("", text[:MAX_CHARS])).strip()
+    return [line for block in _blocks(text) if (line := _marked(block, sources))]
+
+
+def checked(lines: Sequence[Line], sources: Sources) -> tuple[Line, ...]:
+    """The second half. A line must not be reworded after it: that could turn code into a link."""
     cited = set(source_ids(lines))
     origins: dict[str, list[int]] = {}
     for message in sources:
         if message.id in cited:
             for url in urls_in(message.text):
                 origins.setdefault(url, []).append(message.id)
-    return tuple(_with_known_urls(line, origins) for line in lines)
+    return tuple(_with_known_urls(line, origins) for line in cover_lines(lines, sources))
 
 
 def with_handles(lines: Iterable[Line], sources: Sources) -> str:
@@ -44,7 +52,7 @@ def with_handles(lines: Iterable[Line], sources: Sources) -> str:
         handles = "".join(f"[{handle}]" for handle in map(sources.handle_of, ids) if handle)
         return handles and f" {handles}"
 
-    return "\n".join(fill_marks(line.text, citation) for line in lines)
+    return "\n".join(fill_marks(line.text, citation, linked_only=False) for line in lines)
 
 
 async def verify(reader: Reader, scope: Scope, lines: Sequence[Line]) -> Cited:
@@ -60,14 +68,14 @@ def _blocks(text: str) -> Iterator[str]:
     fenced = False
     for line in text.split("\n"):
         start = line.strip()
-        attached = fenced or not start or start.startswith(_FENCE) or _is_citation(start)
+        attached = fenced or not start or start.startswith(FENCE) or _is_citation(start)
         if block and not attached:
             yield "\n".join(block)
             block = []
         block.append(line)
-        fenced ^= line.count(_FENCE) % 2 == 1
+        fenced ^= line.count(FENCE) % 2 == 1
     if text:
-        yield "\n".join([*block, _FENCE] if fenced else block)
+        yield "\n".join([*block, FENCE] if fenced else block)
 
 
 def _is_citation(line: str) -> bool:
@@ -96,5 +104,4 @@ def _marked(block: str, sources: Sources) -> Line | None:
 def _with_known_urls(line: Line, origins: dict[str, list[int]]) -> Line:
     text, kept = keep_urls(line.text, origins)
     uncited = [origins[url][0] for url in kept if not set(origins[url]) & set(line.source_ids)]
-    body = text.rstrip()
-    return Line(body + "".join(map(mark, dict.fromkeys(uncited))) + text[len(body) :])
+    return Line(text).with_marks("".join(map(mark, dict.fromkeys(uncited))))

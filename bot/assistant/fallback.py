@@ -20,7 +20,7 @@ _REACH = 2  # messages on each side of a hit
 _SITTING = timedelta(minutes=30)  # a neighbour further away belongs to another conversation
 _CROWD, _BURST = 5, timedelta(minutes=5)  # so many people within so long make a busy channel
 # In a question, `rm -rf` excludes nothing, quotes bind nothing and a link is not a word.
-_NOT_WORDS = re.compile(r"[\"“”„]|(?<!\S)-(?=[^\W\d])|https?://\S+/channels/\S+|<[#@][!&]?\d+>")
+_NOT_WORDS = re.compile(r"[\"“”„]|(?<!\S)-(?=[^\W\d])|https?://[\w.]+/channels/\S+|<[#@][!&]?\d+>")
 
 
 async def matching_conversations(

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from searchlib import Result
+from searchlib.text.spoilers import one_line
 
-_MARK = re.compile(r"⟦(\d+)⟧")
-_MARKS = re.compile(r" ?(?:⟦\d+⟧)+")
+MARK = re.compile(r"⟦(~?)(\d+)⟧")  # with a tilde, the source is recorded and not linked
+MARKS = re.compile(r" ?(?:⟦~?\d+⟧)+")
 _NO_MARKS = str.maketrans("⟦⟧", "[]")
 
 
@@ -36,7 +37,12 @@ class Line:
     @property
     def linked_ids(self) -> tuple[int, ...]:
         """The sources that a reader is given a link to."""
-        return self.source_ids[:1] if self.kind is Kind.EXCERPT else self.source_ids
+        linked = _ids(self.text, linked_only=True)
+        return linked[:1] if self.kind is Kind.EXCERPT else linked
+
+    def with_marks(self, marks: str) -> "Line":
+        body = self.text.rstrip()
+        return Line(body + marks + self.text[len(body) :], self.kind)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,8 +53,8 @@ class Cited:
     sources: Mapping[int, Result]
 
 
-def mark(message_id: int) -> str:
-    return f"⟦{message_id}⟧"
+def mark(message_id: int, *, linked: bool = True) -> str:
+    return f"⟦{message_id}⟧" if linked else f"⟦~{message_id}⟧"
 
 
 def plain(text: str) -> str:
@@ -61,8 +67,8 @@ def unlinked(name: str) -> str:
     return name.replace("://", ":\u200b//")
 
 
-def quote(message: Result) -> Line:
-    return Line(f"{_said(message)} {mark(message.id)}", Kind.TEXT)
+def quote(message: Result, remark: str = "") -> Line:
+    return Line(f"{_said(message, remark)} {mark(message.id)}", Kind.TEXT)
 
 
 def excerpt(title: str, linked: Result, messages: Sequence[Result]) -> Line:
@@ -71,9 +77,16 @@ def excerpt(title: str, linked: Result, messages: Sequence[Result]) -> Line:
     return Line("\n".join([head, *map(_said, messages)]), Kind.EXCERPT)
 
 
-def fill_marks(text: str, citation: Callable[[tuple[int, ...]], str]) -> str:
+def fill_marks(
+    text: str, citation: Callable[[tuple[int, ...]], str], *, linked_only: bool = True
+) -> str:
     """Replace each run of marks, and the space before it, by the citation of its messages."""
-    return _MARKS.sub(lambda run: citation(_ids(run[0])), text)
+
+    def filled(run: re.Match[str]) -> str:
+        ids = _ids(run[0], linked_only=linked_only)
+        return citation(ids) if ids else ""
+
+    return MARKS.sub(filled, text)
 
 
 def source_ids(lines: Iterable[Line]) -> list[int]:
@@ -88,10 +101,11 @@ def load(dumped: str) -> tuple[Line, ...]:
     return tuple(Line(text, Kind(kind)) for text, kind in json.loads(dumped))
 
 
-def _said(message: Result) -> str:
+def _said(message: Result, remark: str = "") -> str:
     flag = " (marked outdated)" if message.outdated else ""
-    return plain(" ".join(f"{unlinked(message.author)}{flag}: {message.text}".split()))
+    return plain(one_line(message.text, f"{unlinked(message.author)}{flag}: ", remark))
 
 
-def _ids(text: str) -> tuple[int, ...]:
-    return tuple(dict.fromkeys(int(digits) for digits in _MARK.findall(text)))
+def _ids(text: str, *, linked_only: bool = False) -> tuple[int, ...]:
+    found = (digits for tilde, digits in MARK.findall(text) if not (tilde and linked_only))
+    return tuple(dict.fromkeys(map(int, found)))

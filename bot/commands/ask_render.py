@@ -4,11 +4,10 @@ import re
 from dataclasses import dataclass
 from datetime import tzinfo
 
-from bot.assistant.citations import CODE
 from bot.assistant.lines import Cited, Kind, Line, fill_marks
 from bot.assistant.posts import PostLine
-from bot.assistant.urls import replace_urls
-from bot.commands.markup import disarm, escape, escape_name
+from bot.commands.markup import escape, escape_name
+from bot.commands.prose_render import render
 from bot.commands.splitting import MESSAGE_CHARS, split
 from searchlib import Result
 
@@ -32,9 +31,8 @@ def parts(cited: Cited, zone: tzinfo) -> list[Part]:
     packed: list[list[PostLine]] = []
     room = 0
     for line in cited.lines:
-        text = _markup(line, cited, zone)
-        for piece in [text] if len(text) <= _ROOM else split(text, _ROOM):
-            if len(piece) > room:
+        for piece in _markup(line, cited, zone):
+            if not packed or len(piece) > room:
                 if not piece.strip():
                     continue
                 packed.append(_take_heading(packed, len(piece)))
@@ -53,14 +51,16 @@ def _take_heading(packed: list[list[PostLine]], next_chars: int) -> list[PostLin
     return []
 
 
-def _markup(line: Line, cited: Cited, zone: tzinfo) -> str:
+def _markup(line: Line, cited: Cited, zone: tzinfo) -> list[str]:
+    """The line for Discord, in pieces if it does not fit one message."""
+
     def citation(ids: tuple[int, ...]) -> str:
         links = (_link(cited.sources[each], zone, line.kind) for each in ids)
         return f" ({', '.join(links)})"
 
     match line.kind:
         case Kind.PROSE:
-            text = _prose(line.text)
+            return render(line.text, citation, _ROOM)
         case Kind.TEXT:
             text = escape(line.text) if line.source_ids else escape_name(line.text)
         case Kind.HEADING:
@@ -72,18 +72,8 @@ def _markup(line: Line, cited: Cited, zone: tzinfo) -> str:
             text = "\n".join([f"**{name}**{citation(line.linked_ids)}", *quoted])
         case Kind.NOTE | Kind.CAVEAT:
             text = f"-# {escape_name(line.text)}"
-    return fill_marks(text, citation)
-
-
-def _prose(markdown: str) -> str:
-    """Keep a model's formatting. URLs outside code get the brackets that stop a preview."""
-    pieces = CODE.split(disarm(markdown))
-    pieces[::2] = [replace_urls(prose, _quiet) for prose in pieces[::2]]
-    return re.sub(r"<(<https?://[^\s<>]+>)>", r"\1", "".join(pieces))
-
-
-def _quiet(url: str) -> str:
-    return f"<{url}>" if url.lower().startswith(("http://", "https://")) else url
+    text = fill_marks(text, citation)
+    return [text] if len(text) <= _ROOM else split(text, _ROOM)
 
 
 def _link(message: Result, zone: tzinfo, kind: Kind) -> str:

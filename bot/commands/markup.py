@@ -1,7 +1,13 @@
-"""Make other people's text inert in Discord: no formatting, masked link, ping or preview."""
+"""Make other people's text inert in Discord: no formatting, masked link, ping or preview.
+
+Spoilers are the one kind of markup that is kept.
+"""
 
 import re
 from collections.abc import Iterable
+
+from searchlib.text import spoilers
+from searchlib.text.passages import cut
 
 BREAK = "\u200b"  # a zero-width space, which reads as nothing and stops Discord's patterns
 
@@ -30,7 +36,11 @@ def escape(text: str) -> str:
 
 def escape_name(text: str) -> str:
     """A name, query or link label, on one line and with nothing to click."""
-    return _escape_line_starts(_escape_words(" ".join(text.split())))
+    escaped = (
+        spoiler(_escape_words(each.text)) if each.hidden else _escape_words(each.text)
+        for each in spoilers.read(spoilers.one_line(text))
+    )
+    return _escape_line_starts("".join(escaped))
 
 
 def highlight(text: str, spans: Iterable[tuple[int, int]]) -> str:
@@ -38,6 +48,21 @@ def highlight(text: str, spans: Iterable[tuple[int, int]]) -> str:
     bold = [False] * len(text)
     for start, end in spans:
         bold[start:end] = [True] * len(bold[start:end])
+    marked = []
+    for each in spoilers.read(text):
+        escaped = _with_bold(each.text, bold[each.start : each.start + len(each.text)])
+        marked.append(spoiler(escaped) if each.hidden else escaped)
+    return _escape_line_starts("".join(marked))
+
+
+def spoiler(markdown: str) -> str:
+    """Cover markdown that has no two bars in a row."""
+    if not markdown.strip():
+        return markdown
+    return f"||{markdown}{BREAK}||" if markdown.endswith("|") else f"||{markdown}||"
+
+
+def _with_bold(text: str, bold: list[bool]) -> str:
     pieces: list[tuple[str, bool]] = []
     done = 0
     for start, end in [*_urls(text), (len(text), len(text))]:
@@ -51,22 +76,36 @@ def highlight(text: str, spans: Iterable[tuple[int, int]]) -> str:
     marked = "".join(
         f"**{piece}**" if strong and piece.strip() else piece for piece, strong in pieces
     )
-    return _escape_line_starts(marked.replace("****", ""))
+    return marked.replace("****", "")
 
 
 def disarm(markdown: str) -> str:
     """A model's markdown with its formatting kept, and no mention, masked link or invite live.
 
-    URLs are left as they are, for the caller to vet. Code is treated like the rest, since a
-    different reading of where it ends would let something through.
+    URLs are left as they are, for the caller to vet.
     """
-    text = _CUSTOM_EMOJI.sub(r"\1", _UNPRINTABLE.sub("", markdown))
-    return _LIVE_MARKUP.sub(rf"\g<0>{BREAK}", text)
+    return _LIVE_MARKUP.sub(rf"\g<0>{BREAK}", _printable(markdown))
+
+
+def disarm_code(code: str) -> str:
+    """Code is disarmed too, and of every invitation: its URLs have not been vetted."""
+    return re.sub(rf"(?i)(?<=://){_INVITE}", rf"\g<0>{BREAK}", disarm(code))
 
 
 def shorten(text: str, limit: int) -> str:
     """At most `limit` characters, ending in an ellipsis where some were cut."""
-    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+    chars = limit - 1  # fewer, where a spoiler's bars take room
+    short = text
+    while len(short) > limit:
+        short = cut(text, len(text[:chars].rstrip()))
+        chars = max(chars - max((len(short) - limit) // 2, 1), 0)
+    return short
+
+
+def _printable(text: str) -> str:
+    """With custom emoji as `:name:`, whose last colon must not begin a URL's `://`."""
+    text = re.sub(r"(?<=\d{15}>)(?=/)", BREAK, _UNPRINTABLE.sub("", text))
+    return _CUSTOM_EMOJI.sub(r"\1", text)
 
 
 def _urls(text: str) -> Iterable[tuple[int, int]]:
@@ -83,8 +122,7 @@ def _urls(text: str) -> Iterable[tuple[int, int]]:
 
 
 def _escape_words(text: str) -> str:
-    text = _CUSTOM_EMOJI.sub(r"\1", _UNPRINTABLE.sub("", text))
-    return _INLINE.sub(r"\\\g<0>", _LIVE.sub(rf"\g<0>{BREAK}", text))
+    return _INLINE.sub(r"\\\g<0>", _LIVE.sub(rf"\g<0>{BREAK}", _printable(text)))
 
 
 def _escape_line_starts(text: str) -> str:

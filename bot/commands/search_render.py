@@ -5,7 +5,8 @@ from datetime import datetime
 
 from bot.commands.markup import escape, escape_name, highlight, shorten
 from bot.commands.splitting import MESSAGE_CHARS
-from searchlib import Answer, Hit, Query, Result, matched_spans
+from searchlib import Answer, Hit, Query, matched_spans
+from searchlib.text.spoilers import one_line
 
 HITS_A_PAGE = 5
 HIT_CHARS = 240
@@ -74,9 +75,9 @@ def _block(hit: Hit, phrasings: Sequence[str], room: int) -> str:
         "⚠️ marked outdated" * message.outdated,
         f"[Jump]({message.link})",
     ]
-    text = _one_line(message)
+    text = one_line(message.text)
     context = [
-        f"-# Earlier, {_name(each.author)}: {escape(shorten(_one_line(each), _CONTEXT_CHARS))}"
+        f"-# Earlier, {_name(each.author)}: {escape(shorten(one_line(each.text), _CONTEXT_CHARS))}"
         for each in hit.context
     ]
     while True:
@@ -94,10 +95,6 @@ def _listed(word: str, names: list[str]) -> str:
 
 def _name(name: str) -> str:
     return escape_name(shorten(name, _NAME_CHARS))
-
-
-def _one_line(message: Result) -> str:
-    return " ".join(message.text.split())
 
 
 def _time(time: datetime, style: str) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from searchlib.text import spoilers
+
 _TOKEN = re.compile(
     r"(?P<code>```.*?```|`[^`\n]+`)"
     r"|<@!?(?P<member>\d{1,20})>"
@@ -31,6 +33,7 @@ class Attachment:
     name: str
     description: str = ""
     text: str = ""  # the contents of a text file
+    spoiler: bool = False  # for a file whose name does not say so
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,16 +64,31 @@ def compose_text(carriers: Carriers, names: Mapping[int, str]) -> str:
         return token["code"] or token["emoji"] or token["command"]
 
     def parts(source: Carriers) -> Iterator[str]:
-        for part in _written_parts(source):
-            yield _TOKEN.sub(readable, part)
+        yield _joined([_TOKEN.sub(readable, part).strip() for part in _written_parts(source)])
         for attachment in source.attachments:
-            yield f"[file: {attachment.name}] {attachment.description}"
+            name = attachment.name
+            if attachment.spoiler and not name.startswith(spoilers.SPOILER_FILE):
+                name = spoilers.SPOILER_FILE + name
+            yield f"[file: {name}] {attachment.description}"
             yield attachment.text
         for forward in source.forwards:
             yield "[forwarded from someone else]"
             yield from parts(forward)
 
     return "\n".join(filter(None, map(str.strip, parts(carriers))))
+
+
+def _joined(parts: list[str]) -> str:
+    """Discord reads each part alone, so a stray `||` in one must not uncover the next."""
+    parts = [part for part in parts if part]
+    if len(parts) < 2 or not any(map(_spoilers_in, parts)):
+        return "\n".join(parts)
+    stretches = [each for part in parts for each in (spoilers.Stretch("\n"), *spoilers.read(part))]
+    return spoilers.write(stretches[1:])
+
+
+def _spoilers_in(text: str) -> list[str]:
+    return [each.text for each in spoilers.read(text) if each.hidden]
 
 
 def _written_parts(carriers: Carriers) -> Iterator[str]:
@@ -81,7 +99,9 @@ def _written_parts(carriers: Carriers) -> Iterator[str]:
             yield from (f"{name}: {value}" for name, value in embed.fields)
             yield embed.footer
         elif embed.title:
-            yield f"[link: {embed.title}]"
+            # Discord covers the preview of a link that is in a spoiler.
+            hidden = any("://" in each for each in _spoilers_in(carriers.content))
+            yield f"[link: {spoilers.covered(embed.title) if hidden else embed.title}]"
     if carriers.poll:
         question, *answers = carriers.poll
         yield f"[poll] {question}"

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
+from searchlib.text import spoilers
 from searchlib.text.stop_words import STOP_WORDS
 from searchlib.text.syntax import Phrasing, parse
 from searchlib.text.words import JOINERS, fold, located_words
@@ -18,9 +19,16 @@ Match = tuple[int, int, str]  # its start, its end and the term
 
 
 def cut(text: str, chars: int, start: int = 0) -> str:
-    """`chars` characters from `start`, with an ellipsis at each end where the text goes on."""
-    passage = text[start : start + chars]
-    return ("…" if start else "") + passage + ("…" if start + chars < len(text) else "")
+    """`chars` characters from `start`, with an ellipsis at each end where the text goes on.
+
+    What is part of a spoiler in the text is a whole spoiler in the passage.
+    """
+    end = start + chars
+    before, after = "…" if start else "", "…" if end < len(text) else ""
+    if not (before or after) or not spoilers.may_have_spoiler(text):
+        return before + text[start:end] + after
+    passage = spoilers.between(text, start, end)
+    return spoilers.write([spoilers.Stretch(before), *passage, spoilers.Stretch(after)])
 
 
 def matched_spans(text: str, phrasings: Iterable[str]) -> list[tuple[int, int]]:

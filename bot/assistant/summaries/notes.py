@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
-from bot.assistant.citations import cite
+from bot.assistant import prose
+from bot.assistant.citations import checked, marked
 from bot.assistant.lines import Kind, Line, fill_marks, mark
 from tools.sources import Sources
 
 HEADINGS = {"topic": "Topics", "decision": "Decisions", "question": "Unanswered questions"}
 NOTE_CHARS = 200  # a usual note with its citations, for planning how many fit
 MAX_NOTE_CHARS = 600
-MAX_CITATIONS = 4
+MAX_LINKS = 4
 
 _BULLET = re.compile(r"(?:[-*+•]|\d+[.)])\s+")
 # A label before a note, or alone as the heading that some models write instead.
@@ -24,9 +26,9 @@ _LABEL = re.compile(
 
 def read_notes(text: str, sources: Sources) -> list[Line]:
     """The lines that cite a real source, each as `label: text`, however the model dressed them."""
-    notes = []
+    labels, notes = [], []
     section = "topic"
-    for line in cite(text, sources):
+    for line in marked(text, sources):
         body = _bare(line)
         body = body[bullet.end() :] if (bullet := _BULLET.match(body)) else body
         label = section
@@ -34,27 +36,49 @@ def read_notes(text: str, sources: Sources) -> list[Line]:
             label, body = labelled[1].lower(), body[labelled.end() :]
             section = section if body else label
         if body and line.source_ids:
-            notes.append(Line(f"{label}: {_bounded(body)}{_marks(line, body)}"))
-    return list(dict.fromkeys(notes))
+            labels.append(label)
+            notes.append(Line(_bounded(body) + _marks(line)))
+    labelled_notes = zip(labels, checked(notes, sources), strict=True)
+    return list(dict.fromkeys(Line(f"{label}: {note.text}") for label, note in labelled_notes))
 
 
 def _bare(line: Line) -> str:
     """On one line and without citations. Each leaves a space, or it could hide a join in a URL."""
-    words = fill_marks(line.text, lambda _: " ").replace("```", "`").split()
-    return re.sub(r" ([.,;!?])(?= |$)", r"\1", " ".join(words))
+    pieces = prose.CODE.split(fill_marks(line.text, lambda _: " "))
+    pieces[::2] = [re.sub(r"\s([.,;!?])(?=\s|$)", r"\1", text) for text in pieces[::2]]
+    pieces[1::2] = map(_inline, pieces[1::2])
+    return " ".join("".join(pieces).split())
+
+
+def _inline(code: str) -> str:
+    if not code.startswith(prose.FENCE):
+        return code
+    _, lines = prose.fenced(code)
+    command = re.sub(r"\\\n", " ", lines).strip()  # a shell's continued line
+    return f" `` {command} `` " if "`" in command else f" `{command}` " if command else " "
 
 
 def _bounded(body: str) -> str:
+    """Cut a long note. A spoiler is closed where it is cut."""
     if len(body) <= MAX_NOTE_CHARS:
         return body
-    # Half a URL would lead somewhere else.
-    return re.sub(r"[a-zA-Z]*://\S*$", "", body[:MAX_NOTE_CHARS]) + "…"
+    pieces = []
+    room = MAX_NOTE_CHARS
+    for piece in prose.read(body):
+        if len(piece.text) > room:
+            # Half a URL would lead somewhere else, and half a command do something else.
+            text = "" if piece.code else re.sub(r"[a-zA-Z]*://\S*$", "", piece.text[:room])
+            pieces.append(replace(piece, text=text + "…", code=False))
+            break
+        pieces.append(piece)
+        room -= len(piece.text)
+    return prose.write(pieces)
 
 
-def _marks(line: Line, body: str) -> str:
-    """The first few citations. A URL must leave with its message, so its line keeps them all."""
-    ids = line.source_ids
-    return "".join(map(mark, ids if "://" in body else ids[:MAX_CITATIONS]))
+def _marks(line: Line) -> str:
+    """Every source, since the note must leave with any of them. The first few are linked."""
+    ids = enumerate(line.source_ids)
+    return "".join(mark(each, linked=place < MAX_LINKS) for place, each in ids)
 
 
 def arrange(notes: Iterable[Line], first: Callable[[Line], bool]) -> list[Line]:

@@ -97,7 +97,7 @@ def _conversation(conversation: Conversation, several_channels: bool) -> Line:
 
 
 def _quote(message: Result, remark: str = "") -> Line:
-    quoted = quote(replace(message, text=cut(message.text, QUOTE_CHARS) + remark))
+    quoted = quote(replace(message, text=cut(message.text, QUOTE_CHARS)), remark)
     return Line(f"• {quoted.text}", Kind.TEXT)
 
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from bot.assistant.citations import cite, with_handles
 from bot.assistant.lines import Cited, dump, excerpt, load, quote
 from bot.commands.ask_render import parts
+from tests.fakes.discord_markdown import seen
 from tests.tools.history import result
 from tools.sources import Sources
 
@@ -116,7 +117,7 @@ PIECES = [
 
 @hypothesis_settings(max_examples=400)
 @given(st.lists(st.sampled_from(PIECES), max_size=25))
-def test_whatever_a_model_writes_the_only_urls_are_citations_and_their_own(pieces):
+def test_whatever_a_model_writes_the_only_urls_outside_code_are_citations_and_their_own(pieces):
     sources = shown()
     lines = cite("".join(pieces), sources)
     for part in parts(Cited(lines, {message.id: message for message in sources}), UTC):
@@ -124,5 +125,8 @@ def test_whatever_a_model_writes_the_only_urls_are_citations_and_their_own(piece
         rest = re.sub(
             r"\[1 Dec 2026]\(<https://discord.com/channels/1/10/50[12]>\)", "", part.content
         )
+        assert not re.search(r"@everyone|<@\d|⟦", rest)
+        for code in sorted(seen(part.content).code, key=len, reverse=True):
+            rest = re.sub(rf"(?<=[`\n]){re.escape(code)}(?=\n?`)", " ", rest)
         rest = rest.replace(DOCS, "URL").replace("https://other.example/page", "URL")
-        assert not re.search(r"://|@everyone|<@\d|⟦|]\(\s*<?(URL|[^\s()]*:)|URL[\w/]", rest)
+        assert not re.search(r"://|]\(\s*<?(URL|[^\s()]*:)|URL[\w/]", rest)

@@ -15,14 +15,14 @@ chat = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
 
 
 def live_part(markdown):
-    """What is left for Discord to interpret, once escapes and quiet links are read."""
-    return re.sub(r"\\[^\w\s]|\\_|<https?://[^\s<>`|]+>", "x", markdown)
+    """What is left for Discord to interpret, once escapes, quiet links and bars are read."""
+    return re.sub(r"\\[^\w\s]|\\_|<https?://[^\s<>`|]+>|\|\|", "x", markdown)
 
 
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("**a** _b_ ||c|| `d`", r"\*\*a\*\* \_b\_ \|\|c\|\| \`d\`"),
+        ("**a** _b_ ||c|| `d`", r"\*\*a\*\* \_b\_ ||c|| \`d\`"),
         ("# big\n> quote\n-# small\n1. one", "\\# big\n\\> quote\n\\-# small\n1\\. one"),
         ("a - b > c #general 1.5 me@x.org", "a - b > c #general 1.5 me@x.org"),
         ("[safe](https://evil.example)", r"\[safe\](<https://evil.example>)"),

@@ -63,10 +63,11 @@ def test_a_citation_cannot_hide_a_join_in_a_url():
 
 
 @pytest.mark.parametrize("filler", ["word ", "字"])
-def test_a_long_note_is_cut_and_keeps_its_words_and_a_few_sources(filler):
+def test_a_long_note_is_cut_and_keeps_its_words_and_every_source(filler):
     [note] = notes(f"topic: {filler * 1000} [m1][m2][m3][m4][m5][m6]")
-    assert MAX_NOTE_CHARS - 10 < len(note) < MAX_NOTE_CHARS + 40
-    assert Line(note).source_ids == (101, 102, 103, 104)
+    assert MAX_NOTE_CHARS - 10 < len(note) < MAX_NOTE_CHARS + 50
+    assert Line(note).source_ids == (101, 102, 103, 104, 105, 106)
+    assert Line(note).linked_ids == (101, 102, 103, 104)
 
 
 def ids(messages):
