@@ -1,5 +1,7 @@
 """Real Postgres, real indexes and the real local model, shared by every test."""
 
+import asyncio
+import contextlib
 import itertools
 import os
 import tempfile
@@ -13,6 +15,7 @@ import searchlib
 from bot.cli.main import run_command
 from bot.postgres.server import embedded_postgres
 from bot.settings import VARIABLES, Settings
+from searchlib.embeddings.local import LocalEmbedder
 from searchlib.store.migrate import migrate
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -26,6 +29,16 @@ def pytest_configure():
     """Keep a developer's own token, keys and database out of every test."""
     for name in VARIABLES.keys() - {"BACKSCROLL_CACHE_DIR"}:
         os.environ.pop(name, None)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes():
+    """Download the model before the workers start, so that none loads half of it.
+
+    Postgres is downloaded under a lock of its own.
+    """
+    with contextlib.suppress(searchlib.EmbeddingError):  # The tests that need it will say so.
+        asyncio.run(LocalEmbedder(CACHE_DIR / "models").load())
 
 
 @pytest.fixture(scope="session")
@@ -79,8 +92,6 @@ async def library(database_url, tmp_path):
 
 @pytest.fixture(scope="session")
 def embedder():
-    from searchlib.embeddings.local import LocalEmbedder
-
     return LocalEmbedder(CACHE_DIR / "models")
 
 
