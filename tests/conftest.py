@@ -27,7 +27,7 @@ _database_numbers = itertools.count()
 
 def pytest_configure():
     """Keep a developer's own token, keys and database out of every test."""
-    for name in VARIABLES.keys() - {"BACKSCROLL_CACHE_DIR"}:
+    for name in VARIABLES:
         os.environ.pop(name, None)
 
 
