@@ -1,5 +1,6 @@
 """Tell the strict matches that hold a quoted phrase as typed from those that hold its stems."""
 
+import asyncio
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from searchlib.store.database import Database, id_array
 from searchlib.text.words import fold
 
 _CHARS_COMPARED = 4000  # a whole message, though not a whole attachment
+_CHARS_ON_THE_LOOP = 20_000  # folding more could hold up the event loop
 
 
 async def with_verbatim(
@@ -27,12 +29,19 @@ async def with_verbatim(
     except StoreError:  # only their order is at stake
         return found
     groups = [[_plain(clause.typed) for clause in group] for group in required]
-    texts = {key: _plain(text) for key, text in rows}
-    ids = [
-        key
-        for key, text in texts.items()
-        if all(any(phrase in text for phrase in group) for group in groups)
-    ]
+
+    def verbatim_ids() -> list[int]:
+        texts = ((key, _plain(text)) for key, text in rows)
+        return [
+            key
+            for key, text in texts
+            if all(any(phrase in text for phrase in group) for group in groups)
+        ]
+
+    if sum(len(text) for _, text in rows) > _CHARS_ON_THE_LOOP:
+        ids = await asyncio.to_thread(verbatim_ids)
+    else:
+        ids = verbatim_ids()
     return replace(found, verbatim=found.strict[np.isin(table.id[found.strict], ids)])
 
 

@@ -15,6 +15,8 @@ from searchlib.text.stop_words import STOP_WORDS
 
 LONGEST_PART = 64  # characters; the rest of a longer run is found as a fragment
 _MOST_JOINED = 3  # nobody types a path or a URL without its punctuation
+_MOST_MARKS = 30  # in a row: the limit of Unicode's stream-safe format, which no language nears
+_LONGEST_CACHED = 400  # characters
 
 JOINERS = "-_./:@'’"  # what may stand between the parts of one word
 SIGNS = "#+<>"  # the other punctuation that a word may hold
@@ -33,6 +35,10 @@ _WORD = regex.compile(
 _IGNORED = regex.compile(
     r"[\u0300-\u036f\u05b0-\u05bd\u064b-\u0652\u00ad\u200b-\u200f\u2060\ufe0e\ufe0f\ufeff]"
 )
+# Normalising sorts each run of combining marks, in quadratic time and under the interpreter's
+# lock. Two half-width kana decompose to marks, and removing what is ignored joins runs.
+_MARK = rf"[\p{{M}}\uff9e\uff9f{_IGNORED.pattern}]"
+_EXCESS_MARKS = regex.compile(rf"{_MARK}{{{_MOST_MARKS}}}\K{_MARK}+", regex.V1)
 # Letters whose accent Unicode does not treat as one, and typographic punctuation.
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe"})
 _PLAIN |= str.maketrans({"\u2018": "'", "\u2019": "'", "\u02bc": "'", "\u2010": "-"})
@@ -64,7 +70,8 @@ def fold(text: str) -> str:
     """Remove the differences that never matter: case, accents, width and curly apostrophes."""
     if text.isascii():
         return text.lower()
-    bare = _IGNORED.sub("", unicodedata.normalize("NFKD", text.replace("™", " ")).casefold())
+    text = _EXCESS_MARKS.sub("", text).replace("™", " ")
+    bare = _IGNORED.sub("", unicodedata.normalize("NFKD", text).casefold())
     return unicodedata.normalize("NFC", bare).translate(_PLAIN)
 
 
@@ -82,18 +89,27 @@ def term_hash(term: str) -> int:
 
 
 def words_in(text: str) -> Iterator[Word]:
-    return map(_word, _WORD.finditer(fold(text)))
+    known: dict[str, Word] = {}  # one character can fold to four words, so repeats must be cheap
+    for match in _WORD.finditer(fold(text)):
+        if match[0] not in known:
+            known[match[0]] = _word(match)
+        yield known[match[0]]
 
 
 def located_words(text: str) -> Iterator[tuple[int, int, Word]]:
     """Each word with its place in the text as written."""
     for match in _WORD.finditer(text):
-        for word in cached_words(match[0]):
+        for word in dict.fromkeys(cached_words(match[0])):
             yield *match.span(), word
 
 
-@lru_cache(maxsize=4096)
 def cached_words(text: str) -> tuple[Word, ...]:
+    """A long text is not remembered: one run can be a whole attachment."""
+    return _remembered(text) if len(text) <= _LONGEST_CACHED else tuple(words_in(text))
+
+
+@lru_cache(maxsize=4096)
+def _remembered(text: str) -> tuple[Word, ...]:
     return tuple(words_in(text))
 
 
