@@ -9,7 +9,7 @@ from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from bot.errors import UserError
-from searchlib.text.dates import MONTHS
+from searchlib.text.dates import MONTHS, WEEKDAYS
 
 MAX_CHARS = 100
 YEARS = range(1970, 3000)
@@ -27,7 +27,6 @@ _UNITS = {
     )
     for spelling in spellings.split()
 }
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _RANGE = re.compile(
     r"(?:from |between )?(.+?)(?: ?\.\.+ ?| (?:to|until|and|-) | ?[\u2013\u2014] ?)(.+)"
 )
@@ -49,19 +48,21 @@ def parse_period(text: str, now: datetime, zone: tzinfo) -> Period:
     elif ends := _RANGE.fullmatch(typed):
         last = _span(ends[2], now)
         # "3d to 1d" ends a day ago, but "monday to friday" includes Friday.
-        period = Period(_span(ends[1], now).start, last.start if last.end == now else last.end)
+        end = last.start if _duration(ends[2], now) else last.end
+        period = Period(_span(ends[1], now).start, end)
     else:
         period = _span(typed, now)
         if period.start == period.end:
             period = Period(period.start, now)
+    period = _in_utc(period)
     if period.start >= period.end:
         raise UserError(f"The period “{text}” does not start before it ends. Try {EXAMPLES}.")
-    return Period(period.start.astimezone(UTC), period.end.astimezone(UTC))
+    return period
 
 
 def parse_moment(text: str, now: datetime, zone: tzinfo) -> datetime:
     """The instant at which the named day, month or length of time up to now begins."""
-    return _span(_tidy(text), now.astimezone(zone)).start.astimezone(UTC)
+    return _span(_tidy(text), now.astimezone(zone)).start
 
 
 def parse_bounds(
@@ -135,7 +136,12 @@ def _span(typed: str, now: datetime) -> Period:
         span = None
     if span is None or span.start.year not in YEARS:
         raise UserError(f"“{typed}” is not a date or period that I can read. Try {EXAMPLES}.")
-    return span
+    return _in_utc(span)
+
+
+def _in_utc(period: Period) -> Period:
+    """Two times in one zone compare by the wall clock, which skips and repeats an hour a year."""
+    return Period(period.start.astimezone(UTC), period.end.astimezone(UTC))
 
 
 def _duration(typed: str, now: datetime) -> Period | None:
@@ -162,7 +168,8 @@ def _instant(typed: str, now: datetime) -> Period | None:
         moment = datetime.combine(day, parse_time_of_day(parts[2]), now.tzinfo)
     elif re.fullmatch(r"\d{1,2}(:\d\d ?([ap]m)?| ?[ap]m)|noon|midnight", typed):
         moment = datetime.combine(now.date(), parse_time_of_day(typed), now.tzinfo)
-        moment -= timedelta(days=moment > now)
+        if moment.timestamp() > now.timestamp():
+            moment -= timedelta(days=1)
     else:
         return None
     return Period(moment, moment)
@@ -189,7 +196,7 @@ def _day(typed: str, today: date) -> date | None:
     """A single day. Without a year, it is the latest one that has begun."""
     if typed in ("today", "yesterday"):
         return today - timedelta(typed == "yesterday")
-    if weekday := _position(typed.removeprefix("last "), _WEEKDAYS):
+    if weekday := _position(typed.removeprefix("last "), WEEKDAYS):
         back = (today.isoweekday() - weekday) % 7
         return today - timedelta(back or 7 * typed.startswith("last "))
     if parts := re.fullmatch(r"(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})|(\d{4})(\d\d)(\d\d)", typed):

@@ -96,3 +96,15 @@ def test_zones():
     for text in ("Mars/Olympus", "../../etc/passwd", ""):
         with pytest.raises(UserError, match="time zone"):
             parse_zone(text)
+
+
+def test_a_time_of_day_is_in_the_past_while_the_clocks_change():
+    autumn = datetime(2026, 10, 25, 1, 15, tzinfo=UTC)  # the second 02:15 in Berlin
+    assert parse_period("2:30", autumn, BERLIN).start == autumn - timedelta(minutes=45)
+    spring = datetime(2026, 3, 29, 1, 15, tzinfo=UTC)  # 03:15, on a day with no 02:30
+    assert parse_period("2:30", spring, BERLIN).start == datetime(2026, 3, 28, 1, 30, tzinfo=UTC)
+
+
+def test_a_range_includes_its_last_day_at_the_stroke_of_midnight():
+    midnight = local("2026-12-09")
+    assert parse_period("monday to yesterday", midnight, BERLIN).end == midnight
