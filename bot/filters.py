@@ -35,6 +35,8 @@ async def resolve_filters(
         period = parse_period(typed.during, now, zone)
         after = max(period.start, after or period.start)
         before = min(period.end, before or period.end)
+        if after >= before:
+            raise UserError(f"No time during “{typed.during}” fits the other dates. Give fewer.")
     channels = [await find_channel(reader, scope, name) for name in typed.channels]
     authors = [await find_author(reader, scope, name) for name in typed.authors]
     return Filters(

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 from searchlib import Query
 from tools.definition import Binding, ToolError
 from tools.narrowing import Name, Narrowed
+from tools.operators import refusal
 from tools.transcript import fitting, transcript
 
 _BEST_SHARE = 10  # one hit in so many is named as among the best
@@ -48,6 +49,8 @@ class SearchMessages(Narrowed):
         phrasings = tuple(phrasing for phrasing in self.phrasings if phrasing.strip())
         if not phrasings:
             raise ToolError("Give at least one phrasing. To read a period, use list_messages.")
+        if reason := refusal(phrasings, lambda name: f"the argument `{name}`"):
+            raise ToolError(reason)
         query = Query(
             phrasings[: profile.phrasings],
             mode=None,

@@ -14,7 +14,7 @@ from bot.app import open_app
 from bot.cli.batch import MAX_LINE_CHARS, bounded_lines, open_batch
 from bot.cli.hits import show_answer
 from bot.cli.search_json import answer_json
-from bot.cli.search_request import Request
+from bot.cli.search_request import MAX_KEY_CHARS, Request, unused_keys
 from bot.cli.stored import nothing_stored
 from bot.cli.terminal import warn
 from bot.environment import load_settings
@@ -22,6 +22,8 @@ from bot.errors import UserError
 from bot.settings import Settings
 from searchlib import SearchError
 from searchlib.request import MAX_HITS
+
+_MOST_REPORTED = 20  # of a batch's unused keys
 
 
 def search(
@@ -91,6 +93,7 @@ async def _search_once(settings: Settings, request: Request, as_json: bool) -> b
 
 async def _search_batch(settings: Settings, defaults: Request, lines: Iterable[str | None]) -> bool:
     succeeded = True
+    reported: set[str] = set()
     async with open_app(settings) as library:
         await library.sync()
         for number, line in enumerate(lines, 1):
@@ -100,6 +103,10 @@ async def _search_batch(settings: Settings, defaults: Request, lines: Iterable[s
                 if line is None:
                     raise UserError(f"The line is over the limit of {MAX_LINE_CHARS:,} characters.")
                 request = defaults.with_line(line)
+                for key in unused_keys(line):
+                    if key not in reported and len(reported) < _MOST_REPORTED:
+                        reported.add(key)
+                        warn(f"Line {number}: `{key[:MAX_KEY_CHARS]}` is ignored: no such option.")
                 scope = await library.reader.everything()
                 query = await request.resolve(library.reader, scope, library.clock(), settings.zone)
                 typer.echo(answer_json(await library.search(scope, query)))

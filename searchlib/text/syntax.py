@@ -9,8 +9,10 @@ from searchlib.text.references import storable
 from searchlib.text.words import Word, cached_words
 
 _QUOTES = str.maketrans("“”„«»＂", '""""""')
+# It starts only at a run's first backtick, or an unclosed run would be read again from each one.
+CODE = r"(?<!`)`++(?P<code>[^`]++)`+"
 _ITEM = re.compile(
-    r"""`+(?P<code>[^`]+)`+
+    rf"""{CODE}
       | (?<![^\s(])-"(?P<not_quoted>[^"]*)"
       | (?<![0-9])"(?P<quoted>[^"]*)"
       | (?<![^\s(])-(?P<not_plain>[^\W\d_][^\s"`]*)
@@ -59,8 +61,13 @@ class Phrasing:
         return tuple(word for group in self.groups for clause in group for word in clause.words)
 
 
+def plain_quotes(text: str) -> str:
+    """Every kind of double quote as the straight one, each in its place."""
+    return text.translate(_QUOTES)
+
+
 def parse(text: str) -> Phrasing:
-    text = storable(text).translate(_QUOTES)
+    text = plain_quotes(storable(text))
     groups: list[Group] = []
     excluded: list[Clause] = []
     wanted: list[Word] = []
@@ -90,11 +97,13 @@ def parse(text: str) -> Phrasing:
 
 def _clauses(kind: str, typed: str, words: tuple[Word, ...]) -> list[Clause]:
     if kind == "plain":
-        return [Clause(typed, (_without_possessive(word, typed),)) for word in words]
+        if re.search(r"['\u2019][sS]\b", typed):
+            words = tuple(map(_without_possessive, words))
+        return [Clause(typed, (word,)) for word in words]
     return [Clause(typed, words, quoted=kind == "quoted")] if words else []
 
 
-def _without_possessive(word: Word, typed: str) -> Word:
-    if len(word.parts) > 1 and word.parts[-1] == "s" and re.search(r"['\u2019][sS]\b", typed):
+def _without_possessive(word: Word) -> Word:
+    if len(word.parts) > 1 and word.parts[-1] == "s":
         return replace(word, parts=word.parts[:-1], terms=word.terms[:-1], joined=())
     return word

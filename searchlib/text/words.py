@@ -91,9 +91,10 @@ def term_hash(term: str) -> int:
 def words_in(text: str) -> Iterator[Word]:
     known: dict[str, Word] = {}  # one character can fold to four words, so repeats must be cheap
     for match in _WORD.finditer(fold(text)):
-        if match[0] not in known:
-            known[match[0]] = _word(match)
-        yield known[match[0]]
+        written = match[0]
+        if written not in known:
+            known[written] = _word(match)
+        yield known[written]
 
 
 def located_words(text: str) -> Iterator[tuple[int, int, Word]]:

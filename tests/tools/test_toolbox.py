@@ -208,3 +208,12 @@ async def test_unfinished_history_and_a_failed_store_never_read_as_no_match(libr
     await library.database.close()
     for name, arguments in calls:
         assert (await toolbox(library).call(name, arguments)).error
+
+
+async def test_a_filter_inside_a_phrasing_is_refused_with_the_argument_to_use(library):
+    await store(library, message(1, "widget error in: main"))
+    call = toolbox(library).call
+    output = await call("search_messages", {"phrasings": ["widget", "widget from:bo"]})
+    assert (output.error, "Use the argument `author`" in output.text) == (True, True)
+    prose = await call("search_messages", {"phrasings": ["error in: main"]})
+    assert texts(prose) == ["widget error in: main"]

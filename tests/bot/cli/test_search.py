@@ -86,6 +86,10 @@ def test_a_mistake_gets_one_line(search):
         (("a", "--limit", "0"), "`limit`"),
         (("a", "--mode", "meaning", "--newest"), "newest first"),
         (tuple("abcdef"), "up to 5 phrasings"),
+        (("a from:bo",), "Use --author."),
+        (("a", "b has:link"), "Use --has-link."),
+        (("a on:monday",), "Use --after and --before."),
+        (("a -in:general",), "“-in:general” is not supported"),
         (("x" * 401,), "401 bytes"),
         (("--batch", "missing.jsonl"), "missing.jsonl"),
     ]:
@@ -132,6 +136,38 @@ def test_a_bad_batch_line_gets_an_error_in_its_place(search, tmp_path):
     assert [each.get("line") or [hit["id"] for hit in each["hits"]] for each in answers] == [
         *(["3000"], 2, ["41"], 5, 6, 7, 8, []),
         *(["309", "308", "307"], ["309"]),
+    ]
+
+
+def test_a_key_that_was_meant_as_an_option_is_refused_and_others_are_reported(search, tmp_path):
+    refused = {
+        '"authors": ["bo"]': "Write `author`",
+        '"Author": "bo"': "Write `author`",
+        '"from": "bo"': "Write `author`",
+        '"chanel": "general"': "Write `channel`",
+        '"channel_id": 30': "Write `channel`",
+        '"hasLink": true': "Write `has_link`",
+        '"during": "2025"': "Write `after` and `before`",
+        '"mentions": "bo"': "The options are",
+        '"filters": {"author": "bo"}': "The options are",
+        '"author": "bo", "author": "eve"': "`author` twice",
+        '"limit": true': "Bad `limit`: input should be a number",
+        '"context": false': "Bad `context`",
+        '"author": true': "Bad `author`",
+        '"author": {"name": "bo"}': "Bad `author`",
+        '"pinned": "bo"': "Bad `pinned`",
+    }
+    own = '"query_id": 1, "model": "x", "relevant": [], "has-link": false'
+    batch = tmp_path / "batch.jsonl"
+    batch.write_text("".join(f'{{"query": "spray", {each}}}\n' for each in (*refused, own, own)))
+    _, out, err = search("--batch", batch)
+    *errors, first, second = map(json.loads, out.splitlines())
+    for error, words in zip(errors, refused.values(), strict=True):
+        assert words in error["error"]
+    assert first["hits"][0]["id"] == second["hits"][0]["id"] == "3000"
+    assert [line.split("`")[1] for line in err.splitlines() if "ignored" in line] == [
+        "query_id",
+        "model",
     ]
 
 

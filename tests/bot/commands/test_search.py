@@ -92,6 +92,7 @@ async def test_filters_work_as_options_and_as_discords_operators(server, sim):
         (f"launch in:<#{server.staff.id}>", {}, [inside]),
         ("launch before:yesterday", {}, [old]),
         ("launch during:2026-01-01", {}, [old]),
+        ("launch on:2026-01-01", {}, [old]),
         ("launch has:link", {}, [old]),
         ("from:sam", {}, [inside, new]),
         ("launch", {"after": "24h", "channel": "general"}, [new]),
@@ -101,6 +102,11 @@ async def test_filters_work_as_options_and_as_discords_operators(server, sim):
         reply = await server.search(server.sam, query, **options)
         assert linked(reply) == [each.id for each in expected], query
     assert "is not a date" in (await server.search(server.sam, "a after:soonish")).content
+    for refused in ("-from:ana", "-in:general", "has:none", "has:link or has:file"):
+        reply = await server.search(server.sam, f"launch {refused}")
+        assert f"“{refused}” is not supported" in reply.content
+    reply = await server.search(server.sam, "launch on:2026-01-01 after:2026-01-02")
+    assert "fits the other dates" in reply.content
     assert "limit is 400" in (await server.search(server.sam, "a" * 401)).content
 
 
@@ -109,7 +115,9 @@ async def test_filters_work_as_options_and_as_discords_operators(server, sim):
     [
         ('FROM:"Ana B" hi from:@bo from:me', "hi", {"authors": ("Ana B", "@bo", "<@7>")}),
         ("after:7d has:images pinned:true", "", {"after": "7d", "has_file": True, "pinned": True}),
-        ('"error in: main" `from:x` has:none', '"error in: main" `from:x` has:none', {}),
+        ('"error in: main" `from:x` has: none', '"error in: main" `from:x` has: none', {}),
+        ("on:click on: push on:Monday", "on:click on: push", {"during": "Monday"}),
+        ("x from:ana OR from:«Bo D» y or z", "x y or z", {"authors": ("ana", "Bo D")}),
         ("login:root", "login:root", {}),
     ],
 )
