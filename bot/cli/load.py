@@ -10,7 +10,7 @@ import typer
 
 from bot.allocator import limit_arenas
 from bot.app import open_app
-from bot.cli.terminal import progress, say, warn
+from bot.cli.terminal import printable_line, progress, say, warn
 from bot.environment import load_settings
 from bot.mirror.exports.loader import Loader
 from bot.mirror.exports.reader import Export
@@ -23,8 +23,15 @@ from searchlib.background import step_back
 def import_exports(
     paths: Annotated[
         list[Path],
-        typer.Argument(metavar="PATH", readable=False, help="Files, or folders of them."),
+        typer.Argument(metavar="PATH", readable=False, help="Files, folders or zip files."),
     ],
+    not_excluded: Annotated[
+        list[int] | None,
+        typer.Option(
+            metavar="ID",
+            help="A forum or channel that is in no excluded category, where no export says so.",
+        ),
+    ] = None,
 ) -> None:
     limit_arenas()
     settings = load_settings()
@@ -34,24 +41,30 @@ def import_exports(
         problems.append(problem)
         warn(problem)
 
-    loader = Loader(report)
-    if exports := loader.survey(paths, system_clock()):
-        asyncio.run(_load(settings, loader, exports))
+    # Either may be a link to another disk.
+    loader = Loader(report, [settings.data_dir / "postgres", settings.data_dir / "index"])
+    exports = loader.survey(paths, system_clock())
+    if exports:
+        asyncio.run(_load(settings, loader, exports, not_excluded or []))
+    for line in loader.finder.passed_over():
+        say(printable_line(line))
     if problems:
         raise typer.Exit(1)
 
 
-async def _load(settings: Settings, loader: Loader, exports: list[Export]) -> None:
+async def _load(
+    settings: Settings, loader: Loader, exports: list[Export], not_excluded: list[int]
+) -> None:
     async with open_app(settings, embeddings=False) as library:
         step_back()  # not sooner, or a Postgres that this command starts would inherit it
         started = time.perf_counter()
         for channel_id in settings.excluded_channels:
             await library.rules.exclude(channel_id)
-        with progress("Importing", sum(export.size for export in exports)) as advance:
-            report = await loader.load(library, exports, advance)
+        with progress("Importing", sum(export.file.size for export in exports)) as advance:
+            report = await loader.load(library, exports, advance, not_excluded)
         seconds = time.perf_counter() - started
     say(
-        f"Read {count(report.messages, 'message')} from {count(len(exports), 'file')} "
+        f"Read {count(report.messages, 'message')} from {count(report.files, 'file')} "
         f"in {seconds:.1f} s: {report.changed:,} new or changed."
     )
     if report.changed < report.messages:

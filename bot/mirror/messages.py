@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
-from hashlib import blake2b
 
 import discord
 
 from bot.mirror.text import Attachment, Carriers, Embed, compose_text
+from bot.mirror.webhooks import persona
 from searchlib import Author, Message
 
 _WRITTEN = {
@@ -15,7 +15,6 @@ _WRITTEN = {
     discord.MessageType.chat_input_command,
     discord.MessageType.context_menu_command,
 }
-_PERSONA_BIT = 1 << 62  # Discord's own ids stay below this until 2049.
 
 
 def storable(message: discord.Message, client: discord.Client) -> bool:
@@ -56,11 +55,7 @@ def attachments(message: discord.Message) -> list[discord.Attachment]:
 def _author(message: discord.Message) -> Author:
     # Replies to commands come through a webhook too, but a bot wrote them.
     if message.webhook_id and message.content and not message.interaction_metadata:
-        # A bridge speaks for many people, through one webhook in each channel.
-        name = message.author.name
-        persona = f"{message.guild.id if message.guild else 0} {name}"
-        digest = blake2b(persona.encode(errors="replace"), digest_size=7).digest()
-        return Author(_PERSONA_BIT | int.from_bytes(digest), name)
+        return persona(message.guild.id if message.guild else 0, message.author.name)
     return to_author(message.author)
 
 

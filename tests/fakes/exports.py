@@ -11,6 +11,14 @@ def user(name="ana", user_id=7, **fields):
     return {"id": str(user_id), "name": name, "discriminator": "0000", "isBot": False} | fields
 
 
+def bot_account(name="helper", user_id=8, **fields):
+    return user(name, user_id, discriminator="1411", isBot=True) | fields
+
+
+def webhook(name, webhook_id=900):
+    return user(name, webhook_id, nickname=name, isBot=True)
+
+
 def message(message_id, content, **fields):
     """A message sent `message_id` minutes after the start."""
     return {

@@ -1,15 +1,18 @@
-"""Finding exports, and telling a file of another kind what it is."""
+"""One file to import, and telling a file of another kind what it is."""
 
 import json
-import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from bot.errors import UserError
 
 SNIFFED_BYTES = 4096
 EXPORT_AGAIN = "Export the channel with DiscordChatExporter and `-f Json`."
+UNPACK = "Unpack it and import the folder."
 
 _LACKS_IDS = f"which has no message ids to link to. {EXPORT_AGAIN}"
 _OTHER_EXPORTS = {
@@ -31,54 +34,57 @@ class ExportError(UserError):
         super().__init__(f"{path} {problem}")
 
 
-def find_exports(path: Path) -> list[Path]:
-    """A file as it is, or everything under a folder that was probably meant to be imported."""
-    if not path.exists():
-        raise ExportError(path, "does not exist. Check the path, and quote it if it has spaces.")
-    if not path.is_dir():
-        return [path]
-    if found := sorted(_walk(path)):
-        return found
-    raise ExportError(path, f"holds no .json file. {EXPORT_AGAIN}")
+@dataclass(frozen=True, slots=True)
+class ExportFile:
+    """A file on disk, or in a zip."""
+
+    path: Path  # only to name it; a file in a zip is `exports.zip/general.json`
+    size: int  # in bytes, unpacked
+    open: Callable[[], IO[bytes]]
+
+    def beginning(self) -> bytes:
+        with self.open() as stream:
+            return stream.read(SNIFFED_BYTES)
 
 
-def beginning(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(SNIFFED_BYTES)
+@contextmanager
+def reporting(path: Path, on_problem: Callable[[str], None]) -> Iterator[None]:
+    """Turn one file's failure into one line, so that it stops no other."""
+    try:
+        yield
+    except ExportError as error:
+        on_problem(str(error))
+    except OSError as error:
+        cause = f"could not be read ({error.strerror}). Check the path and its permissions."
+        on_problem(f"{error.filename or path} {cause}")
 
 
 def opening_text(head: bytes) -> str:
     return head.decode(json.detect_encoding(head), errors="replace").lstrip()
 
 
-def not_an_export(path: Path) -> ExportError:
-    head = beginning(path)
-    if head.startswith(_ARCHIVES):
-        return ExportError(path, "is an archive. Unpack it and import the folder.")
-    if not opening_text(head):
-        return ExportError(path, f"is empty. {EXPORT_AGAIN}")
-    fallback = f"is not a DiscordChatExporter JSON export. {EXPORT_AGAIN}"
-    return ExportError(path, _other_export(head) or fallback)
+def opens_like_an_export(head: bytes) -> bool:
+    """Whether it starts with one of an export's keys. Tools such as jq may reorder them."""
+    keys = "guild|channel|dateRange|exportedAt|messages|messageCount"
+    return re.match(rf'\{{\s*"({keys})"\s*:', opening_text(head)) is not None
 
 
-def _other_export(head: bytes) -> str | None:
+def is_archive(head: bytes) -> bool:
+    return head.startswith(_ARCHIVES)
+
+
+def other_export(head: bytes) -> str | None:
+    """What to say of a chat export in a format that cannot be imported."""
     text = opening_text(head)
     return next((what for start, what in _OTHER_EXPORTS.items() if re.match(start, text)), None)
 
 
-def _walk(folder: Path) -> Iterator[Path]:
-    def refuse(error: OSError) -> None:
-        raise error
-
-    for parent, folders, names in os.walk(folder, onerror=refuse):
-        # With --media, members' own uploads are saved beside each export, and some are JSON.
-        folders[:] = [name for name in folders if not name.endswith("_Files") and name[0] != "."]
-        for path in (Path(parent, name) for name in names if name[0] != "."):
-            suffix = path.suffix.lower()
-            if suffix == ".json" or (
-                suffix in (".csv", ".html", ".txt")
-                and os.access(path, os.R_OK)
-                and path.is_file()
-                and _other_export(beginning(path))
-            ):
-                yield path
+def not_an_export(file: ExportFile) -> ExportError:
+    head = file.beginning()
+    if is_archive(head):
+        what = "a zip inside a zip" if head.startswith(b"PK") else "an archive other than a zip"
+        return ExportError(file.path, f"is {what}. {UNPACK}")
+    if not opening_text(head):
+        return ExportError(file.path, f"is empty. {EXPORT_AGAIN}")
+    fallback = f"is not a DiscordChatExporter JSON export. {EXPORT_AGAIN}"
+    return ExportError(file.path, other_export(head) or fallback)

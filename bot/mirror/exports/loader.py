@@ -1,24 +1,31 @@
 """Importing many exports: parsing, storing and indexing run side by side."""
 
 import asyncio
+import shutil
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 import searchlib
-from bot.mirror.exports.files import ExportError, find_exports
+from bot.errors import UserError
+from bot.mirror.exports.exclusions import find_doubtful
+from bot.mirror.exports.files import reporting
+from bot.mirror.exports.finder import Finder
 from bot.mirror.exports.reader import Export, open_export, read_messages
+from bot.plurals import count
 from searchlib.records import Message
 
 BATCH_MESSAGES = 5000
 BATCH_CHARS = 4_000_000
+# `doctor` fails under 200 MB. The rest is for one batch, with its log and its part of the index.
+LEAST_FREE_MB = 300
 
 
 @dataclass(frozen=True, slots=True)
 class Report:
+    files: int
     messages: int
     changed: int  # the rest were already stored, deleted, excluded or opted out
     skipped: Mapping[str, int]  # notices and messages with nothing to search, by kind
@@ -31,30 +38,51 @@ class _Batch:
 
 
 class Loader:
-    """Imports what it can, and passes each file's problem to `on_problem` as one line."""
+    """Imports what it can, and passes each file's problem to `on_problem` as one line.
 
-    def __init__(self, on_problem: Callable[[str], None]) -> None:
+    It stops before the disk that holds any of `folders` is full.
+    """
+
+    def __init__(self, on_problem: Callable[[str], None], folders: Sequence[Path] = ()) -> None:
         self._on_problem = on_problem
+        self._folders = folders
+        self.finder = Finder(on_problem)
 
     def survey(self, paths: Iterable[Path], now: datetime) -> list[Export]:
         """Read the header of every export under these paths, once each."""
-        files: dict[Path, Path] = {}
-        for path in paths:
-            with self._reporting(path):
-                files |= {file.resolve(): file for file in find_exports(path)}
         exports = []
-        for file in files.values():
-            with self._reporting(file):
-                exports.append(open_export(file, now))
+        for path in paths:
+            for file in self.finder.find(path):
+                with reporting(file.path, self._on_problem):
+                    exports.append(open_export(file, now))
         return exports
+
+    async def _drop_doubtful(
+        self, library: "searchlib.Library", exports: Sequence[Export], not_excluded: Collection[int]
+    ) -> list[Export]:
+        """Leave out what might lie under an exclusion, with a line for each channel."""
+        doubtful = await find_doubtful(library, exports, not_excluded)
+        for channel, files in doubtful.items():
+            name = "a thread" if channel.kind.is_thread else f"#{channel.name or 'unknown'}"
+            self._on_problem(
+                f"Left out {count(len(files), 'file')} of {name} ({channel.id}), such as "
+                f"{files[0].file.path}: no export says where it is, so it may be in an excluded "
+                "category. Import again once the bot has seen the server, or, if it is not "
+                f"excluded, with `--not-excluded {channel.id}`."
+            )
+        dropped = {export for files in doubtful.values() for export in files}
+        return [export for export in exports if export not in dropped]
 
     async def load(
         self,
         library: "searchlib.Library",
         exports: Sequence[Export],
         advance: Callable[[int], None],
+        not_excluded: Collection[int] = (),
     ) -> Report:
         """Store the exports and return once their words can be found. `advance` counts bytes."""
+        self._check_room(stored=0)
+        exports = await self._drop_doubtful(library, exports, not_excluded)
         # Channels go first, so that an excluded category covers a thread whose file comes early.
         await library.writer.put_servers(dict.fromkeys(export.server for export in exports))
         await library.writer.put_channels(
@@ -68,6 +96,7 @@ class Loader:
         try:
             while batch := await parsing:
                 parsing = asyncio.create_task(asyncio.to_thread(next, batches, None))
+                self._check_room(stored=messages)
                 changed += await library.writer.put_messages(batch.messages)
                 messages += len(batch.messages)
                 advance(batch.size)
@@ -80,7 +109,17 @@ class Loader:
             indexing.cancel()
             await asyncio.gather(parsing, indexing, return_exceptions=True)
         await library.sync()
-        return Report(messages, changed, skipped)
+        return Report(len(exports), messages, changed, skipped)
+
+    def _check_room(self, stored: int) -> None:
+        for folder in filter(Path.exists, self._folders):
+            free_mb = shutil.disk_usage(folder).free // 1_000_000
+            if free_mb < LEAST_FREE_MB:
+                raise UserError(
+                    f"Stopped after {count(stored, 'message')}, before the disk is full: {folder} "
+                    f"has {free_mb:,} MB free, and an import needs {LEAST_FREE_MB:,}. Nothing is "
+                    "lost. Free some space and run the same command again to import the rest."
+                )
 
     def _batches(self, exports: Sequence[Export], skipped: Counter[str]) -> Iterator[_Batch]:
         """Batches span files, since most threads hold a handful of messages."""
@@ -88,7 +127,7 @@ class Loader:
         chars = 0
         sizes: list[int] = []
         for export in exports:
-            with self._reporting(export.path):
+            with reporting(export.file.path, self._on_problem):
                 for message in read_messages(export, sizes.append):
                     if isinstance(message, str):
                         skipped[message] += 1
@@ -100,13 +139,3 @@ class Loader:
                         messages, chars = [], 0
                         sizes.clear()
         yield _Batch(messages, sum(sizes))
-
-    @contextmanager
-    def _reporting(self, path: Path) -> Iterator[None]:
-        try:
-            yield
-        except ExportError as error:
-            self._on_problem(str(error))
-        except OSError as error:
-            cause = f"could not be read ({error.strerror}). Check the path and its permissions."
-            self._on_problem(f"{error.filename or path} {cause}")

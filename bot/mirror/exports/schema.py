@@ -16,7 +16,7 @@ Time = Annotated[AwareDatetime, Field(gt=LONG_AGO, lt=datetime(3000, 1, 1, tzinf
 
 
 class Exported(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, coerce_numbers_to_str=True)
+    model_config = ConfigDict(alias_generator=to_camel)
 
 
 class Guild(Exported):
@@ -41,12 +41,13 @@ class Header(Exported):
 
 class Role(Exported):
     id: Id
-    name: str
+    name: Name
 
 
 class User(Exported):
     id: Id
     name: Name
+    discriminator: str | None = None
     nickname: Name | None = None
     is_bot: bool = False
     roles: tuple[Role, ...] | None = None
@@ -83,7 +84,8 @@ class Body(Exported):
 
     content: str | None
     attachments: tuple[Attachment, ...] | None = None
-    embeds: tuple[Embed, ...] | None = None
+    # Discord allows 10, and the content is searched once for each.
+    embeds: Annotated[tuple[Embed, ...], Field(max_length=100)] | None = None
     stickers: tuple[Named, ...] | None = None
 
 
@@ -101,6 +103,7 @@ class Message(Body):
     mentions: tuple[User, ...] | None = None
     reference: Reference | None = None
     forwarded_message: Body | None = None
+    interaction: Named | None = None
 
 
 def first_fault(error: ValidationError) -> str:

@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -6,7 +7,8 @@ import time
 
 import psycopg
 
-from tests.fakes.exports import export, message, write
+from bot.mirror.exports import loader
+from tests.fakes.exports import export, message, thread, write
 
 EVERY_ROW = "SELECT id, channel_id, author_id, sent_at, seen_at, text FROM messages ORDER BY id"
 SMALL_BATCHES = (
@@ -73,3 +75,36 @@ def test_an_import_killed_midway_ends_as_an_unbroken_one(
     assert backscroll("import", path)[0] == 0
     for query in (EVERY_ROW, "SELECT id, name, messages FROM authors"):
         assert rows(database_url, query) == rows(unbroken, query)
+
+
+def test_a_forum_of_unknown_place_waits_for_the_operators_word(backscroll, tmp_path, monkeypatch):
+    monkeypatch.setenv("EXCLUDED_CHANNELS", str(10**17))
+    path = write(tmp_path / "a.json", thread([message(41, "in doubt")], 40, 31, "help"))
+    status, out, err = backscroll("import", path)
+    assert (status, "0 new or changed" in out, "#help (31)" in err) == (1, True, True)
+    status, out, _ = backscroll("import", path, "--not-excluded", "31")
+    assert (status, "1 new or changed" in out) == (0, True)
+
+
+def test_an_import_stops_before_the_disk_is_full_and_can_be_resumed(
+    backscroll, database_url, tmp_path, monkeypatch
+):
+    path = write(tmp_path / "a.json", export([message(n, f"seed{n}") for n in range(1, 51)]))
+    real = shutil.disk_usage(tmp_path)
+
+    def filling(_):
+        [(stored,)] = rows(database_url, "SELECT count(*) FROM messages")
+        return real._replace(free=(319 - stored) * 1_000_000)
+
+    monkeypatch.setattr(loader, "BATCH_MESSAGES", 10)
+    with monkeypatch.context() as small_disk:
+        small_disk.setattr(shutil, "disk_usage", filling)
+        status, _, err = backscroll("import", path)
+    assert (status, len(rows(database_url, EVERY_ROW))) == (1, 20)
+    assert "Stopped after 20 messages" in err
+    assert "299 MB free" in err
+
+    status, out, _ = backscroll("import", path)
+    assert (status, "30 new or changed" in out) == (0, True)
+    hits = json.loads(backscroll("search", "seed20", "--mode", "keyword", "--json")[1])["hits"]
+    assert hits[0]["id"] == "20"

@@ -8,7 +8,7 @@ import pytest
 
 from bot.mirror.exports import loader
 from bot.mirror.exports.loader import Loader, Report
-from searchlib import Author, Channel, Message, Query, Scope, Server
+from searchlib import Author, Channel, ChannelKind, Message, Query, Scope, Server
 from tests.fakes.exports import (
     CATEGORY,
     GENERAL,
@@ -51,10 +51,10 @@ async def test_batches_span_files_and_everything_is_findable_on_return(library, 
     ]
     files.append(export([message(1, "Joined the server.", type="GuildMemberJoin")]))
     skipped = {"type GuildMemberJoin": 1}
-    assert await load(*files) == Report(15, changed=15, skipped=skipped)
+    assert await load(*files) == Report(6, 15, changed=15, skipped=skipped)
     answer = await library.search(await library.reader.everything(), Query(("marrow",), limit=15))
     assert len(answer.hits) == 15
-    assert await load(*files) == Report(15, changed=0, skipped=skipped)
+    assert await load(*files) == Report(6, 15, changed=0, skipped=skipped)
 
 
 @pytest.mark.parametrize("dated", [True, False])
@@ -143,3 +143,88 @@ async def test_an_excluded_category_covers_a_thread_whose_file_comes_first(libra
     await library.rules.exclude(CATEGORY)
     report = await load(thread([message(41, "hidden")], 40), export([message(1, "hidden")]))
     assert (report.changed, await stored(library)) == (0, [])
+
+
+FORUM, ELSEWHERE = 31, 21
+POST = thread([message(41, "in doubt")], 40, FORUM, "help")
+
+
+def before_2_27(document):
+    del document["channel"]["categoryId"]
+    return document
+
+
+@pytest.fixture
+def attempt(library, tmp_path):
+    """Import, and return the texts that are stored and the problems."""
+
+    async def attempt(*documents, not_excluded=()):
+        paths = [write(tmp_path / f"{n}.json", each) for n, each in enumerate(documents)]
+        problems = []
+        importing = Loader(problems.append)
+        exports = importing.survey(paths, library.clock())
+        await importing.load(library, exports, lambda _: None, not_excluded)
+        return [text for _, _, _, text, _ in await stored(library)], problems
+
+    return attempt
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        POST,
+        thread([message(41, "in doubt")], 40, FORUM, parent=None),
+        before_2_27(export([message(41, "in doubt")], FORUM)),
+        thread([message(41, "in doubt")], FORUM, categoryId=None),
+    ],
+    ids=["post", "unnamed parent", "old exporter", "thread of nothing"],
+)
+@pytest.mark.parametrize("category_is_known", [False, True])
+async def test_what_may_be_in_an_excluded_category_is_left_out_with_a_line(
+    library, attempt, document, category_is_known
+):
+    await library.rules.exclude(CATEGORY)
+    others = [export([])] if category_is_known else []
+    texts, [problem] = await attempt(document, *others)
+    assert texts == []
+    assert f"`--not-excluded {FORUM}`" in problem
+    assert await library.database.rows("SELECT FROM channels WHERE thread") == []
+    assert await attempt(document, not_excluded=[FORUM]) == (["in doubt"], [])
+
+
+async def test_an_earlier_imports_guess_does_not_place_a_forum(library, attempt):
+    await attempt(thread([message(51, "earlier")], 50, FORUM, "help"))
+    await library.rules.exclude(CATEGORY)
+    texts, problems = await attempt(POST)
+    assert (texts, len(problems)) == (["earlier"], 1)
+
+
+@pytest.mark.parametrize("told_by", ["discord", "an earlier import", "a later file"])
+@pytest.mark.parametrize("category", [CATEGORY, ELSEWHERE, None])
+async def test_a_known_place_decides(library, attempt, told_by, category):
+    await library.rules.exclude(CATEGORY)
+    own, documents = export([], FORUM, categoryId=category), [POST]
+    if told_by == "discord":
+        await library.writer.put_servers([Server(SERVER, "Allotments")])
+        forum = Channel(FORUM, SERVER, "help", ChannelKind.FORUM, category, seen_at=START)
+        await library.writer.put_channels([forum])
+    elif told_by == "an earlier import":
+        await attempt(own)
+    else:
+        documents.append(own)
+    expected = [] if category == CATEGORY else ["in doubt"]
+    assert await attempt(*documents) == (expected, [])
+    assert await attempt(POST, not_excluded=[FORUM]) == (expected, [])
+
+
+async def test_a_file_that_names_no_category_lifts_no_exclusion(library, attempt):
+    await library.rules.exclude(CATEGORY)
+    await attempt(export([message(1, "hidden")]))
+    assert await attempt(before_2_27(export([message(2, "hidden, and newer")]))) == ([], [])
+
+
+async def test_an_exclusion_that_cannot_hold_the_forum_raises_no_doubt(library, attempt):
+    await library.rules.exclude(GENERAL)
+    await library.rules.exclude(ELSEWHERE)
+    other_server = export([], 32, server_id=11, categoryId=ELSEWHERE)
+    assert await attempt(POST, export([]), other_server) == (["in doubt"], [])

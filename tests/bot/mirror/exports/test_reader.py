@@ -1,23 +1,39 @@
 import json
 from datetime import UTC, datetime
+from functools import partial
 
 import pytest
 
-from bot.mirror.exports import reader
-from bot.mirror.exports.files import ExportError, find_exports
+from bot.mirror.exports import stream
+from bot.mirror.exports.files import ExportError, ExportFile
 from bot.mirror.exports.reader import open_export, read_messages
+from bot.mirror.webhooks import persona
 from searchlib import Author, ChannelKind, Message
-from tests.fakes.exports import GENERAL, export, message, thread, user, write
+from tests.fakes.exports import (
+    GENERAL,
+    SERVER,
+    bot_account,
+    export,
+    message,
+    thread,
+    user,
+    webhook,
+    write,
+)
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 SAMPLE = export([message(1, "naïve 🌱"), message(2, "привет"), message(3, "last")])
+
+
+def on_disk(path):
+    return ExportFile(path, path.stat().st_size, partial(path.open, "rb"))
 
 
 def read(path):
     """The messages that were kept, and the problem if there was one."""
     kept = []
     try:
-        items = read_messages(open_export(path, NOW), lambda _: None)
+        items = read_messages(open_export(on_disk(path), NOW), lambda _: None)
         kept.extend(each for each in items if isinstance(each, Message))
     except ExportError as error:
         return kept, str(error)
@@ -47,7 +63,7 @@ def test_a_message_keeps_every_field(path):
         timestamp="2025-03-01T19:00:00.31-05:00",
         timestampEdited="2025-03-02T01:00:00+00:00",
         isPinned=True,
-        author=user(nickname="Ana B", isBot=True),
+        author=bot_account("ana", 7, nickname="Ana B"),
         attachments=[{"id": "1", "url": "x", "fileName": "plan.pdf", "fileSizeBytes": 1}],
         mentions=[user("bo", 8, nickname="Bo Bo")],
         reference={"messageId": "4", "channelId": "30", "guildId": None},
@@ -110,7 +126,9 @@ def test_raw_mentions_are_named(convert):
     [("GuildPublicThread", ChannelKind.THREAD), ("GuildPrivateThread", ChannelKind.PRIVATE_THREAD)],
 )
 def test_a_threads_category_is_its_channel(path, kind, expected):
-    post, parent = open_export(write(path, thread([], 40, 31, "help", type=kind)), NOW).channels
+    post, parent = open_export(
+        on_disk(write(path, thread([], 40, 31, "help", type=kind))), NOW
+    ).channels
     assert (post.kind, post.parent_id, parent.id, parent.name) == (expected, 31, 31, "help")
 
 
@@ -148,14 +166,14 @@ def test_a_file_cut_at_any_byte_keeps_its_whole_messages(path):
     ("tail", "words"),
     [
         (b"\0" * 9000, "not valid JSON"),
-        (b"[" * 100_000, "nested over"),
+        (b"[" * 100_000, "nested hundreds"),
         (b'{"content": "' + b"x" * 1_100_000, "over the limit of 1 MB"),
         (b" " * 5000 + b'{"content": "caf\xe9 au lait"}', "not UTF-8"),
     ],
     ids=["zeros", "deep", "huge", "latin-1"],
 )
 def test_damage_keeps_what_came_before_it(path, tail, words, monkeypatch):
-    monkeypatch.setattr(reader, "MAX_MESSAGE_MB", 1)
+    monkeypatch.setattr(stream, "MAX_MESSAGE_MB", 1)
     path.write_bytes(json.dumps(SAMPLE).encode().split(b'{"id": "3"')[0] + tail)
     kept, problem = read(path)
     assert [each.id for each in kept] == [1, 2]
@@ -210,21 +228,88 @@ def test_a_message_that_the_store_would_refuse_costs_no_other(path, fields, word
 def test_a_file_of_another_kind_is_named(path, content, words):
     path.write_text(content)
     with pytest.raises(ExportError, match=words):
-        open_export(path, NOW)
+        open_export(on_disk(path), NOW)
 
 
 def test_an_undated_export_is_as_old_as_its_last_activity_and_none_is_from_the_future(path):
     edited = message(1, "a", timestampEdited="2025-06-01T00:00:00+00:00")
     calendar = message(2, "b", embeds=[{"timestamp": "2025-12-25T00:00:00+00:00", "title": ""}])
-    undated = open_export(write(path, export([edited, calendar])), NOW)
+    undated = open_export(on_disk(write(path, export([edited, calendar]))), NOW)
     assert undated.seen_at == datetime(2025, 6, 1, tzinfo=UTC)
-    assert open_export(write(path, export([], exported_at="2099-01-01T00:00Z")), NOW).seen_at == NOW
+    write(path, export([], exported_at="2099-01-01T00:00Z"))
+    assert open_export(on_disk(path), NOW).seen_at == NOW
 
 
-def test_a_folder_yields_its_exports_and_not_what_lies_beside_them(tmp_path):
-    wanted = ["a [1].json", "deep/B [2] [part 2].JSON", "c [3].csv"]
-    others = ["a [1].json_Files/upload.json", "._a [1].json", ".git/x.json", "LICENSE", "notes.txt"]
-    for name in wanted + others:
-        write(tmp_path / name, {})
-    (tmp_path / wanted[2]).write_text("AuthorID,Author")
-    assert set(find_exports(tmp_path)) == {tmp_path / name for name in wanted}
+@pytest.mark.parametrize(
+    ("escaped", "text"),
+    [
+        (r"a\udc00b", "ab"),
+        (r"a\uD83D", "a"),
+        (r"a\ud83d\u0041", "aA"),
+        (r"\udf31\ud83c\udf31\ud83c", "🌱"),
+        (r"a\\ud800\udc00", r"a\ud800"),
+        ("a\tb", "a\tb"),
+    ],
+)
+def test_half_an_emoji_is_dropped_wherever_it_is_and_costs_nothing_else(path, escaped, text):
+    messages = [message(1, "HERE", author=user("HERE")), message(2, "next")]
+    path.write_text(json.dumps(export(messages, name="HERE")).replace("HERE", escaped))
+    (first, second), problem = read(path)
+    assert (first.text, first.author.name, second.text, problem) == (text, text, "next", None)
+    assert open_export(on_disk(path), NOW).channels[0].name == text
+
+
+@pytest.mark.parametrize("number", ["9" * 5000, "1e" + "9" * 30, "0." + "1" * 5000, "NaN"], ids=len)
+def test_an_absurd_number_costs_at_most_its_message(path, number):
+    messages = [message(1, "a", reactions="HERE"), message(2, "b", id="HERE"), message(3, "c")]
+    document = {"count": "HERE"} | export(messages)
+    path.write_text(json.dumps(document).replace('"HERE"', number))
+    kept, problem = read(path)
+    assert [each.id for each in kept] == [1, 3]
+    assert "number 2 in the file (id: " in problem
+
+
+def test_a_long_string_is_scanned_a_bounded_number_of_times(path, monkeypatch):
+    scanned, decode = [], stream._DECODER.raw_decode
+
+    def counting(text, at):
+        scanned.append(len(text) - at if text.startswith('{"id": "1",', at) else 0)
+        return decode(text, at)
+
+    monkeypatch.setattr(stream._DECODER, "raw_decode", counting)
+    path.write_text(json.dumps(export([message(1, "a", unused="x" * 5_000_000)])))
+    assert [each.text for each in read(path)[0]] == ["a"]
+    assert 5_000_000 < sum(scanned) < 15_000_000
+
+
+def test_where_a_chunk_ends_makes_no_difference(path, monkeypatch):
+    text = json.dumps({"count": -1.25e30, **SAMPLE})
+    path.write_text(text)
+    clean = read(path)
+    monkeypatch.setattr(stream, "CHUNK_BYTES", 1)
+    for padding in range(80):
+        path.write_text(" " * padding + text)
+        assert read(path) == clean
+    assert len(clean[0]) == 3
+
+
+def test_a_webhook_is_one_person_for_each_name_as_in_the_live_mirror(convert):
+    wren, finch, again = convert(
+        message(1, "I will bring the ladder", author=webhook("Wren")),
+        message(2, "I broke the ladder", author=webhook("Finch")),
+        message(3, "through another channel's webhook", author=webhook("Wren", 901)),
+    )
+    assert (wren.author, finch.author) == (persona(SERVER, "Wren"), persona(SERVER, "Finch"))
+    assert again.author == wren.author
+    assert wren.author.id == 4652515216417435976 != finch.author.id  # as it is in existing stores
+
+
+def test_what_a_bot_wrote_stays_a_bots(convert):
+    kept = convert(
+        message(1, "hello", author=bot_account("helper", 900)),
+        message(2, "", author=webhook("CI"), embeds=[{"title": "Build passed"}]),
+        message(3, "pong", author=webhook("helper"), type="20"),
+        message(4, "pong", author=webhook("helper"), interaction={"id": "1", "name": "ping"}),
+        message(5, "hello", author=webhook("helper") | {"roles": [{"id": "1", "name": "Bots"}]}),
+    )
+    assert [(each.author.id, each.author.bot) for each in kept] == [(900, True)] * 5
