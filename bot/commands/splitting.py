@@ -11,7 +11,7 @@ _TOKEN = re.compile(
       \\.                                           # an escape
     | (?P<spoiler>\|\|)
     | (?P<fence>```(?:[\w+#.-]{1,20}(?=\n))?)
-    | \[(?:\\.|[^\\\]\n]|\](?=\])){0,500}\]\([^\s)]*\)    # a masked link
+    | \[\[?(?:\\.|[^\\\[\]\n]){0,500}+\]\]?\([^\s)]*\)    # a masked link
     | <[^\s<>]+>                                    # a mention, a time or a quiet link
     | https?://[^\s`]+
     | ``[^`\n]+``(?!`) | `[^`\n]+`(?!`)
