@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from searchlib.clock import Clock, system_clock
+from searchlib.embeddings.identity import Identifier
 from searchlib.embeddings.provider import Embedder
 from searchlib.embeddings.sweep import Sweep
 from searchlib.errors import InvalidRequestError
@@ -38,8 +39,9 @@ class Library:
         self.writer = Writer(feed)
         self.rules = Rules(feed)
         self.follower = Follower(feed, index_dir)
-        self.searcher = Searcher(database, self.follower, embedder, clock)
-        self._sweep = Sweep(feed, embedder) if embedder else None
+        identifier = Identifier(feed, embedder) if embedder else None
+        self.searcher = Searcher(database, self.follower, identifier, clock)
+        self._sweep = Sweep(feed, identifier) if identifier else None
 
     async def search(self, scope: Scope, query: Query) -> Answer:
         """Search what `sync` or `run` has indexed. The answer says what could not be searched."""
@@ -72,7 +74,8 @@ class Library:
     async def run(self, *, replace_model: bool = True) -> None:
         """Index and embed every write as it comes, until cancelled.
 
-        Without `replace_model`, embed only while the store's model is this embedder's.
+        With `replace_model`, the store takes this embedder's model unless another such service is
+        running, and keeps it while this one runs. Whatever stops the embedding is logged.
         """
         async with asyncio.TaskGroup() as group:
             group.create_task(self.follower.run())

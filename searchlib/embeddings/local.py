@@ -35,6 +35,7 @@ _loading = threading.Lock()  # fastembed's list of models is global
 
 class LocalEmbedder:
     batch_size = 256
+    pinned = True  # the name says which files are loaded
 
     def __init__(self, cache_dir: Path, model: str = DEFAULT_MODEL) -> None:
         if model not in _MODELS:

@@ -12,9 +12,12 @@ Vectors = NDArray[np.float32]  # one row a text
 
 
 class Embedder(Protocol):
-    """A provider. Its calls raise `EmbeddingError`, or `TextRejectedError` for a refused text."""
+    """A provider. Its calls raise `EmbeddingError`, or `TextRejectedError` for a refused text.
 
-    model: str  # tags the vectors, so it must differ wherever they are not comparable
+    Its model is recognised by what it returns, unless it has `pinned = True` to vouch for `model`.
+    """
+
+    model: str  # its name; vectors are never compared between two names
     chunk_chars: int  # the longest text that fits the model's window
     batch_size: int  # the most texts in one call
 

@@ -4,17 +4,19 @@ import asyncio
 import os
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import aclosing, suppress
 
 import numpy as np
 import structlog
 
+from searchlib.embeddings.identity import Identifier
 from searchlib.embeddings.inputs import document_inputs
-from searchlib.embeddings.provider import Embedder, Vectors, checked, reason_for
-from searchlib.errors import StoreError, TextRejectedError
+from searchlib.embeddings.provider import Vectors, reason_for
+from searchlib.errors import EmbeddingError, StoreError, TextRejectedError
 from searchlib.request import clamp
 from searchlib.store import vectors
 from searchlib.store.feed import Feed
+from searchlib.store.models import Hold, likely_tag
 
 log = structlog.get_logger()
 
@@ -27,15 +29,18 @@ _WORKERS = clamp(os.cpu_count() or 2, 2, 6)  # in `drain`; `run` leaves the othe
 
 
 class Sweep:
-    def __init__(self, feed: Feed, embedder: Embedder) -> None:
+    def __init__(self, feed: Feed, identifier: Identifier) -> None:
         self._feed = feed
-        self._embedder = embedder
+        self._identifier = identifier
+        self._embedder = identifier.embedder
+        self._adopted: str | None = None  # the tag that `run` embeds under
         self._written = feed.listen()
         self._busy_since: float | None = None
 
     async def drain(self, progress: Callable[[int], None]) -> None:
         """Return when nothing waits, including what other processes have claimed."""
-        await vectors.adopt(self._feed, self._embedder.model, replace=True)
+        tag = await self._identifier.identify()
+        await vectors.adopt(self._feed, tag, replace=True)
 
         # A failure stops the others between batches: cancelling could leave their claims held.
         failures: list[Exception] = []
@@ -43,9 +48,14 @@ class Sweep:
         async def work() -> None:
             try:
                 while not failures:
-                    if (done := await self._step()) is not None:
+                    if (done := await self._step(tag)) is not None:
                         progress(done)
-                    elif await vectors.any_queued(self._feed.database, self._embedder.model):
+                    elif (stored := (await self._feed.head()).model) != tag:
+                        raise EmbeddingError(
+                            f"Another process changed the embedding model to {stored}, so this one "
+                            f"has stopped embedding with {tag}. Give both the same settings."
+                        )
+                    elif await vectors.any_queued(self._feed.database):
                         await asyncio.sleep(_WAIT_SECONDS)
                     else:
                         return
@@ -60,29 +70,27 @@ class Sweep:
 
     async def run(self, *, replace_model: bool) -> None:
         """Embed until cancelled, through any failure."""
-        async with asyncio.TaskGroup() as group:
-            group.create_task(self._work(replace_model))
+        async with aclosing(Hold(self._feed.database)) as hold, asyncio.TaskGroup() as group:
+            group.create_task(self._work(hold if replace_model else None))
             group.create_task(self._relieve())
 
     async def _relieve(self) -> None:
         """Embed a few of the newest messages while the worker is busy with long documents."""
         while True:
             await asyncio.sleep(_SLOW_SECONDS)
-            if self._busy_since and time.monotonic() - self._busy_since > _SLOW_SECONDS:
+            slow = self._busy_since and time.monotonic() - self._busy_since > _SLOW_SECONDS
+            if slow and self._adopted:
                 with suppress(Exception):  # the worker meets the same fault, and reports it
-                    await self._step(_FEW)
+                    await self._step(self._adopted, _FEW)
 
-    async def _work(self, replace_model: bool) -> None:
-        adopted, pause = False, _POLL_SECONDS
+    async def _work(self, hold: Hold | None) -> None:
+        self._adopted, pause = None, _POLL_SECONDS
         while True:
             try:
-                if not adopted:
-                    await vectors.adopt(self._feed, self._embedder.model, replace=replace_model)
-                    await self._embedder.load()
-                    adopted = True
+                tag = await self._current_tag(hold)
                 self._written.clear()
                 self._busy_since = time.monotonic()
-                if await self._step() is None:
+                if await self._step(tag) is None:
                     self._busy_since = None
                     with suppress(TimeoutError):
                         async with asyncio.timeout(_POLL_SECONDS):
@@ -94,20 +102,37 @@ class Sweep:
                 await asyncio.sleep(pause)
                 pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
 
-    async def _step(self, most: int | None = None) -> int | None:
+    async def _current_tag(self, hold: Hold | None) -> str:
+        """Agree with the provider and the store on a model, or raise. A `hold` may replace theirs.
+
+        The provider is asked only once something disagrees, so a start makes no call.
+        """
+        stored = (await self._feed.head()).model
+        tag = self._identifier.tag or likely_tag(self._embedder.model, stored)
+        if tag != stored and self._identifier.tag:
+            tag = await self._identifier.identify()
+        if hold:
+            await hold.keep(tag)
+        if not tag == stored == self._adopted:
+            if replaced := await vectors.adopt(self._feed, tag, replace=hold is not None):
+                log.warning("[embeddings] the model has changed; refilling", was=replaced, now=tag)
+            await self._embedder.load()
+            self._adopted = tag
+        return tag
+
+    async def _step(self, tag: str, most: int | None = None) -> int | None:
         """Embed one batch, and return for how many messages; None if there was no work."""
-        model = self._embedder.model
-        jobs = await vectors.claim(self._feed, model, most or self._embedder.batch_size)
+        jobs = await vectors.claim(self._feed, tag, most or self._identifier.batch_size)
         if not jobs:
             return None
         try:
-            return await vectors.finish(self._feed, model, jobs, await self._chunks(jobs))
+            return await vectors.finish(self._feed, tag, jobs, await self._chunks(tag, jobs))
         except BaseException:
             with suppress(StoreError):
                 await vectors.release(self._feed, jobs)
             raise
 
-    async def _chunks(self, jobs: Sequence[vectors.Job]) -> vectors.Chunks:
+    async def _chunks(self, tag: str, jobs: Sequence[vectors.Job]) -> vectors.Chunks:
         inputs = await asyncio.to_thread(
             lambda: [
                 (job.message_id, start, text)
@@ -119,8 +144,8 @@ class Sweep:
         )
         texts = list(dict.fromkeys(text for *_, text in inputs))
         made: dict[str, Vectors] = {}
-        for at in range(0, len(texts), self._embedder.batch_size):
-            made |= await self._embed(texts[at : at + self._embedder.batch_size])
+        for at in range(0, len(texts), self._identifier.batch_size):
+            made |= await self._embed(tag, texts[at : at + self._identifier.batch_size])
         kept = [each for each in inputs if each[2] in made]
         return vectors.Chunks(
             [each[0] for each in kept],
@@ -128,22 +153,27 @@ class Sweep:
             np.array([made[each[2]] for each in kept]) if kept else np.empty((0, 0), np.float32),
         )
 
-    async def _embed(self, texts: list[str]) -> dict[str, Vectors]:
+    async def _embed(self, tag: str, texts: list[str]) -> dict[str, Vectors]:
         """Vectors by text, less any text that the provider refuses."""
         try:
-            return await self._request(texts)
+            return await self._request(tag, texts)
         except TextRejectedError:
             if len(texts) > 1:
                 half = len(texts) // 2
-                return await self._embed(texts[:half]) | await self._embed(texts[half:])
+                return await self._embed(tag, texts[:half]) | await self._embed(tag, texts[half:])
         # If this is refused too, the fault is in the settings and the queue must wait.
         await self._embedder.embed_documents(["hello"])
         try:
-            return await self._request(texts)  # the refusal may have been an outage's last
+            return await self._request(tag, texts)  # the refusal may have been an outage's last
         except TextRejectedError:
             log.warning("[embeddings] the provider refused a text; it is found by words only")
             return {}
 
-    async def _request(self, texts: list[str]) -> dict[str, Vectors]:
-        made = checked(await self._embedder.embed_documents(texts), len(texts))
+    async def _request(self, tag: str, texts: list[str]) -> dict[str, Vectors]:
+        maker, made = await self._identifier.embed(texts)
+        if maker != tag:
+            raise EmbeddingError(
+                f"The provider now serves another model as {self._embedder.model}. "
+                "Embedding has to start again with that one."
+            )
         return dict(zip(texts, made, strict=True))

@@ -99,7 +99,7 @@ class Asker:
         view = selection.view
         request = Request(
             VERSION,
-            self.model,
+            view.checkpoint.model if task.queries else self.model,
             view.checkpoint.identity,
             view.checkpoint.position,
             {node_id: (each.start, each.stop) for node_id, each in assignment.items()},

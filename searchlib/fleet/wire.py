@@ -14,6 +14,7 @@ from searchlib.request import Filters
 from searchlib.search.candidates import Options
 from searchlib.search.notice import BUILDING
 from searchlib.search.plan import Plan
+from searchlib.store.models import name_of
 
 # Raise the second number when a request or a reply changes. `Presence` must never change.
 VERSION = f"{DERIVATION}.1"
@@ -59,7 +60,7 @@ class Presence:
         """What keeps this node from serving an asker of that version and model."""
         if self.version != version:
             return Problem.OTHER_VERSION
-        if self.model and model and self.model != model:
+        if self.model and model and name_of(self.model) != name_of(model):
             return Problem.OTHER_MODEL
         return None if self.ready else Problem.BUILDING
 
@@ -80,7 +81,7 @@ class Task:
 @dataclass(frozen=True, slots=True)
 class Request:
     version: str
-    model: str | None
+    model: str | None  # with vectors, their tag
     identity: str  # the database's
     position: int  # the last write that the asker has applied
     assignment: dict[str, tuple[int, int]]

@@ -13,7 +13,7 @@ import structlog
 
 from searchlib.embeddings.provider import reason_for
 from searchlib.embeddings.queries import QueryVectors
-from searchlib.errors import IndexUnavailableError
+from searchlib.errors import EmbeddingError, IndexUnavailableError
 from searchlib.index.messages import NO_ROW
 from searchlib.request import Mode
 from searchlib.results import Degraded
@@ -49,7 +49,6 @@ class Legs:
     database: Database
     steps: Steps
     query_vectors: QueryVectors | None
-    model: str | None
     facts: Facts
     selection: Selection
     plans: list[Plan]
@@ -140,10 +139,18 @@ class Legs:
         if not self.query_vectors:
             return []
         try:
-            queries = await self.query_vectors.get([plan.meaning for plan in self.plans])
+            tag, queries = await self.query_vectors.get([plan.meaning for plan in self.plans])
         except Exception as error:  # whatever a provider does, the text results still go out
             _log_semantic_failure(error)
             self.outcome.lose_meaning(Degraded.EMBEDDING_FAILED)
+            return []
+        view = self.selection.view
+        if len(view.vectors) and view.checkpoint.model != tag:
+            self.query_vectors.clear()  # the provider may have changed since they were made
+            reason = f"the stored vectors are from {view.checkpoint.model}, not from {tag}"
+            _log_semantic_failure(EmbeddingError(reason))
+            self.outcome.lose_meaning(Degraded.EMBEDDING_FAILED)
+            self.outcome.other_model = True
             return []
         try:
             with self.steps.reading():
@@ -164,17 +171,16 @@ class Legs:
         return found
 
     def _embedded(self) -> Selection | None:
-        """What may be searched by meaning; None if the index has no vectors of this model."""
+        """What may be searched by meaning; None if the index has no vectors."""
         selection, facts, view = self.selection, self.facts, self.selection.view
         if facts.embedded_scope is not facts.scope:
             selection = Selection.of(
                 view, facts.embedded_scope, selection.filters, facts.withdrawn_ids
             )
-        usable = view.checkpoint.model == self.model and len(view.vectors) > 0
         if len(selection.sample):
             embedded = view.vectors.exist_for(selection.sample)
-            self.outcome.embedded = float(embedded.mean()) * usable
-        return selection if usable else None
+            self.outcome.embedded = float(embedded.mean())
+        return selection if len(view.vectors) else None
 
 
 def _log_semantic_failure(error: Exception) -> None:

@@ -13,19 +13,26 @@ _REASONS = {
 
 
 def notice(
-    served: Mode | None, degraded: Degraded | None, coverage: Coverage, embedded: float
+    served: Mode | None,
+    degraded: Degraded | None,
+    coverage: Coverage,
+    embedded: float,
+    other_model: bool,
 ) -> str | None:
     """`embedded` is the share of the searched messages that have a vector."""
     # The first node is the asker, which stands in for any peer that fails.
     error = coverage.nodes[0].error if coverage.nodes else None
+    no_meaning = _REASONS.get(degraded) if degraded else None
+    if other_model:
+        no_meaning = "the history was embedded with another model"
     if served is None:
-        reason = _REASONS[degraded] if degraded in _REASONS and not error else None
+        reason = None if error else no_meaning
         if error == BUILDING:
             reason = "the index is still being built"
         return f"Could not search, because {reason or 'the database or the index did not answer'}."
     gaps = []
-    if degraded in _REASONS:
-        gaps.append(f"{_REASONS[degraded]}, so only the words were matched")
+    if no_meaning:
+        gaps.append(f"{no_meaning}, so only the words were matched")
     elif degraded:
         gaps.append("only part of the history was searched by meaning")
     elif embedded < _MOSTLY_EMBEDDED:

@@ -19,6 +19,7 @@ class Outcome:
     hits: list[Hit] = field(default_factory=list)
     error: str | None = None  # why some or all of this node's part did not run
     embedded: float = 1.0  # the share of the searched messages that have a vector
+    other_model: bool = False  # the stored vectors are not from the model that embeds queries
     loaded_back_to: datetime | None = None
     peers: dict[str, str | None] = field(default_factory=dict)  # why each did not answer, if so
     buckets_missing: frozenset[int] = frozenset()  # from either leg
@@ -47,7 +48,7 @@ class Outcome:
             loaded_back_to=self.loaded_back_to,
         )
         degraded = Degraded.SEMANTIC_PARTIAL if self.vectors_missing else self.degraded
-        said = notice(self.served, self.degraded, coverage, self.embedded)
+        said = notice(self.served, self.degraded, coverage, self.embedded, self.other_model)
         return Answer(
             tuple(self.hits),
             self.served,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import structlog
 
 from searchlib.clock import Clock
-from searchlib.embeddings.provider import Embedder
+from searchlib.embeddings.identity import Identifier
 from searchlib.embeddings.queries import QueryVectors
 from searchlib.errors import SearchError
 from searchlib.index.follower import Follower
@@ -39,13 +39,12 @@ _SPARE_HITS = 4  # read back as well, in case Postgres no longer confirms some
 
 class Searcher:
     def __init__(
-        self, database: Database, follower: Follower, embedder: Embedder | None, clock: Clock
+        self, database: Database, follower: Follower, identifier: Identifier | None, clock: Clock
     ) -> None:
         self._database = database
         self._follower = follower
-        self._embedder = embedder
         self._clock = clock
-        self._query_vectors = QueryVectors(embedder) if embedder else None
+        self._query_vectors = QueryVectors(identifier) if identifier else None
         self.steps = Steps(follower.suspect_damage)
         self.fleet: Asker | None = None
         self.metrics: Metrics | None = None
@@ -58,7 +57,7 @@ class Searcher:
         parsed = [parse(text) for text in dict.fromkeys(query.phrasings)]
         mode = Mode.KEYWORD if query.newest_first else query.mode or Mode.HYBRID
         outcome = Outcome(mode, mode_chosen=bool(query.mode))
-        if not self._embedder:
+        if not self._query_vectors:
             outcome.lose_meaning(Degraded.NO_EMBEDDINGS)
         if metrics := self.metrics:
             metrics.in_flight.inc()
@@ -80,7 +79,7 @@ class Searcher:
     async def _search(
         self, scope: Scope, query: Query, phrasings: list[Phrasing], outcome: Outcome
     ) -> None:
-        if not scope.channel_ids or not (phrasings or self._embedder):
+        if not scope.channel_ids or not (phrasings or self._query_vectors):
             return
         if phrasings and not self._follower.view and not self._follower.running:
             await self._follower.sync()
@@ -126,7 +125,6 @@ class Searcher:
             self._database,
             self.steps,
             self._query_vectors,
-            self._embedder.model if self._embedder else None,
             facts,
             selection,
             [make_plan(selection, each, facts, now) for each in phrasings],

@@ -3,6 +3,7 @@
 from searchlib.request import Scope
 from searchlib.results import Status
 from searchlib.store.database import Database, id_array
+from searchlib.store.models import likely_tag
 from searchlib.store.scoping import checked, in_scope
 from searchlib.store.vectors import EMBEDDABLE, LACKS_VECTOR
 
@@ -26,6 +27,7 @@ _YET_TO_QUEUE = f"SELECT count(*) FROM {EMBEDDABLE} WHERE c.id = ANY(%(scope)s) 
 async def status(database: Database, scope: Scope, model: str | None) -> Status:
     """Counts for the scope's channels. With no `model`, the vectors are the last one's."""
     [(last_model,)] = await database.rows("SELECT model FROM store")
+    model = model and likely_tag(model, last_model)
     within = in_scope("channel_id", scope)
     queued = f"{_QUEUED} WHERE {within}"
     waiting_sql = "0" if not model else queued if model == last_model else _YET_TO_QUEUE

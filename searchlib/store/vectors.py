@@ -7,10 +7,12 @@ from datetime import timedelta
 import numpy as np
 
 from searchlib.embeddings.provider import Vectors
+from searchlib.errors import EmbeddingError
 from searchlib.records import MAX_ID
 from searchlib.request import SHORT_CHARS
 from searchlib.store.database import Database, column, id_array
 from searchlib.store.feed import Feed, Write
+from searchlib.store.models import is_held
 from searchlib.store.visible import onward
 
 LEASE = timedelta(minutes=5)  # for a frozen worker; a dead one's claims end with its connection
@@ -23,6 +25,19 @@ EMBEDDABLE = r"""
     JOIN servers s ON s.id = c.server_id AND s.embeddings AND m.text ~ '\S'
 """
 LACKS_VECTOR = "NOT EXISTS (SELECT FROM vectors WHERE message_id = m.id AND model = %(model)s)"
+# A job for each (message_id, position) in `chosen`, newest first.
+_JOBS = f"""
+    SELECT m.id, chosen.position, m.text, CASE
+        WHEN before.text IS NULL AND c.thread THEN c.name
+        WHEN length(m.text) < {SHORT_CHARS} THEN coalesce(before.text, '')
+        ELSE '' END
+    FROM chosen JOIN messages m ON m.id = message_id JOIN channels c ON c.id = m.channel_id
+    LEFT JOIN LATERAL (
+        SELECT left(text, 1000) AS text FROM messages
+        WHERE {onward("m.channel_id", "m.id", earlier=True)} LIMIT 1
+    ) before ON true
+    ORDER BY m.id DESC
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,16 +112,29 @@ async def enqueue(write: Write, where: str, params: Mapping[str, object]) -> Non
     )
 
 
-async def adopt(feed: Feed, model: str, *, replace: bool) -> None:
-    """Queue all that lacks a vector from `model`. Another model gives way only with `replace`."""
+async def adopt(feed: Feed, model: str, *, replace: bool) -> str | None:
+    """Queue all that lacks a vector from `model`, and return the model that it replaced, if any.
+
+    Another model gives way only with `replace`, and never while a running service holds it.
+    """
     async with feed.write() as write:
-        if write.model not in (None, model) and not replace:
-            return
+        replaced = write.model if write.model != model else None
+        if replaced and not replace:
+            raise EmbeddingError(
+                f"The store's embedding model is {replaced}, and this process has {model}, so it "
+                "embeds nothing. Give it the bot's embedding settings."
+            )
+        if replaced and await is_held(write):
+            raise EmbeddingError(
+                f"A running bot embeds with {replaced}, and these settings give {model}. Use the "
+                "bot's settings, or restart the bot with these, and it embeds everything again."
+            )
         if write.model != model:
             await write.connection.execute("UPDATE store SET model = %s", [model])
             await write.connection.execute("DELETE FROM embedding_queue")
             write.model = model
         await enqueue(write, LACKS_VECTOR, {})
+        return replaced
 
 
 async def claim(feed: Feed, model: str, count: int) -> list[Job]:
@@ -120,22 +148,13 @@ async def claim(feed: Feed, model: str, count: int) -> list[Job]:
                 OR claimed_by NOT IN (SELECT pid FROM pg_stat_activity)
             )
             ORDER BY message_id DESC LIMIT %(count)s FOR UPDATE SKIP LOCKED
-        ), claimed AS (
+        ), chosen AS (
             UPDATE embedding_queue
             SET claimed_by = pg_backend_pid(), claimed_until = %(now)s + %(lease)s
             WHERE message_id = ANY(ARRAY(SELECT message_id FROM free))
             RETURNING message_id, position
         )
-        SELECT m.id, claimed.position, m.text, CASE
-            WHEN before.text IS NULL AND c.thread THEN c.name
-            WHEN length(m.text) < {SHORT_CHARS} THEN coalesce(before.text, '')
-            ELSE '' END
-        FROM claimed JOIN messages m ON m.id = message_id JOIN channels c ON c.id = m.channel_id
-        LEFT JOIN LATERAL (
-            SELECT left(text, 1000) AS text FROM messages
-            WHERE {onward("m.channel_id", "m.id", earlier=True)} LIMIT 1
-        ) before ON true
-        ORDER BY m.id DESC
+        {_JOBS}
         """,
         {"model": model, "count": count, "now": feed.clock(), "lease": LEASE},
     )
@@ -150,11 +169,34 @@ async def release(feed: Feed, jobs: Sequence[Job]) -> None:
         )
 
 
-async def any_queued(database: Database, model: str) -> bool:
-    [(queued,)] = await database.rows(
-        "SELECT model = %s AND EXISTS (SELECT FROM embedding_queue) FROM store", [model]
+async def any_queued(database: Database) -> bool:
+    return bool(await database.rows("SELECT FROM embedding_queue LIMIT 1"))
+
+
+async def any_stored(database: Database, model: str) -> bool:
+    return bool(await database.rows("SELECT FROM vectors WHERE model = %s LIMIT 1", [model]))
+
+
+async def sample(database: Database, model: str, count: int) -> list[Job]:
+    """Embedded messages that may go to the provider, evenly from the oldest to the newest."""
+    rows = await database.rows(
+        f"""
+        WITH embedded AS (
+            SELECT message_id, row_number() OVER (ORDER BY message_id) - 1 AS place,
+                count(*) OVER () - 1 AS last
+            FROM (
+                SELECT DISTINCT message_id FROM {EMBEDDABLE}
+                JOIN vectors ON message_id = m.id AND model = %(model)s
+            ) ids
+        ), chosen AS (
+            SELECT message_id, 0 AS position FROM embedded
+            WHERE place = last OR mod(place, last / %(count)s + 1) = 0
+        )
+        {_JOBS}
+        """,
+        {"model": model, "count": count},
     )
-    return bool(queued)
+    return [Job(*row) for row in rows]
 
 
 async def finish(feed: Feed, model: str, jobs: Sequence[Job], chunks: Chunks) -> int:

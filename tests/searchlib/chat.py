@@ -78,6 +78,7 @@ class WordEmbedder:
 
     chunk_chars = 500
     batch_size = 256
+    pinned = True  # so that its calls hold no probe
 
     def __init__(self, model="words", width=256):
         self.model, self.width = model, width
