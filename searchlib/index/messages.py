@@ -113,14 +113,18 @@ class MessageTable:
         self._place = np.zeros(len(self.id), np.int32)
         self._place[self._sequence] = np.arange(self.count, dtype=np.int32)
 
-        replies = live[self.reply_to[live] != 0]
-        self._replies = replies[np.argsort(self.reply_to[replies], kind="stable")].astype(np.int32)
+        replies = self._by_id[(self.reply_to != 0)[self._by_id]]
+        self._replies = replies[np.argsort(self.reply_to[replies], kind="stable")]
         self._replied_to = self.reply_to[self._replies]
         self.mean_keys = max(float(self.keys_own[live].mean()), 1.0) if self.count else 1.0
 
     def alive(self, rows: Rows | slice = slice(None), without: int = 0) -> Mask:
         """Whether each row is current, and lacks these flags for bots and unconfirmed messages."""
         return np.asarray(self._standing[rows] & (_DEAD | without) == 0)
+
+    def spaced(self, most: int) -> Rows:
+        """Live rows at even steps of id, so the same messages in whatever order they came."""
+        return self._by_id[:: self.count // most + 1].astype(np.intp)
 
     def rows_of(self, ids: NDArray[Any]) -> Rows:
         """The live row of each id, or NO_ROW."""

@@ -48,7 +48,8 @@ def open_view(root: Path, checkpoint: Checkpoint, earlier: View | None) -> View:
         messages, word_index, words = same.messages, same.word_index, same.words
     else:
         word_index = earlier.word_index if earlier else WordIndex(folder)
-        messages, words = MessageTable(columns), word_index.view()
+        messages = MessageTable(columns)
+        words = word_index.view(deletions=messages.count < len(messages.id))
     same = unchanged("owner", "dead_vector")
     vectors = same.vectors if same else VectorTable(columns, checkpoint.width)
 

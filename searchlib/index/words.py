@@ -1,8 +1,10 @@
 """The word index: tantivy, fed with terms that are already cut and stemmed."""
 
 import json
+import math
 import struct
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
 
@@ -13,11 +15,14 @@ from tantivy import FieldType, Occur, Query
 from searchlib.index.arrays import Rows, Scores
 from searchlib.index.checkpoint import DamagedIndexError
 from searchlib.index.columns import checksum_of
+from searchlib.index.messages import BUCKETS
 
 _HEAP_BYTES = 32_000_000
 # A search pays for every segment, and tantivy cannot be told to merge them. This much memory puts
 # some 600,000 messages in each.
 _FIRST_HEAP_BYTES = 160_000_000
+_MOST_COUNTS = 4096  # of terms, remembered by a view
+_NOISE = 2e-5  # some ten steps of a float32 at a high score
 _SEGMENT_FILES = (".idx", ".pos", ".term", ".fast", ".fieldnorm", ".store")
 
 
@@ -79,11 +84,36 @@ def sent_between(after: int, before: int) -> Query:
 class WordView:
     """The word index as of one commit."""
 
-    def __init__(self, searcher: tantivy.Searcher) -> None:
+    def __init__(self, searcher: tantivy.Searcher, deletions: bool) -> None:
         self._searcher = searcher
+        self.deletions = deletions  # whether tantivy's own statistics may count deleted rows
+        self._counts: dict[str, int] = {}
+
+    def entries(self, text: str) -> int:
+        """How many rows the files list for a term. Deleted ones stay until tantivy merges."""
+        return self._searcher.doc_freq("terms", text)
 
     def frequency(self, text: str) -> int:
-        return self._searcher.doc_freq("terms", text)
+        """How many live rows have a term, whenever tantivy last merged."""
+        if not self.deletions:
+            return self.entries(text)
+        if (count := self._counts.get(text)) is None:
+            found = self._searcher.search(unscored(term(text)), 1, count=True)
+            count = found.count  # type: ignore[attr-defined]  # tantivy's stub lacks it
+            if len(self._counts) >= _MOST_COUNTS:
+                self._counts.clear()
+            self._counts[text] = count
+        return count
+
+    def live_term(self, text: str) -> Query:
+        """`term`, with the inverse frequency that it would have without the deleted rows."""
+        live = _idf(self.frequency(text), self._searcher.num_docs)
+        return Query.boost_query(term(text), live / _idf(self.entries(text), self._rows_listed))
+
+    @cached_property
+    def _rows_listed(self) -> int:
+        """Deleted ones included. Each row has one bucket."""
+        return sum(self._searcher.doc_freq("labels", f"b{bucket}") for bucket in range(BUCKETS))
 
     def top(self, query: Query, limit: int, newest: bool = False) -> tuple[Rows, Scores]:
         """The best rows with their BM25 scores, or the newest with their times."""
@@ -94,8 +124,22 @@ class WordView:
             return np.empty(0, np.intp), np.empty(0)
         rows = self._searcher.fast_field_values("row", [address for _, address in hits])
         scores = np.fromiter(map(itemgetter(0), hits), float, len(hits))
-        # The order in which terms are summed varies, so the last digits are noise.
-        return np.fromiter(rows, np.intp, len(hits)), scores.round(3)
+        return np.fromiter(rows, np.intp, len(hits)), scores if newest else without_noise(scores)
+
+
+def _idf(holding: int, rows: int) -> float:
+    """As tantivy has it."""
+    return math.log(1 + (rows - holding + 0.5) / (holding + 0.5))
+
+
+def without_noise(scores: Scores) -> Scores:
+    """Descending scores, made equal where they differ only by the order of adding their terms.
+
+    Rounding alone would part those on either side of a step, such as 1.2345001 and 1.2344999.
+    """
+    starts = np.ones(len(scores), bool)
+    starts[1:] = scores[:-1] - scores[1:] > _NOISE
+    return np.asarray(scores[starts][starts.cumsum() - 1].round(3))
 
 
 class WordIndex:
@@ -108,9 +152,9 @@ class WordIndex:
             self._index = tantivy.Index.open(str(self._folder))
         self._index.config_reader("manual")
 
-    def view(self) -> WordView:
+    def view(self, *, deletions: bool) -> WordView:
         self._index.reload()
-        return WordView(self._index.searcher())
+        return WordView(self._index.searcher(), deletions)
 
     def writer(self, rows: int) -> "WordWriter":
         """Open for writing after this many rows. Any later ones are a crashed writer's."""

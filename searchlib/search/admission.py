@@ -96,7 +96,7 @@ class Admission:
 
     @property
     def share(self) -> float:
-        """Roughly what part of the rows in the buckets is admitted."""
+        """Roughly what part of the live rows in the buckets is admitted."""
         return self._sampled[1]
 
     def _in_period(self, times: NDArray[np.int64]) -> Mask:
@@ -110,8 +110,7 @@ class Admission:
 
     @property
     def _spaced(self) -> Rows:
-        count = len(self.view.messages.id)
-        return np.arange(0, count, count // SAMPLE + 1)
+        return self.view.messages.spaced(SAMPLE)
 
     @cached_property
     def _sampled(self) -> tuple[Rows, float]:

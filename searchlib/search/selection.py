@@ -55,7 +55,7 @@ class Selection(Admission):
     def few_keys(self) -> Keys | None:
         """Every admitted row's keys, where reading them all is quicker than filtering tantivy."""
         table = self.view.messages
-        narrow = self.share < WIDE and self.share * len(table.id) < _FEW_ROWS
+        narrow = self.share < WIDE and self.share * table.count < _FEW_ROWS
         return table.keys_of(self.rows) if narrow and self.buckets == ALL_BUCKETS else None
 
     def holds(self, term: str) -> bool:

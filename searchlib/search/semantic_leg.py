@@ -65,8 +65,10 @@ def _first_stage(selection: Selection, codes: Codes, queries: Vectors, most: int
             selection.buckets, vectors, lambda rows: selection.in_buckets(vectors.owner[rows])
         )
     lists: list[Rows] = []
-    if selection.share >= _MOSTLY:
-        lists = admitted(codes.search(queries, int(most / selection.share)))
+    table = selection.view.messages
+    share = selection.share * table.count / len(table.id)  # dead rows keep their codes
+    if share >= _MOSTLY:
+        lists = admitted(codes.search(queries, int(most / share)))
     if not lists or min(map(len, lists)) < most * 0.6:
         mask = taken(selection.mask, vectors.owner) & vectors.alive
         proposed = codes.search(queries, int(most * _MORE_IN_A_PART), mask)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from tantivy import Query
 
 from searchlib.index import words
 from searchlib.index.arrays import Rows
@@ -65,14 +66,15 @@ def _loose(selection: Selection, plan: Plan, options: Options) -> Scored:
     if not (plan.loose and options.top_up_newest):
         return _best_loose(selection, plan, options.pool)
     newest, _ = selection.top(plan.loose, options.top_up_newest, newest=True)
-    return Scored(*selection.top(words.all_of([plan.loose, words.among(newest)]), options.pool))
+    query = words.all_of([_reweighed(selection, plan, plan.loose), words.among(newest)])
+    return Scored(*selection.top(query, options.pool))
 
 
 def _best_loose(selection: Selection, plan: Plan, most: int) -> Scored:
     if not plan.loose:
         return NOTHING
     if plan.binds or not (keys := selection.few_keys):
-        return Scored(*selection.top(plan.loose, most))
+        return Scored(*selection.top(_reweighed(selection, plan, plan.loose), most))
     table, terms = selection.view.messages, [term for term in plan.terms if term.loose]
     if new := [term.text for term in terms if term.text not in selection.matches]:
         selection.matches.update(zip(new, term_matches(table, keys, new), strict=True))
@@ -83,6 +85,15 @@ def _best_loose(selection: Selection, plan: Plan, most: int) -> Scored:
     rows, scores = keys.rows[places], scores[places]
     best = table.best(rows, scores, most)
     return Scored(rows[best], scores[best])
+
+
+def _reweighed(selection: Selection, plan: Plan, loose: Query) -> Query:
+    """The loose query, such that deleted messages do not sway which of its terms count most."""
+    index, terms = selection.view.words, [term.text for term in plan.terms if term.loose]
+    if not index.deletions or len(terms) == 1:
+        return loose
+    either = words.any_of([index.live_term(term) for term in terms])
+    return words.all_of([either, *plan.required], plan.excluded)
 
 
 def _corrections(selection: Selection, plan: Plan, strict: Rows) -> list[str]:

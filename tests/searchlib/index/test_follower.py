@@ -238,7 +238,7 @@ async def test_without_room_for_a_rebuild_the_index_goes_on_following(
             await chat.library.reindex()
         assert (await chat.find("lantern"), generations(folder)) == ([key], built)
     await chat.settle()
-    assert chat.library.follower.view.words.frequency("zanzibar") == 0
+    assert chat.library.follower.view.words.entries("zanzibar") == 0
 
 
 async def test_a_folder_deleted_under_a_running_library_comes_back(chat, folder, background):
@@ -295,7 +295,7 @@ async def test_erased_words_leave_the_files_within_a_day(chat, clock, folder, ba
     await (chat.writer.delete_messages([key]) if how == "deleted" else chat.edit(key, "beacon"))
     await chat.settle()
     built = generations(folder)
-    assert chat.library.follower.view.words.frequency("zanzibar") == 1
+    assert chat.library.follower.view.words.entries("zanzibar") == 1
     background(chat.library.run())
     clock.now += timedelta(hours=23)
 
@@ -303,7 +303,7 @@ async def test_erased_words_leave_the_files_within_a_day(chat, clock, folder, ba
         return not set(built) & set(generations(folder))
 
     await until(replaced)
-    assert chat.library.follower.view.words.frequency("zanzibar") == 0
+    assert chat.library.follower.view.words.entries("zanzibar") == 0
     assert await chat.find("lantern") == [kept]
 
 
