@@ -129,6 +129,9 @@ class Finder:
         path = file.path
         try:
             listed = self._open_zip(path).infolist()
+            # A damaged length makes one entry swallow those after it, which zipfile lets pass.
+            if any(b"PK\x01\x02" in entry.comment for entry in listed):
+                raise BadZipFile
         except _ZIP_FAULTS as error:
             problem = "is a zip that is damaged or cut off. Copy it or make it again."
             raise ExportError(path, problem) from error

@@ -103,6 +103,14 @@ def test_a_garbled_file_in_a_zip_gives_no_words_and_costs_no_other(tmp_path):
     assert "inner.zip is a zip inside a zip" in nested
 
 
+def test_a_zip_whose_list_hides_a_file_is_damaged(tmp_path):
+    path = zipped(tmp_path / "a.zip", {"a.json": saying("a"), "b.json": saying("b")})
+    data = bytearray(path.read_bytes())
+    data[data.index(b"PK\x01\x02") + 32] = 255  # the length of the first entry's comment
+    path.write_bytes(data)
+    assert "is a zip that is damaged" in survey(path)[1][0]
+
+
 def with_password(data):
     flags = data.index(b"PK\x01\x02") + 8
     return data[:flags] + b"\x01" + data[flags + 1 :]
