@@ -79,7 +79,7 @@ class ScheduleCommands(
             channel_id=destination.id,
             source_ids=await find_channels(self._library.reader, scope, guild, sources),
         )
-        if not await self._visible(interaction, schedule):
+        if not await self._reads_destination(interaction, schedule):
             raise UserError("You cannot read that channel. Ask an admin who can.")
         await self._scheduler.recipient(schedule).scope()
         report = await self._report(interaction, schedule)
@@ -147,12 +147,19 @@ class ScheduleCommands(
         return [each for each in schedules if await self._visible(interaction, each)]
 
     async def _visible(self, interaction: discord.Interaction, schedule: Schedule) -> bool:
-        """Whether the admin can read its destination. Where I cannot tell, it posts nothing."""
-        channel_id = schedule.channel_id or 0
+        """Whether the admin is known to be able to read its destination."""
         try:
-            report = await self._gatekeeper.explain_audience(interaction, channel_id, {channel_id})
+            return await self._reads_destination(interaction, schedule)
         except CannotPostError:
-            return True
+            # Discord hides the permissions of a channel that the bot cannot see.
+            inside = interaction.channel_id == schedule.channel_id
+            return inside or interaction.permissions.administrator
+
+    async def _reads_destination(
+        self, interaction: discord.Interaction, schedule: Schedule
+    ) -> bool:
+        channel_id = schedule.channel_id or 0
+        report = await self._gatekeeper.explain_audience(interaction, channel_id, {channel_id})
         return bool(report.usable or report.blocked)
 
     async def _report(self, interaction: discord.Interaction, schedule: Schedule) -> Report:

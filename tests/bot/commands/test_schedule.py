@@ -168,3 +168,19 @@ async def test_a_category_stands_for_its_channels_at_every_run(w):
     for texts in (posted(w.news), posted(w.ana.user.dm_channel), [caught_up], [summary]):
         assert news_in(*texts) == ["general", "later"]
     assert MARK not in w.model.sent
+
+
+async def test_a_destination_hidden_from_the_bot_stays_hidden_from_admins_outside_it(w):
+    await command(w, "add", destination=w.staff)
+    w.sim.backend.deny(w.staff.id, w.sim.bot.user.id, view_channel=True)
+    await w.sim.settle()
+
+    assert "There are no schedules" in await command(w, "list", w.bo)
+    for name in ("remove", "run"):
+        assert "There is no schedule 1" in await command(w, name, w.bo, schedule=1)
+        assert await w.bo.autocomplete(w.general, f"schedule {name}", "schedule", "") == []
+
+    role = w.guild.create_role("boss", permissions=discord.Permissions(administrator=True))
+    boss = w.guild.add_member(w.sim.create_user("Cy"), roles=[role])
+    assert "Schedule 1" in await command(w, "list", boss)
+    assert "Removed" in await private(w.ada, w.staff, "schedule remove", schedule=1)
