@@ -1,27 +1,32 @@
 """Read the settings from the environment and from `.env` in the working folder."""
 
-import difflib
-import io
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
-from dotenv.main import resolve_variables
-from dotenv.parser import parse_stream
+import structlog
 from pydantic import ValidationError
 
+from bot.env_file import Line, meant_setting, read_env_file
 from bot.errors import UserError
-from bot.settings import VARIABLES, Settings
+from bot.settings import ID_LISTS, VARIABLES, Settings
 
 ENV_FILE = Path(".env")
-MAX_FILE_BYTES = 1_000_000
-_MISSPELT = 0.9  # How alike two names must be for one to count as a slip for the other.
+
+log = structlog.get_logger()
 
 
 def load_settings() -> Settings:
-    """The environment wins over the file. An empty value counts as unset."""
-    values = _known(_read_file(ENV_FILE)) | _known(os.environ)
+    """Lists of ids add up. Otherwise the environment wins, and then the file's last line."""
+    lines = read_env_file(ENV_FILE)
+    for text in _unused(lines):
+        _warn_once(text)
+    values: dict[str, str] = {}
+    for name, typed in [*((line.name, line.value) for line in lines), *os.environ.items()]:
+        if name in VARIABLES and (value := _unquoted(typed)):
+            values[name] = f"{values.get(name, '')} {value}" if name in ID_LISTS else value
     try:
         return Settings.model_validate({VARIABLES[name]: value for name, value in values.items()})
     except ValidationError as error:
@@ -32,37 +37,37 @@ def load_settings() -> Settings:
         raise UserError(f"{subject}: {reason}.") from None
 
 
-def _known(values: Mapping[str, str | None]) -> dict[str, str]:
-    cleaned = {name: _unquoted(value or "") for name, value in values.items() if name in VARIABLES}
-    return {name: value for name, value in cleaned.items() if value}
+def overridden_settings() -> list[str]:
+    """The settings whose line in the file gives way to another value in the environment."""
+    in_file = {line.name: _unquoted(line.value) for line in read_env_file(ENV_FILE)}
+    return [
+        name
+        for name, value in in_file.items()
+        if name not in ID_LISTS and _unquoted(os.environ.get(name, "")) not in ("", value)
+    ]
+
+
+def _unused(lines: list[Line]) -> Iterator[str]:
+    """What was set and has no effect, but may have been meant that way."""
+    last = {line.name: line for line in lines}
+    for line in lines:
+        used = last[line.name]
+        if line.name not in ID_LISTS and _unquoted(line.value) != _unquoted(used.value):
+            yield (
+                f"Line {line.number} of {ENV_FILE} is not used, because line {used.number} sets "
+                f"{line.name} again. Remove one of them."
+            )
+    # Docker Compose passes the file on as the environment, which also holds others' variables.
+    for name in sorted(os.environ.keys() - VARIABLES.keys()):
+        if meant := meant_setting(name):
+            yield f"The environment sets {name}, which is not used. Did you mean {meant}?"
+
+
+@cache
+def _warn_once(text: str) -> None:
+    log.warning(text)
 
 
 def _unquoted(value: str) -> str:
     # `docker run --env-file` keeps quotes, and word processors curl them.
     return re.sub(r"""^["'“‘](.*)["'”’]$""", r"\1", value.strip()).strip()
-
-
-def _read_file(path: Path) -> dict[str, str | None]:
-    if not path.is_file():
-        return {}
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise UserError(f"{path} is over 1 MB. It should hold only NAME=value lines.")
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise UserError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
-    values = {}
-    # A line that is skipped in silence could be the one that keeps a channel out of the store.
-    for line in parse_stream(io.StringIO(text)):
-        source = line.original.string
-        number = line.original.line + source.count("\n", 0, len(source) - len(source.lstrip()))
-        if line.error or (line.key is not None and line.value is None):
-            raise UserError(f"Line {number} of {path} cannot be read. Write it as NAME=value.")
-        name = (line.key or "").upper()
-        if name not in VARIABLES and (
-            meant := difflib.get_close_matches(name, VARIABLES, 1, _MISSPELT)
-        ):
-            raise UserError(f"Line {number} of {path} sets {name}. Did you mean {meant[0]}?")
-        if line.value and not line.value.startswith("#"):
-            values[name] = line.value
-    return dict(resolve_variables(values.items(), override=False))

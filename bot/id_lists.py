@@ -6,21 +6,27 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
+_WRAPPING = "<>[]\"'“”‘’"
 
-def _parse_ids(kind: str, value: object) -> object:
-    """Take ids as people paste them: bare, quoted, bracketed, or as `#id` and `<#id>`."""
+
+def _parse_ids(kind: str, prefix: str, value: object) -> object:
+    """Take ids as people paste them: bare, in quotes or brackets, or after the kind's prefix."""
     if not isinstance(value, str):
         return value
-    words = [word.strip("<#>[]\"'“”‘’") or word for word in re.findall(r"[^\s,;]+", value)]
-    words = [word for word in words if word.strip("[]")]
-    for word in words:
-        if not (word.isdecimal() and 15 <= len(word) <= 19 and int(word) < 2**63):
+    ids = set()
+    for typed in re.findall(r"[^\s,;]+", value):
+        word = typed.strip(_WRAPPING)
+        digits = word.removeprefix(prefix)
+        if digits.isdecimal() and 15 <= len(digits) <= 19 and int(digits) < 2**63:
+            ids.add(int(digits))
+        elif word:
             raise ValueError(
                 f"{word!r} is not a {kind}'s id. In Discord, turn on Developer Mode, "
                 f"right-click the {kind} and choose Copy {kind.title()} ID"
+                + (". For a comment, put a space on each side of #" if "#" in word else "")
             )
-    return frozenset(map(int, words))
+    return frozenset(ids)
 
 
-ChannelIds = Annotated[frozenset[int], BeforeValidator(partial(_parse_ids, "channel"))]
-ServerIds = Annotated[frozenset[int], BeforeValidator(partial(_parse_ids, "server"))]
+ChannelIds = Annotated[frozenset[int], BeforeValidator(partial(_parse_ids, "channel", "#"))]
+ServerIds = Annotated[frozenset[int], BeforeValidator(partial(_parse_ids, "server", ""))]

@@ -92,3 +92,9 @@ VARIABLES = {
     str(field.validation_alias or name).upper(): name
     for name, field in Settings.model_fields.items()
 }
+# The variables that list ids. Every place that sets one adds to it.
+ID_LISTS = {
+    variable
+    for variable, name in VARIABLES.items()
+    if Settings.model_fields[name].annotation == frozenset[int]
+}
