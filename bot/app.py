@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import psycopg
 from pydantic import SecretStr
 
 from bot.errors import UserError
@@ -17,6 +18,7 @@ from searchlib import Embedder, Library, StoreError, open_library
 from searchlib.embeddings.gemini import GeminiEmbedder
 from searchlib.embeddings.local import DEFAULT_MODEL, LocalEmbedder
 from searchlib.embeddings.openai import OpenAIEmbedder
+from searchlib.store.database import CONNECT_SECONDS, translated
 
 if TYPE_CHECKING:
     from bot.postgres.server import EmbeddedPostgres
@@ -43,6 +45,24 @@ def open_postgres(settings: Settings) -> Iterator[Postgres]:
 
     with embedded_postgres(settings.data_dir / "postgres", settings.cache_dir) as server:
         yield Postgres(server.url, server)
+
+
+def has_store(settings: Settings) -> bool:
+    """Whether a store has been created where the settings point. This creates nothing."""
+    if not settings.database_url:
+        return (settings.data_dir / "postgres").exists()
+    url = settings.database_url.get_secret_value()
+    try:
+        with translated(), psycopg.connect(url, connect_timeout=CONNECT_SECONDS) as connection:
+            [(found,)] = connection.execute("SELECT to_regclass('store') IS NOT NULL")
+    except StoreError as error:
+        raise _external_failure(error) from error
+    return bool(found)
+
+
+def _external_failure(error: StoreError) -> StoreError:
+    remedy = "Check DATABASE_URL and that server, or unset it to use the embedded one."
+    return StoreError(f"{str(error).rstrip('.')}. {remedy}")
 
 
 def _check_owner(data_dir: Path) -> None:
@@ -88,8 +108,7 @@ async def open_library_on(
         except StoreError as error:
             if postgres.embedded:
                 raise
-            remedy = "Check DATABASE_URL and that server, or unset it to use the embedded one."
-            raise StoreError(f"{str(error).rstrip('.')}. {remedy}") from error
+            raise _external_failure(error) from error
         if settings.nats_url:
             broker = create_broker(settings)
             from searchlib.fleet.asker import dividing

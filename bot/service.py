@@ -9,6 +9,7 @@ import structlog
 from bot.allocator import freeze_start_up
 from bot.app import Postgres, listening, open_library_on
 from bot.assistant.loop import open_assistant
+from bot.backup.restore import drop_abandoned_staging
 from bot.client import Client, create_client
 from bot.errors import UserError
 from bot.portal import explained
@@ -45,6 +46,7 @@ async def _serve(
             assistant.watch(listener.model_used)
         if not assistant.available:
             log.info("No chat model is set, so /ask shows the best-matching conversations")
+        await drop_abandoned_staging(library.database)
         freeze_start_up()
         while True:
             async with await create_client(settings, library, assistant) as client:

@@ -1,26 +1,33 @@
 """The backup file: a ZIP archive of a manifest and each table in Postgres's binary COPY format."""
 
-import os
 import re
-import tempfile
+import struct
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import IO, Literal
 
 import psycopg
+import structlog
 from pydantic import BaseModel, ValidationError
 
+from bot.backup.drafts import publish, remove_abandoned, unnamed_file
 from bot.errors import UserError
+from bot.plurals import count
 from searchlib.store.database import CONNECT_SECONDS, translated
 from searchlib.store.migrate import MIGRATIONS, revisions
 
 MANIFEST = "backscroll.json"
 BLOCK_BYTES = 1 << 20
+# The identity and position in `store`, past COPY's header, `single` and each field's length.
+_STORE_ROW = struct.Struct(">30x16s4xq")
 
 Progress = Callable[[int], None]
+
+log = structlog.get_logger()
 
 
 class Manifest(BaseModel, frozen=True):
@@ -42,22 +49,20 @@ def tables(revision: str) -> list[str]:
     ]
 
 
-def write_backup(database_url: str, path: Path, progress: Progress) -> Manifest:
+def write_backup(
+    database_url: str, path: Path, progress: Progress, warn: Callable[[str], None] = log.warning
+) -> Manifest:
     """Write one moment's state. The file appears whole or not at all."""
     if path.is_dir() or not path.parent.is_dir():
         raise UserError(f"{path} cannot be written. Name a file in a folder that exists.")
     if path.exists() and not _is_replaceable(path):
         raise UserError(f"{path} exists and is not a backup. Choose another name.")
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            with zipfile.ZipFile(file, "w", compresslevel=1) as archive:
-                manifest = _dump(database_url, archive, progress)
-            file.flush()
-            os.fsync(descriptor)
-        Path(draft).replace(path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+    remove_abandoned(path.parent, MANIFEST)
+    with unnamed_file(path.parent) as file:
+        manifest = dump(database_url, file, progress)
+        if path.exists() and path.stat().st_size:
+            _make_way(path, manifest, zipfile.ZipFile(file), warn)
+        publish(file, path)
     return manifest
 
 
@@ -69,6 +74,43 @@ def _is_replaceable(path: Path) -> bool:
             return True
     except UserError:
         return path.stat().st_size == 0
+
+
+def _make_way(
+    path: Path, new: Manifest, archive: zipfile.ZipFile, warn: Callable[[str], None]
+) -> None:
+    """Only an earlier state of the same database is given up for a new backup."""
+    with open_backup(path) as (old, old_archive):
+        old_identity, old_position = _state(old_archive)
+    identity, position = _state(archive)
+    held = count(old.messages, "message")
+    if not old.messages:
+        return
+    if identity == old_identity and position >= old_position:
+        if new.messages < old.messages / 2:
+            warn(f"The backup being replaced held {held}, and this one holds {new.messages:,}.")
+        return
+    if not new.messages:
+        raise UserError(
+            f"{path} holds {held} from another database, and this one is empty, so nothing was "
+            "saved. Run this with the bot's own settings, or choose another name."
+        )
+    kept = path.with_stem(f"{path.stem}-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}")
+    path.rename(kept)
+    warn(
+        f"{path} held {held} from another database, or from before a restore. It is now {kept}. "
+        "Delete it once you no longer need it."
+    )
+
+
+def _state(archive: zipfile.ZipFile) -> tuple[bytes, int]:
+    with archive.open("store") as row:
+        return _STORE_ROW.unpack(row.read(_STORE_ROW.size))
+
+
+def dump(database_url: str, file: IO[bytes], progress: Progress) -> Manifest:
+    with zipfile.ZipFile(file, "w", compresslevel=1) as archive:
+        return _dump(database_url, archive, progress)
 
 
 def _dump(database_url: str, archive: zipfile.ZipFile, progress: Progress) -> Manifest:
@@ -108,7 +150,14 @@ def open_backup(path: Path) -> Iterator[tuple[Manifest, zipfile.ZipFile]]:
     try:
         with zipfile.ZipFile(path) as archive:
             yield _manifest(archive), archive
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValidationError, psycopg.DataError):
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        struct.error,
+        EOFError,
+        ValidationError,
+        psycopg.DataError,
+    ):
         raise UserError(
             f"{path} is damaged, cut off or not a backup. Nothing was changed; use a whole file "
             "from `backscroll backup`, or `backscroll import` for chat exports."

@@ -3,14 +3,15 @@
 import asyncio
 import tempfile
 import zipfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.errors import DeadlockDetected, LockNotAvailable
 
-from bot.backup.archive import BLOCK_BYTES, Progress, open_backup, tables, write_backup
+from bot.backup.archive import BLOCK_BYTES, Progress, dump, open_backup, tables
 from bot.backup.erasures import Erasures
 from bot.errors import UserError
 from searchlib import Clock, Database
@@ -20,6 +21,8 @@ from searchlib.store.migrate import migrate, revisions
 
 _LOCK_ATTEMPTS = 120
 _STAGING = "backscroll_restore"
+_DROP_STAGING = f"DROP SCHEMA IF EXISTS {_STAGING} CASCADE"
+_STAGING_LOCK = 0x7374616765  # held while the schema is in use
 _SKIP_WHAT_WAS_SENT = """
 WITH moved AS (
     UPDATE schedules s SET due_at = sent.due_at, covered_to = sent.covered_to FROM sent
@@ -36,10 +39,17 @@ WHERE attrelid = ANY(%s::regclass[]) AND attidentity <> ''
 
 
 async def restore_backup(
-    database: Database, clock: Clock, path: Path, progress: Progress, *, overwrite: bool
+    database: Database,
+    clock: Clock,
+    path: Path,
+    progress: Progress,
+    *,
+    overwrite: bool,
+    excluded: Collection[int] = (),
 ) -> None:
     """Other processes see the old contents or the new. On any failure the old ones stay."""
     newest = revisions()[-1]
+    await drop_abandoned_staging(database)
     async with _upgraded(database, path, progress) as archive, database.transaction() as connection:
         await _lock(connection, tables(newest))
         if not overwrite and await column(connection, "SELECT 1 FROM channels LIMIT 1"):
@@ -48,6 +58,7 @@ async def restore_backup(
                 "exclusions and deletions will be kept."
             )
         erasures = await Erasures.read(connection)
+        erasures = replace(erasures, exclusions=[*erasures.exclusions, *excluded])
         [reached] = await column(connection, "SELECT position FROM store")
         await connection.execute("CREATE TEMPORARY TABLE sent ON COMMIT DROP AS TABLE schedules")
         await _load(connection, archive, newest, progress)
@@ -107,15 +118,14 @@ async def _upgraded(
         if manifest.revision == revisions()[-1]:
             yield archive
             return
-        with tempfile.NamedTemporaryFile() as placeholder:
-            newer = Path(placeholder.name)
+        with tempfile.TemporaryFile() as newer:
             async with _staging(database) as staging:
                 await asyncio.to_thread(migrate, staging.url, manifest.revision)
                 async with staging.transaction() as connection:
                     await _load(connection, archive, manifest.revision, progress)
                 await asyncio.to_thread(migrate, staging.url)
-                await asyncio.to_thread(write_backup, staging.url, newer, progress)
-            with open_backup(newer) as (_, upgraded):
+                await asyncio.to_thread(dump, staging.url, newer, progress)
+            with zipfile.ZipFile(newer) as upgraded:
                 yield upgraded
 
 
@@ -126,15 +136,24 @@ async def _staging(database: Database) -> AsyncIterator[Database]:
     staging = Database(
         make_conninfo(database.url, options=f"{options} -c search_path={_STAGING},{schemas}")
     )
-    drop = f"DROP SCHEMA IF EXISTS {_STAGING} CASCADE"
-    # Without a version table of its own, the schema would see the real one and seem up to date.
-    await database.execute(
-        f"{drop}; CREATE SCHEMA {_STAGING}; "
-        f"CREATE TABLE {_STAGING}.alembic_version (LIKE alembic_version)"
-    )
-    await staging.open()
-    try:
-        yield staging
-    finally:
-        await staging.close()
-        await database.execute(drop)
+    async with database.transaction() as holder:
+        await holder.execute("SELECT pg_advisory_xact_lock(%s)", [_STAGING_LOCK])
+        # Without a version table of its own, it would see the real one and seem up to date.
+        await database.execute(
+            f"{_DROP_STAGING}; CREATE SCHEMA {_STAGING}; "
+            f"CREATE TABLE {_STAGING}.alembic_version (LIKE alembic_version)"
+        )
+        await staging.open()
+        try:
+            yield staging
+        finally:
+            await staging.close()
+            await database.execute(_DROP_STAGING)
+
+
+async def drop_abandoned_staging(database: Database) -> None:
+    """Remove the copy of an older backup that a restore was upgrading when it was killed."""
+    async with database.transaction() as connection:
+        [free] = await column(connection, "SELECT pg_try_advisory_xact_lock(%s)", [_STAGING_LOCK])
+        if free:
+            await connection.execute(_DROP_STAGING)

@@ -1,6 +1,8 @@
 """`backscroll backup` and `backscroll restore`."""
 
 import asyncio
+import signal
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -8,10 +10,9 @@ import typer
 
 from bot.app import open_app
 from bot.backup.archive import open_backup, write_backup
-from bot.backup.restore import restore_backup
-from bot.cli.terminal import progress, say
+from bot.backup.restore import drop_abandoned_staging, restore_backup
+from bot.cli.terminal import progress, say, warn
 from bot.environment import load_settings
-from bot.errors import UserError
 from bot.plurals import count
 from bot.settings import Settings
 
@@ -19,14 +20,12 @@ from bot.settings import Settings
 def backup(
     file: Annotated[Path, typer.Argument(help="The file to write. An older backup is replaced.")],
 ) -> None:
-    settings = load_settings()
-    # A timer that lacks the bot's settings would otherwise replace a backup with an empty one.
-    if not (settings.database_url or (settings.data_dir / "postgres").exists()):
-        raise UserError(
-            f"{settings.data_dir} holds no database. Run this with the bot's own .env, "
-            "BACKSCROLL_DATA_DIR or DATABASE_URL."
-        )
-    messages = asyncio.run(_backup(settings, file.expanduser()))
+    # As an exception, so that a draft is removed where the system cannot do without one.
+    usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        messages = asyncio.run(_backup(load_settings(), file.expanduser()))
+    finally:
+        signal.signal(signal.SIGTERM, usual)
     say(f"Saved {count(messages, 'message')} to {file}.")
 
 
@@ -47,8 +46,9 @@ def restore(
 
 async def _backup(settings: Settings, file: Path) -> int:
     async with open_app(settings, embeddings=False) as library:
+        await drop_abandoned_staging(library.database)
         with progress("Saving") as advance:
-            return write_backup(library.database.url, file, advance).messages
+            return write_backup(library.database.url, file, advance, warn).messages
 
 
 async def _restore(settings: Settings, file: Path, overwrite: bool) -> int:
@@ -57,7 +57,12 @@ async def _restore(settings: Settings, file: Path, overwrite: bool) -> int:
     async with open_app(settings) as library:
         with progress("Restoring", size) as advance:
             await restore_backup(
-                library.database, library.clock, file, advance, overwrite=overwrite
+                library.database,
+                library.clock,
+                file,
+                advance,
+                overwrite=overwrite,
+                excluded=settings.excluded_channels,
             )
         messages = (await library.status()).messages
         with progress("Indexing", messages) as advance:

@@ -6,6 +6,8 @@ import io
 import os
 import pkgutil
 import sys
+from collections.abc import Callable
+from functools import wraps
 
 import typer
 
@@ -58,6 +60,8 @@ COMMANDS = {
         "Run a search node, which shares the scanning and the embedding of a large history.",
     ),
 }
+# These add no message, so in the wrong folder they stop instead of creating an empty store.
+NEED_A_STORE = {"ask", "backup", "embed", "eval", "reindex", "search", "summary"}
 
 
 def create_app(*names: str) -> typer.Typer:
@@ -66,8 +70,22 @@ def create_app(*names: str) -> typer.Typer:
     for name in names or COMMANDS:
         place, summary = COMMANDS[name]
         command = pkgutil.resolve_name(f"bot.cli.{place}")
+        if name in NEED_A_STORE:
+            command = _with_store(command)
         app.command(name, help=f"{summary}\n\n{command.__doc__ or ''}")(command)
     return app
+
+
+def _with_store(command: Callable[..., None]) -> Callable[..., None]:
+    from bot.cli.stored import require_store
+    from bot.environment import load_settings
+
+    @wraps(command)
+    def checked(**options: object) -> None:
+        require_store(load_settings())
+        command(**options)
+
+    return checked
 
 
 def _list_commands() -> int:

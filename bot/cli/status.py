@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from bot.app import open_app
+from bot.app import has_store, open_app
 from bot.cli.stored import nothing_stored
 from bot.cli.terminal import say
 from bot.environment import load_settings
@@ -25,12 +25,13 @@ def status(
         places = {"data_dir": str(settings.data_dir), "database": database}
         typer.echo(json.dumps(asdict(found) | places))
         return
+    no_model = "none; search is by words only" if found.messages else "none yet"
     rows = {
         "Messages": f"{found.messages:,}",
         "Channels and threads": f"{found.channels:,}",
         "Embedded": f"{found.embedded:,}",
         "Waiting to be embedded": f"{found.waiting:,}",
-        "Embedding model": found.model or "none; search is by words only",
+        "Embedding model": found.model or no_model,
         "Postgres": database,
         "Data folder": str(settings.data_dir),
     }
@@ -46,5 +47,7 @@ def status(
 
 
 async def _status(settings: Settings) -> Status:
+    if not has_store(settings):
+        return Status(0, 0, 0, 0, 0, None)
     async with open_app(settings) as library:
         return await library.status()

@@ -1,15 +1,28 @@
 """What the commands that read the history do when there is none."""
 
+from bot.app import has_store
+from bot.environment import ENV_FILE
 from bot.errors import UserError
 from bot.settings import Settings
 from searchlib import Library, Scope
 
 
 def nothing_stored(settings: Settings) -> str:
-    return (
-        f"Nothing is stored in {settings.data_dir} yet. "
-        "Run `backscroll import PATH` or `backscroll run` first."
+    place = "the database that DATABASE_URL names" if settings.database_url else settings.data_dir
+    text = (
+        f"Nothing is stored in {place} yet. Run `backscroll import PATH` or `backscroll run` first."
     )
+    if not ENV_FILE.is_file():
+        text += (
+            f" There is no {ENV_FILE.absolute()}: if the bot has a .env, run this in its folder."
+        )
+    return text
+
+
+def require_store(settings: Settings) -> None:
+    """Stop a command that would otherwise create a store only to find it empty."""
+    if not has_store(settings):
+        raise UserError(nothing_stored(settings))
 
 
 async def stored_scope(library: Library, settings: Settings) -> Scope:

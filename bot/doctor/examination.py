@@ -1,14 +1,18 @@
 """Run every check that can be run. One that fails does not stop the others."""
 
-from contextlib import aclosing
+import tempfile
+from contextlib import AsyncExitStack, aclosing
+from pathlib import Path
 
-from bot.app import open_app
+from bot.access.operators import stored_servers
+from bot.app import has_store, open_app
+from bot.cli.stored import nothing_stored
 from bot.doctor.finding import Finding, Findings, Verdict
 from bot.doctor.fleet import check_fleet
 from bot.doctor.providers import check_chat, check_embeddings
 from bot.doctor.servers import check_discord
 from bot.doctor.storage import check_disk, check_index, check_privacy, check_store
-from bot.environment import ENV_FILE, load_settings
+from bot.environment import ENV_FILE, load_settings, overridden_settings
 from bot.errors import UserError, describe
 from bot.settings import Settings
 from searchlib import SearchError
@@ -22,16 +26,27 @@ async def examine() -> Findings:
         return
     source = f"{ENV_FILE.absolute()} and " if ENV_FILE.is_file() else ""
     yield Finding(Verdict.OK, "Settings", f"Read from {source}the environment.")
+    for name in overridden_settings():
+        text = f"{name} in {ENV_FILE} is not used, because the environment sets it too. Remove one."
+        yield Finding(Verdict.NOTE, "Settings", text)
     for finding in (*check_privacy(ENV_FILE, settings.data_dir), check_disk(settings.data_dir)):
         yield finding
+    stored: set[int] = set()  # The first check fills in the servers, for the second.
     for subject, check in (("Database", _with_library), ("Discord", check_discord)):
-        async with aclosing(_guarded(subject, check(settings))) as findings:
+        async with aclosing(_guarded(subject, check(settings, stored))) as findings:
             async for finding in findings:
                 yield finding
 
 
-async def _with_library(settings: Settings) -> Findings:
-    async with open_app(settings) as library:
+async def _with_library(settings: Settings, stored: set[int]) -> Findings:
+    async with AsyncExitStack() as stack:
+        if not settings.database_url and not has_store(settings):
+            # The checks then run on a store that is thrown away, as this may be the wrong folder.
+            yield Finding(Verdict.NOTE, "Database", nothing_stored(settings))
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="backscroll-"))
+            settings = settings.model_copy(update={"data_dir": Path(folder)})
+        library = await stack.enter_async_context(open_app(settings))
+        stored.update(await stored_servers(library.database))
         for subject, findings in (
             ("Database", check_store(library)),
             ("Index", check_index(library)),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import discord
 
+from bot.access.operators import is_intended, remedy
 from bot.doctor.finding import Finding, Findings, Verdict
 from bot.errors import UserError
 from bot.mirror.channels import message_channels, readable
@@ -16,7 +17,7 @@ CONNECT_SECONDS = 60
 LISTED_CHANNELS = 10
 
 
-async def check_discord(settings: Settings) -> Findings:
+async def check_discord(settings: Settings, stored: set[int]) -> Findings:
     if not settings.discord_token:
         raise UserError("DISCORD_TOKEN is not set. `backscroll run` explains how to get one.")
     async with discord.Client(
@@ -33,7 +34,17 @@ async def check_discord(settings: Settings) -> Findings:
         for finding in _check_application(client.application, len(client.guilds)):
             yield finding
         for guild in client.guilds:
-            yield check_server(guild, settings.excluded_channels)
+            served = guild.unavailable or guild.id in stored | settings.allowed_servers
+            with explained():
+                served = served or await is_intended(client.application, guild)
+            if served:
+                yield check_server(guild, settings.excluded_channels)
+            else:
+                text = (
+                    f"{guild.name} is not served, since anyone could have added the bot to it. "
+                    f"{remedy(guild.id)} Turning off Public Bot would let it in too."
+                )
+                yield Finding(Verdict.NOTE, "Server", text)
 
 
 def _check_application(application: discord.AppInfo, servers: int) -> Iterator[Finding]:
@@ -44,8 +55,9 @@ def _check_application(application: discord.AppInfo, servers: int) -> Iterator[F
         yield Finding(Verdict.FAIL, "Discord", text)
     if application.bot_public:
         text = (
-            "Anyone can add this bot to their own server, at your expense. Unless you want that, "
-            f"turn off Public Bot at {PORTAL}."
+            "Anyone can add this bot, so it serves only the servers that are stored, that you are "
+            f"in, or that ALLOWED_SERVERS lists. To stop others adding it, open {PORTAL}, set "
+            "Install Link to None, and turn off Public Bot."
         )
         yield Finding(Verdict.NOTE, "Discord", text)
     if not servers:

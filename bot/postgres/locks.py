@@ -8,7 +8,7 @@ import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 
 @contextmanager
@@ -19,7 +19,7 @@ def exclusive(path: Path) -> Iterator[None]:
         yield
 
 
-def try_exclusive(file: BinaryIO) -> bool:
+def try_exclusive(file: IO[bytes]) -> bool:
     """Take the lock if nobody else holds it."""
     try:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

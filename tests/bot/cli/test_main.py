@@ -1,7 +1,9 @@
+import json
 import os
 import subprocess
 import sys
 
+import psycopg
 import pytest
 
 from bot.cli.main import COMMANDS
@@ -58,11 +60,32 @@ def test_run_without_a_token_explains_the_portal(backscroll):
     assert "DISCORD_TOKEN is not set" in err
 
 
-def test_no_backup_is_made_of_a_database_that_does_not_exist(backscroll, monkeypatch):
-    monkeypatch.delenv("DATABASE_URL")
-    status, _, err = backscroll("backup", "file")
-    assert status == 1
-    assert "holds no database" in err
+@pytest.mark.parametrize("external", [False, True])
+def test_a_command_that_only_reads_creates_no_store_and_says_where_it_looked(
+    backscroll, monkeypatch, tmp_path, create_database, external
+):
+    url = create_database("template0")
+    monkeypatch.setenv("DATABASE_URL", url if external else "")
+    monkeypatch.setenv("BACKSCROLL_DATA_DIR", str(tmp_path / "data"))
+    place = "the database that DATABASE_URL names" if external else tmp_path / "data"
+    for line in (
+        "status",
+        "backup file",
+        "search a",
+        "ask a",
+        "summary",
+        "eval",
+        "embed",
+        "reindex",
+    ):
+        status, out, err = backscroll(*line.split())
+        assert status == (0 if line == "status" else 1)
+        assert f"Nothing is stored in {place} yet" in out + err
+        assert f"There is no {tmp_path / '.env'}" in out + err
+    assert json.loads(backscroll("status", "--json")[1])["messages"] == 0
+    assert list(tmp_path.iterdir()) == []
+    with psycopg.connect(url) as connection:
+        assert not connection.execute("SELECT FROM pg_tables WHERE schemaname = 'public'").rowcount
 
 
 def test_all_that_a_command_writes_is_its_owners_alone(backscroll, monkeypatch, tmp_path):

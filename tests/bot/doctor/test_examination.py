@@ -11,6 +11,7 @@ import yarl
 
 from bot.doctor.examination import examine
 from bot.doctor.storage import MB, check_disk
+from searchlib import Server
 from tests.fakes.chat import Calls, Error
 from tests.fakes.discord_loopback import TOKEN, LoopbackDiscord
 from tests.fakes.gemini import FakeGemini
@@ -107,3 +108,24 @@ def test_a_reader_that_hangs_up_leaves_no_errors_behind(environment):
         assert any(b"Database" in line for line in run.stdout)
         run.stdout.close()
         assert run.stderr.read() == b""
+
+
+async def test_a_server_that_a_public_bot_will_not_serve_is_named(server, library, monkeypatch):
+    monkeypatch.setenv("EMBEDDINGS_ENABLED", "false")
+    monkeypatch.setattr("bot.access.operators.operator_ids", lambda _: {1})
+    stored, listed, strange = (server.create_guild(name) for name in ("Old", "Listed", "Strange"))
+    await library.writer.put_servers([Server(stored.id, "Old")])
+    monkeypatch.setenv("ALLOWED_SERVERS", str(listed.id))
+    [line] = [each for each in (await report()).splitlines() if "not served" in each]
+    assert line.startswith("note Server: Strange is not served")
+    assert f"add {strange.id} to ALLOWED_SERVERS" in line
+
+
+async def test_no_store_is_left_where_there_was_none(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("BACKSCROLL_DATA_DIR", "data")
+    monkeypatch.setenv("EMBEDDINGS_ENABLED", "false")
+    text = await report()
+    assert f"note Database: Nothing is stored in {tmp_path / 'data'} yet" in text
+    assert "ok Database: Postgres" in text
+    assert not Path("data").exists()
