@@ -9,6 +9,7 @@ NOT_FROM_MEMBERS = {
     "alembic_version.version_num",
     "changes.kind",
     "channels.kind",
+    "models.tag",
     "schedules.cron",
     "schedules.zone",
     "server_zones.zone",

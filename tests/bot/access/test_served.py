@@ -9,6 +9,7 @@ from structlog.testing import capture_logs
 
 from bot.access import served
 from bot.access.served import NOT_SERVED, UNDECIDED
+from tests.fakes.discord_loopback import LoopbackDiscord, until
 from tests.fakes.discord_world import PATIENCE
 
 OWNER, INVITED, SERVER = 10**17 + 1, 10**17 + 2, 10**17 + 3
@@ -132,3 +133,22 @@ async def test_a_failed_check_lets_nothing_in_and_is_repeated(sim, application, 
     await sim.settle()
     worker.cancel()
     assert await stored(sim) == ["the kettle is broken"]
+
+
+async def test_the_bot_as_a_process_reads_only_the_server_that_its_owner_is_in(library, tmp_path):
+    async with LoopbackDiscord() as discord:
+        make_user(discord, OWNER)
+        for name in ("strange", "own"):
+            guild = discord.create_guild(name)
+            discord.post_many(guild.create_text_channel(name), discord.create_user("ana"), 1)
+        discord.backend.add_member(guild.id, OWNER)
+        settings = {
+            "DATABASE_URL": library.database.url,
+            "BACKSCROLL_DATA_DIR": str(tmp_path / "bot"),
+            "EMBEDDINGS_ENABLED": "false",
+        }
+        async with discord.bot_process(settings):
+            texts = await until(lambda: library.database.rows("SELECT text FROM messages"))
+    assert texts == [("own 0",)]
+    assert await library.database.rows("SELECT name FROM servers") == [("own",)]
+    assert any(f"/members/{OWNER}" in each.path for each in discord.backend.http_requests)
