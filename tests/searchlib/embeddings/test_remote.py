@@ -175,3 +175,21 @@ async def test_a_400_for_every_text_gives_up_on_no_message(provider, library):
 
     provider.always("vectors")
     assert await library.embed() == 3
+
+
+async def test_a_server_that_swaps_its_model_is_noticed(database_url, tmp_path):
+    async with (
+        FakeOpenAIEmbeddings() as provider,
+        open_library(database_url, tmp_path, embedder_for(provider)) as library,
+    ):
+        await library.writer.put_servers([Server(1, "server")])
+        await library.writer.put_channels([Channel(2, 1, "general")])
+        await store(library, TEXTS)
+        await library.embed()
+        provider.own_width = 96
+        scope, query = await library.reader.everything(), Query(("invoices",), Mode.SEMANTIC)
+        refused = await library.search(scope, query)
+        assert (refused.hits, refused.degraded) == ((), Degraded.EMBEDDING_FAILED)
+        assert await library.embed() == 3
+        assert (await library.search(scope, query)).hits[0].message.text == TEXTS[1]
+        await library.embedder.close()

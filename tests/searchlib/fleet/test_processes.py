@@ -8,6 +8,8 @@ import aiohttp
 from filelock import FileLock
 
 from searchlib import Mode, Query
+from searchlib.embeddings.identity import PROBE
+from searchlib.embeddings.openai import OpenAIEmbedder
 from searchlib.index.codes import LEAST_TO_TRAIN
 from tests.fakes.chat import Hang
 from tests.fakes.embeddings import FakeOpenAIEmbeddings
@@ -112,7 +114,16 @@ async def test_nodes_share_the_sweep_and_take_over_a_dead_ones_batch(chat, new_n
     await chat.store()
     stuck = asyncio.Event()
 
-    def hang(_batch):
+    answered, hung = [], []
+
+    def messages_in(batch):
+        return [text for text in batch.texts if text != PROBE]
+
+    def hang_after_two(batch):
+        if len(answered) < 2 * (OpenAIEmbedder.batch_size - 1):
+            answered.extend(messages_in(batch))
+            return "vectors"
+        hung.extend(messages_in(batch))
         stuck.set()
         return Hang()
 
@@ -130,19 +141,18 @@ async def test_nodes_share_the_sweep_and_take_over_a_dead_ones_batch(chat, new_n
         await until(reached)
 
     async with FakeOpenAIEmbeddings() as first, FakeOpenAIEmbeddings() as second:
-        first.script("vectors", "vectors", hang)
-        first.always(Hang())
+        first.always(hang_after_two)
         second.always(in_turn)
         doomed, _ = (new_node(embeddings_enabled=True, **each.settings) for each in (first, second))
         await asyncio.wait_for(stuck.wait(), 60)
         doomed.freeze()
-        held = sum(len(batch.texts) for batch in first.requests[2:])
+        held = len(hung)
         await reaches(len(texts) - held)
         assert await embedded() == len(texts) - held
         doomed.kill()
         await reaches(len(texts))
 
-    answered = [text for batch in first.requests[:2] + second.requests for text in batch.texts]
+    answered += [text for batch in second.requests for text in messages_in(batch)]
     assert sorted(answered) == sorted(text.strip() for text in texts)
 
 
