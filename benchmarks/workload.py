@@ -48,6 +48,8 @@ class Reach:
 class GivenVectors:
     """An embedder that computes a query's vector once, and never while `sealed`."""
 
+    pinned = True
+
     def __init__(self, embedder: Embedder) -> None:
         self.model, self.chunk_chars = embedder.model, embedder.chunk_chars
         self.batch_size = embedder.batch_size

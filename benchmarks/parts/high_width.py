@@ -21,6 +21,7 @@ class Widened:
     """An embedder for texts that are numbers: places among real vectors, projected to WIDTH."""
 
     model, chunk_chars, batch_size = "widened", 800, 1000
+    pinned = True
 
     def __init__(self, documents: Vectors, queries: Vectors) -> None:
         self._projection = np.random.default_rng(0).standard_normal(

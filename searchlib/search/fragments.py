@@ -14,6 +14,7 @@ log = structlog.get_logger()
 
 _MOST_FRAGMENTS = 3  # more words than this are a question, not an identifier
 _MOST_ROWS = 200
+_MOST_READ = 2000  # up to this many matches, the newest are kept however the table is laid out
 _MILLISECONDS = 1000
 _TRIGRAM = re.compile(r"[^\W_]{3}")
 _IDENTIFIER = re.compile(r"\d|\w[^\w\s'\u2019]\w|_|[a-z][A-Z]")
@@ -47,10 +48,10 @@ async def find(
             )
             rows = await fetch(
                 connection,
-                f"SELECT id FROM messages m WHERE {holds} AND ({where}) IS TRUE LIMIT {_MOST_ROWS}",
+                f"SELECT id FROM messages m WHERE {holds} AND ({where}) IS TRUE LIMIT {_MOST_READ}",
                 {**params, **patterns},
             )
     except StoreError:
         log.warning("[search] text leg timed out", step="fragments")
         return []
-    return sorted((row[0] for row in rows), reverse=True)
+    return sorted((row[0] for row in rows), reverse=True)[:_MOST_ROWS]

@@ -37,7 +37,15 @@ class Version(NamedTuple):
         # repeats that message. It belongs to the parent channel.
         at_home = self.channel_id != self.id
         edited_at = self.edited_at or LONG_AGO
-        return self.confirmed, at_home, edited_at, self.seen_at, self.text, self.pinned
+        return (
+            self.confirmed,
+            at_home,
+            edited_at,
+            self.seen_at,
+            self.text,
+            self.pinned,
+            self.author_id,
+        )
 
 
 _COLUMNS = ", ".join(Version._fields)

@@ -107,7 +107,7 @@ def _best_window(matches: list[Match], chars: int) -> tuple[int, int]:
 
 def _likely_pieces(text: str, starts: set[str]) -> Iterator[tuple[int, str]]:
     """The space-separated pieces worth stemming: those that hold the start of a wanted stem."""
-    pieces = text.split()
+    pieces = re.findall(r"\S{1,2000}", text)  # in parts, so that one long run is not stemmed whole
     # Folding can make a space, but never a line break.
     bare = fold("\n".join(pieces)).translate(_NO_JOINERS)
     place = searched = end = 0
