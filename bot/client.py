@@ -49,8 +49,8 @@ class Client(commands.Bot):
         self.served = ServedServers(self, library.database, settings.allowed_servers)
         self.mirror = Mirror(self, library, settings, settings.data_dir / "unwritten")
         self.access = Gatekeeper(self, library)
-        self.retraction = Retraction(self, library)
-        summariser = Summariser(library, assistant)
+        self.retraction = Retraction(self, library, self.mirror.confirmer)
+        summariser = Summariser(library, assistant, self.mirror.confirmer)
         self.scheduler = Scheduler(self, library, summariser, self.access, self.mirror)
 
     @property
@@ -104,11 +104,11 @@ async def create_client(settings: Settings, library: Library, assistant: Assista
     model_name = assistant.model_name if assistant.available else None
     for cog in (
         mirror,
-        AskCommands(client, Answerer(library, assistant), access),
+        AskCommands(client, Answerer(library, assistant, mirror.confirmer), access, mirror),
         SummaryCommands(scheduler.summariser, access),
         DigestCommands(scheduler, access),
         PrivacyCommands(library, mirror, scheduler, model_name),
-        SearchCommands(library, access, assistant.zones),
+        SearchCommands(library, access, assistant.zones, mirror.confirmer),
         OutdatedCommands(client, library, access),
         HelpCommands(client.tree),
         ScheduleCommands(scheduler, access),

@@ -4,11 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from searchlib import Library, Scope
+from searchlib import Answer, Query, Reader, Scope
 from tools.profiles import Profile
 from tools.sources import Sources
 
@@ -32,11 +32,19 @@ class Output:
     error: bool = False
 
 
+class Searchable(Protocol):
+    """A library, or something that checks what is read from one."""
+
+    reader: Reader
+
+    async def search(self, scope: Scope, query: Query) -> Answer: ...
+
+
 @dataclass(frozen=True, slots=True)
 class Binding:
     """What code decides for a request, and no argument can change."""
 
-    library: Library
+    library: Searchable
     scope: Scope
     profile: Profile
     sources: Sources

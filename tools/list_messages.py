@@ -42,8 +42,7 @@ class ListMessages(Narrowed):
             start=start,
             text_chars=binding.profile.text_chars,
         )
-        rows = (*listing.messages, listing.next) if listing.next else listing.messages
-        found = [message for message in rows if not start or message.id != start.id]
+        found = [message for message in listing.messages if not start or message.id != start.id]
         kept = fitting(found[:limit], room)
 
         lines = [transcript(kept, sources, binding.zone) if found else "No messages."]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from searchlib import Result
+from searchlib.text.spoilers import may_have_spoiler
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,12 +31,17 @@ class Sources:
         self._handles: dict[int, str] = {}
         self._messages: dict[str, Result] = {}
         self.named = Shown()  # what was shown apart from any message
+        # Questions, earlier answers and a message's other passages, for their spoilers.
+        self.other_texts: set[str] = set()
 
     def handle(self, message: Result) -> str:
         """Return the message's handle, and from now on count the message as shown."""
         handle = self._handles.setdefault(message.id, f"m{len(self._handles) + 1}")
-        known = self._messages.get(handle)
-        if known is None or len(message.text) > len(known.text):
+        known = self._messages.setdefault(handle, message)
+        if known.text != message.text:
+            self.other_texts.update(filter(may_have_spoiler, (known.text, message.text)))
+        # A later revision must not hide that an earlier one was shown.
+        if message.revision == known.revision and len(message.text) > len(known.text):
             self._messages[handle] = message
         return handle
 

@@ -7,8 +7,8 @@ from datetime import datetime, tzinfo
 
 from pydantic import ValidationError
 
-from searchlib import InvalidRequestError, Library, Scope, SearchError
-from tools.definition import Binding, Output, Tool, ToolError
+from searchlib import InvalidRequestError, Scope, SearchError
+from tools.definition import Binding, Output, Searchable, Tool, ToolError
 from tools.get_message_context import GetMessageContext
 from tools.list_messages import ListMessages
 from tools.lookup import Lookup
@@ -25,14 +25,17 @@ _NAME_CHARS = 40
 class Toolbox:
     def __init__(
         self,
-        library: Library,
+        library: Searchable,
         scope: Scope,
         profile: Profile,
         sources: Sources,
         zone: tzinfo,
         period: tuple[datetime, datetime] | None = None,
         scopes: Scopes | None = None,
+        caveat: Callable[[], str | None] = lambda: None,
     ) -> None:
+        """`caveat` gives a sentence to add to every result, once anything was left out of one."""
+        self._caveat = caveat
         self._scopes = scopes
         self._binding = Binding(library, scope, profile, sources, zone, period)
         tools: list[type[Tool]] = [SearchMessages, GetMessageContext, ListMessages]
@@ -56,6 +59,13 @@ class Toolbox:
             return None
 
     async def call(self, name: str, arguments: object, room: int = sys.maxsize) -> Output:
+        output = await self._call(name, arguments, room)
+        caveat = self._caveat()
+        if caveat and caveat not in output.text:
+            return replace(output, text=f"{output.text}\n{caveat}")
+        return output
+
+    async def _call(self, name: str, arguments: object, room: int) -> Output:
         try:
             return Output(await self._parse(name, arguments).run(self._binding, room))
         except (ToolError, InvalidRequestError) as error:

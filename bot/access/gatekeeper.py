@@ -115,10 +115,12 @@ class Gatekeeper:
         request = await self._request(interaction)
         return _explain(request, Member(NEWCOMER_ID, frozenset({role_id})), sources)
 
-    async def explain_bot(self, interaction: discord.Interaction) -> Report:
+    async def explain_bot(
+        self, interaction: discord.Interaction, sources: Collection[int] | None = None
+    ) -> Report:
         """What the bot can store, which does not depend on where the question is asked."""
         request = await self._request(interaction)
-        return report(scopes.StoredSources(request.server), request.now)
+        return report(scopes.StoredSources(request.server), request.now, sources)
 
     async def _request(self, origin: Origin, *other_member_ids: int) -> _Request:
         asker = asker_of(origin)

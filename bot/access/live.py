@@ -2,9 +2,8 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
 import discord
 from discord.ext import commands
@@ -14,6 +13,7 @@ from bot.access.server import Server
 from bot.access.snapshot import server_from
 from bot.access.thread_members import ThreadMembers
 from bot.access.threads import ThreadDirectory
+from bot.raw_events import Payload, after_events
 from searchlib import Library, StoreError
 
 FETCHES_PER_SCOPE = 10  # more unknown private threads than this are left to the background
@@ -22,8 +22,6 @@ FETCH_PAUSE_S = 0.1  # a fifth of Discord's 50 requests a second
 FETCHES_PER_TURN = 20  # then the next server, and then any thread that has just become active
 SWEEP_EVERY_S = 60.0
 RECONNECT_WAIT_S = 10.0  # Discord asks for a reconnection every few hours, which takes seconds
-
-Payload = Mapping[str, Any]
 
 
 class LiveServers:
@@ -38,15 +36,15 @@ class LiveServers:
         client.add_listener(self._on_disconnect, "on_disconnect")
         client.add_listener(self._on_resumed, "on_resumed")
         client.add_listener(self._on_resumed, "on_connect")
-        self._after(self._on_new_session, "READY")
-        self._after(self._on_server, "GUILD_CREATE", "GUILD_DELETE")
-        self._after(
-            self._on_permissions, "CHANNEL_UPDATE", "GUILD_ROLE_UPDATE", "GUILD_ROLE_DELETE"
+        after_events(client, self._on_new_session, "READY")
+        after_events(client, self._on_server, "GUILD_CREATE", "GUILD_DELETE")
+        after_events(
+            client, self._on_permissions, "CHANNEL_UPDATE", "GUILD_ROLE_UPDATE", "GUILD_ROLE_DELETE"
         )
-        self._after(self._on_member_update, "GUILD_MEMBER_UPDATE")
-        self._after(self._on_member_remove, "GUILD_MEMBER_REMOVE")
-        self._after(self._on_thread, "THREAD_CREATE", "THREAD_UPDATE")
-        self._after(self._on_thread_members, "THREAD_MEMBERS_UPDATE")
+        after_events(client, self._on_member_update, "GUILD_MEMBER_UPDATE")
+        after_events(client, self._on_member_remove, "GUILD_MEMBER_REMOVE")
+        after_events(client, self._on_thread, "THREAD_CREATE", "THREAD_UPDATE")
+        after_events(client, self._on_thread_members, "THREAD_MEMBERS_UPDATE")
 
     def guild(self, server_id: int) -> discord.Guild:
         """The cached server, unless the cache may be behind."""
@@ -123,20 +121,6 @@ class LiveServers:
             self._members[server_id] = ThreadMembers(self._client, server_id)
         self._members[server_id].follow(threads.private, server)
         return server, self._members[server_id]
-
-    def _after(self, handle: Callable[[Payload], None], *events: str) -> None:
-        """Handle raw events in step with discord.py's cache.
-
-        Listeners would not do: they run later, and get nothing about a thread that is not cached.
-        """
-        parsers = self._client._connection.parsers
-        for event in events:
-
-            def parse(payload: Payload, first: Callable[[Payload], None] = parsers[event]) -> None:
-                first(payload)
-                handle(payload)
-
-            parsers[event] = parse
 
     def _members_of(self, payload: Payload) -> ThreadMembers | None:
         return self._members.get(int(payload.get("guild_id", 0)))

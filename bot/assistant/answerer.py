@@ -5,32 +5,37 @@ from dataclasses import replace
 from zoneinfo import ZoneInfo
 
 from bot.assistant import prompts
+from bot.assistant.basis import Basis, basis_of, stands, verify
 from bot.assistant.budget import Payer
-from bot.assistant.citations import MAX_CHARS, cite, verify, with_handles
-from bot.assistant.exposure import covers, everything_shown
+from bot.assistant.citations import MAX_CHARS, cite, with_handles
+from bot.assistant.covering import cover_progress
 from bot.assistant.fallback import matching_conversations
 from bot.assistant.lines import Kind, Line, source_ids
 from bot.assistant.loop import Assistant, Progress
-from bot.assistant.models.chat import Failure, NoAnswerError
+from bot.assistant.models.chat import Failure, NoAnswerError, SourcesChangedError
 from bot.assistant.question import Exchange, Question, Response
+from bot.gate import Confirmer, Gate
 from searchlib import Library, Result, Scope
-from searchlib.store.visible import channel_names
-from searchlib.text.references import linked_messages, name_channels
+from searchlib.text.references import linked_messages
 from tools.loading import loading_note
 from tools.profiles import QUESTION
 from tools.sources import Shown, Sources
 from tools.toolbox import Scopes, Toolbox
 from tools.transcript import fitting, indented, one_line, transcript
 
+_ATTEMPTS = 2  # the second is for a model that had read something which changed meanwhile
 _REFERENCES = 5
 _REFERENCE_CHARS = 2000
 _OPENING_PARTS = 6  # references, earlier turns and their sources each get this part of the context
 
 
 class Answerer:
-    def __init__(self, library: Library, assistant: Assistant) -> None:
+    def __init__(
+        self, library: Library, assistant: Assistant, confirmer: Confirmer | None = None
+    ) -> None:
         self.library = library
         self.assistant = assistant
+        self._confirmer = confirmer
 
     async def answer(
         self,
@@ -42,24 +47,30 @@ class Answerer:
         """Answer with a model, or else with search results, labelled so.
 
         `scopes` is called before the work, during it and after it, since access can change.
-        `history` is the conversation so far, oldest first; what the scope no longer covers is
-        left out.
+        `history` is the conversation so far, oldest first; what no longer stands is left out.
         """
-        scope = await scopes()
-        earlier = [each for each in history if await covers(self.library.reader, scope, each.shown)]
-        try:
-            response = await self._with_model(question, scope, scopes, earlier, progress)
-        except NoAnswerError as error:
-            response = await self._without_model(question, scopes, earlier, error.failure)
-        return replace(response, forgot=len(earlier) < len(history))
-
-    async def named(self, text: str, scope: Scope) -> tuple[str, frozenset[int]]:
-        """Name the channels in scope that a text mentions, and say which those were."""
-        names = await channel_names(self.library.database, scope, [text])
-        return name_channels(text, names), frozenset(names)
+        gate = Gate(self.library, self._confirmer)
+        for attempt in range(1, _ATTEMPTS + 1):
+            scope = await scopes()
+            earlier = [each for each in history if await stands(gate, scope, each.basis)]
+            gate.renew()
+            try:
+                response = await self._with_model(gate, question, scope, scopes, earlier, progress)
+            except NoAnswerError as error:
+                if isinstance(error, SourcesChangedError) and attempt < _ATTEMPTS:
+                    continue
+                gate.renew()
+                response = await self._without_model(gate, question, scopes, earlier, error.failure)
+            break
+        lines = response.cited.lines
+        if gate.notice and not any(gate.notice in line.text for line in lines):
+            lines = (*lines, Line(gate.notice, Kind.CAVEAT))
+        cited = replace(response.cited, lines=lines)
+        return replace(response, cited=cited, forgot=len(earlier) < len(history))
 
     async def _with_model(
         self,
+        gate: Gate,
         question: Question,
         scope: Scope,
         scopes: Scopes,
@@ -68,27 +79,42 @@ class Answerer:
     ) -> Response:
         if not self.assistant.available:
             raise NoAnswerError(Failure.NO_MODEL)
-        library, sources = self.library, Sources()
+        sources, inherited = Sources(), Basis()
         zone = await self.assistant.zones.of(question.server_id)
+        for exchange in earlier:
+            inherited |= exchange.basis
+        basis = inherited
 
-        async def rechecked() -> Scope:
-            shown, now = await everything_shown(library, scope, sources, earlier), await scopes()
-            if not shown.channels <= now.channel_ids:
+        async def rechecked(*, finished: bool = False) -> Scope:
+            nonlocal basis
+            basis |= await basis_of(gate, scope, sources)
+            now = await scopes()
+            if not basis.channels.keys() <= now.channel_ids:
                 # Any line may draw on the channel that was lost, whether or not it cites it.
                 raise NoAnswerError(Failure.OVERTAKEN)
+            # A finished answer only loses the lines of a message that it read and that changed.
+            needed = Basis((inherited if finished else basis).messages, basis.channels)
+            gate.renew()
+            if not await stands(gate, now, needed):
+                raise SourcesChangedError
             return now
+
+        async def report(activity: str) -> None:
+            if progress:
+                await progress(cover_progress(activity, sources))
 
         completion = await self.assistant.run(
             prompts.QUESTION,
-            await self._opening(question, scope, earlier, sources, zone),
+            await self._opening(gate, question, scope, earlier, sources, zone),
             Payer(question.server_id),
-            Toolbox(library, scope, QUESTION, sources, zone, scopes=rechecked),
-            progress,
+            Toolbox(gate, scope, QUESTION, sources, zone, None, rechecked, lambda: gate.notice),
+            report,
+            guard=rechecked,
         )
-        shown, now = await everything_shown(library, scope, sources, earlier), await rechecked()
+        now = await rechecked(finished=True)
         written = cite(completion.text, sources)
-        cited = await verify(library.reader, now, written)
-        if source_ids(written) and not cited.sources:
+        cited = await verify(gate, now, written, list(sources))
+        if len(cited.lines) < len(written) and not cited.sources:
             raise NoAnswerError(Failure.OVERTAKEN)
         if not cited.lines:
             raise NoAnswerError(Failure.EMPTY)
@@ -98,35 +124,36 @@ class Answerer:
             lines.append(Line("This answer cites no message.", Kind.NOTE))
         if completion.cut or len(completion.text) > MAX_CHARS:
             lines.append(Line("The answer was cut short.", Kind.NOTE))
-        if loading := await loading_note(library.reader, now, zone):
+        if loading := await loading_note(gate.reader, now, zone):
             lines.append(Line(loading, Kind.CAVEAT))
-        asked, _ = await self.named(question.text, now)
-        return Response(asked, replace(cited, lines=tuple(lines)), shown, None)
+        asked, _ = await gate.name_channels(now, question.text)
+        return Response(asked, replace(cited, lines=tuple(lines)), basis, None)
 
     async def _without_model(
-        self, question: Question, scopes: Scopes, earlier: Sequence[Exchange], failure: Failure
+        self,
+        gate: Gate,
+        question: Question,
+        scopes: Scopes,
+        earlier: Sequence[Exchange],
+        failure: Failure,
     ) -> Response:
         scope, sources = await scopes(), Sources()
         texts = [question.text, *(exchange.question for exchange in earlier[-1:])]
-        texts += (message.text for message in await self._references(question, scope))
+        texts += (message.text for message in await _references(gate, question, scope))
         zone = await self.assistant.zones.of(question.server_id)
         lines = await matching_conversations(
-            self.library, scope, texts, failure, sources, zone, question.message_id
+            gate, scope, texts, failure, sources, zone, question.message_id
         )
-        shown = await everything_shown(self.library, scope, sources)
+        basis = await basis_of(gate, scope, sources)
         now = await scopes()
-        if not shown.channels <= now.channel_ids:
-            return await self._without_model(question, scopes, earlier, failure)
-        asked, _ = await self.named(question.text, now)
-        return Response(asked, await verify(self.library.reader, now, lines), shown, failure)
-
-    async def _references(self, question: Question, scope: Scope) -> list[Result]:
-        """The messages in scope that the question replies to or links."""
-        ids = [*filter(None, [question.reply_to]), *linked_messages(question.text)]
-        return await self.library.reader.messages(scope, ids[:_REFERENCES], _REFERENCE_CHARS)
+        if not basis.channels.keys() <= now.channel_ids:
+            return await self._without_model(gate, question, scopes, earlier, failure)
+        asked, _ = await gate.name_channels(now, question.text)
+        return Response(asked, await verify(gate, now, lines, list(sources)), basis, failure)
 
     async def _opening(
         self,
+        gate: Gate,
         question: Question,
         scope: Scope,
         earlier: Sequence[Exchange],
@@ -146,19 +173,27 @@ class Answerer:
         sections = ["\n".join(facts)]
 
         cited = source_ids(line for exchange in reversed(earlier) for line in exchange.lines)
-        if found := fitting(await self.library.reader.messages(scope, cited), room):
+        if found := fitting(await gate.reader.messages(scope, cited), room):
             sections.append(f"Messages cited earlier:\n{transcript(found, sources, zone)}")
         for exchange in earlier:
             share = room // len(earlier)
             answer = with_handles(exchange.lines, sources)
+            sources.other_texts.update((exchange.question, answer))
             sections.append(
                 f"Earlier question: {indented(exchange.question[:share])}\n"
                 f"Your answer: {indented(answer[:share])}"
             )
-        if found := fitting(await self._references(question, scope), room):
+        if found := fitting(await _references(gate, question, scope), room):
             sections.append(f"The question refers to:\n{transcript(found, sources, zone)}")
 
-        text, named = await self.named(question.text, scope)
+        text, named = await gate.name_channels(scope, question.text)
         sources.note(Shown(channels=named))
+        sources.other_texts.add(text)
         sections.append(f"Question: {indented(text)}")
         return "\n\n".join(sections)
+
+
+async def _references(gate: Gate, question: Question, scope: Scope) -> list[Result]:
+    """The messages in scope that the question replies to or links."""
+    ids = [*filter(None, [question.reply_to]), *linked_messages(question.text)]
+    return await gate.reader.messages(scope, ids[:_REFERENCES], _REFERENCE_CHARS)

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from bot.assistant.covering import cover_lines
-from bot.assistant.lines import Cited, Line, fill_marks, mark, plain, source_ids
+from bot.assistant.lines import Line, fill_marks, mark, plain, source_ids
 from bot.assistant.prose import CODE, FENCE
 from bot.assistant.urls import keep_urls, urls_in
-from searchlib import Reader, Scope
 from tools.sources import Sources
 
 MAX_CHARS = 16_000  # of a model's text; what a member will read is a small part of this
@@ -53,13 +52,6 @@ def with_handles(lines: Iterable[Line], sources: Sources) -> str:
         return handles and f" {handles}"
 
     return "\n".join(fill_marks(line.text, citation, linked_only=False) for line in lines)
-
-
-async def verify(reader: Reader, scope: Scope, lines: Sequence[Line]) -> Cited:
-    """Read every source again, and drop the lines that cite one which is gone or out of scope."""
-    found = {message.id: message for message in await reader.messages(scope, source_ids(lines))}
-    kept = tuple(line for line in lines if all(each in found for each in line.source_ids))
-    return Cited(kept, {message_id: found[message_id] for message_id in source_ids(kept)})
 
 
 def _blocks(text: str) -> Iterator[str]:

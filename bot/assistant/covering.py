@@ -6,23 +6,24 @@ from dataclasses import replace
 from bot.assistant import prose
 from bot.assistant.lines import MARK, Line, mark
 from bot.assistant.urls import url_spans
-from searchlib import Result
 from searchlib.text import spoilers
 from searchlib.text.words import Word, located_words, words_in
+from tools.sources import Sources
 
 
-def cover_lines(lines: Sequence[Line], shown: Iterable[Result]) -> list[Line]:
+def cover_lines(lines: Sequence[Line], sources: Sources) -> list[Line]:
     """Cover each word of any spoiler shown, unless the line's sources have it only in the open.
 
     A cited line gains the spoiler's message as a source. Whoever reads the line to a model again
     therefore shows that message too, and the next text is covered in its turn.
     """
-    texts = {message.id: message.text for message in shown}
+    texts = {message.id: message.text for message in sources}
     origins = {key: each for each, text in texts.items() for key in _keys(text, hidden=True)}
+    always = _terms(sources.other_texts)
     covered = []
     for line in lines:
         cited = [texts[each] for each in line.source_ids]
-        own = {term for text in cited for term in spoiler_terms(text)}
+        own = always | _terms(cited)
         others = set(origins) - own
         for text in cited if others else ():
             others -= _keys(text, hidden=False)
@@ -33,18 +34,22 @@ def cover_lines(lines: Sequence[Line], shown: Iterable[Result]) -> list[Line]:
     return covered
 
 
-def cover(markdown: str, texts: Iterable[str]) -> str:
-    """Cover each word of the spoilers in these texts, such as a question."""
-    return _cover(markdown, {term for text in texts for term in spoiler_terms(text)})[0]
+def cover_progress(activity: str, sources: Sources) -> str:
+    """A progress report quotes the model's search, which may be for a spoiler's words."""
+    keys = {key for message in sources for key in _keys(message.text, hidden=True)}
+    _, found = _cover(activity, keys | _terms(sources.other_texts))
+    return spoilers.covered(activity) if found else activity
 
 
-def spoiler_terms(text: str) -> Iterator[str]:
-    """The stems of its spoilers' words. Stop words count where they are all of it: `||no||`."""
-    for stretch in spoilers.read(text):
-        words = list(words_in(stretch.text)) if stretch.hidden else []
-        yield from [key for word in words for key in _telling(word)] or [
-            term for word in words for term in word.terms
-        ]
+def _terms(texts: Iterable[str]) -> set[str]:
+    """The stems of the spoilers' words. Stop words count where they are all of one: `||no||`."""
+    terms: set[str] = set()
+    for text in texts:
+        for stretch in spoilers.read(text):
+            words = list(words_in(stretch.text)) if stretch.hidden else []
+            keys = [key for word in words for key in _telling(word)]
+            terms.update(keys or (term for word in words for term in word.terms))
+    return terms
 
 
 def _keys(text: str, *, hidden: bool) -> set[str]:

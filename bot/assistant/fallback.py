@@ -8,8 +8,9 @@ from semantic_text_splitter import TextSplitter
 
 from bot.assistant.lines import Kind, Line, excerpt, plain
 from bot.assistant.models.chat import Failure
-from searchlib import Answer, Context, Library, Query, Reader, Result, Scope, matched_spans
+from searchlib import Answer, Context, Query, Reader, Result, Scope, matched_spans
 from searchlib.request import MAX_NEIGHBOURS, MAX_PHRASING_BYTES, MAX_PHRASINGS, SHORT_CHARS
+from tools.definition import Searchable
 from tools.sources import Sources
 
 CONVERSATIONS = 3
@@ -24,7 +25,7 @@ _NOT_WORDS = re.compile(r"[\"“”„]|(?<!\S)-(?=[^\W\d])|https?://[\w.]+/chan
 
 
 async def matching_conversations(
-    library: Library,
+    library: Searchable,
     scope: Scope,
     texts: Sequence[str],
     failure: Failure,

@@ -10,7 +10,7 @@ import structlog
 
 from bot.assistant.budget import Budget, Payer
 from bot.assistant.models.chat import Call, ChatModel, Failure, NoAnswerError, Prompt, Round
-from bot.assistant.models.requests import CHARS_PER_TOKEN, Requests, Watcher
+from bot.assistant.models.requests import CHARS_PER_TOKEN, Guard, Requests, Watcher
 from bot.assistant.prompts import ANSWER_NOW
 from bot.assistant.settings import AssistantSettings
 from bot.zones import Zones
@@ -62,23 +62,29 @@ class Assistant:
         payer: Payer,
         toolbox: Toolbox | None = None,
         progress: Progress | None = None,
+        guard: Guard | None = None,
     ) -> Completion:
         """Get an answer from the first model that gives one, or raise NoAnswerError."""
         prompt = Prompt(system, text, toolbox.declarations if toolbox else ())
         try:
             async with asyncio.timeout(TOTAL_SECONDS):
-                return await self._first_answer(prompt, payer, toolbox, progress)
+                return await self._first_answer(prompt, payer, toolbox, progress, guard)
         except TimeoutError:
             raise NoAnswerError(Failure.UNAVAILABLE, "timed out") from None
 
     async def _first_answer(
-        self, prompt: Prompt, payer: Payer, toolbox: Toolbox | None, progress: Progress | None
+        self,
+        prompt: Prompt,
+        payer: Payer,
+        toolbox: Toolbox | None,
+        progress: Progress | None,
+        guard: Guard | None,
     ) -> Completion:
         failure = NoAnswerError(Failure.NO_MODEL)
         for model in self._models:
             try:
                 # Each model starts afresh: one model's signatures mean nothing to another.
-                return await self._converse(model, prompt, payer, toolbox, progress)
+                return await self._converse(model, prompt, payer, toolbox, progress, guard)
             except NoAnswerError as error:
                 log.warning("no answer from the model", model=model.name, reason=str(error))
                 if error.failure in (Failure.BUDGET, Failure.BLOCKED, Failure.OVERTAKEN):
@@ -93,6 +99,7 @@ class Assistant:
         payer: Payer,
         toolbox: Toolbox | None,
         progress: Progress | None,
+        guard: Guard | None,
     ) -> Completion:
         deadline = monotonic() + RESEARCH_SECONDS
         tokens = 0
@@ -103,7 +110,7 @@ class Assistant:
             and monotonic() < deadline
             and self.context_chars - prompt.chars >= _LEAST_ROOM
         ):
-            reply = await self._requests.send(model, prompt, payer)
+            reply = await self._requests.send(model, prompt, payer, guard)
             if not reply.calls:
                 return Completion(reply.text, reply.cut)
             tokens += reply.tokens or prompt.chars // CHARS_PER_TOKEN
@@ -118,7 +125,7 @@ class Assistant:
 
         system = f"{prompt.system}\n\n{ANSWER_NOW}" if toolbox else prompt.system
         reply = await self._requests.send(
-            model, replace(prompt, system=system, may_call=False), payer
+            model, replace(prompt, system=system, may_call=False), payer, guard
         )
         return Completion(reply.text, reply.cut)
 

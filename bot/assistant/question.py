@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from bot.assistant.basis import Basis
 from bot.assistant.lines import Cited, Line
 from bot.assistant.models.chat import Failure
 from bot.errors import UserError
 from searchlib.text.references import storable
-from tools.sources import Shown
 
 MAX_QUESTION_CHARS = 4000  # the longest message that Discord allows
 
@@ -38,13 +38,13 @@ class Exchange:
 
     question: str
     lines: tuple[Line, ...]
-    shown: Shown
+    basis: Basis
 
 
 @dataclass(frozen=True, slots=True)
 class Response:
     question: str  # with its channel mentions named for this reader
     cited: Cited
-    shown: Shown  # all that the answer may draw on, earlier exchanges included
+    basis: Basis  # all that the answer may draw on, earlier exchanges included
     failure: Failure | None  # why this is a list of conversations and not a model's answer
     forgot: bool = False  # some earlier exchanges could not be used

@@ -1,19 +1,26 @@
-"""Conversations: questions, answers and the ids shown to the model, kept for a day."""
+"""Conversations: questions, answers and what the answers were made from, kept for a day."""
 
 from dataclasses import dataclass
 from datetime import timedelta
 from uuid import UUID
 
+from bot.assistant.basis import Basis
 from bot.assistant.lines import dump, load, source_ids
 from bot.assistant.question import Exchange
-from searchlib import Library
+from bot.gate import Confirmer, Gate, Wanted
+from searchlib import Library, Scope
 from searchlib.store.database import id_array
-from tools.sources import Shown
 
 KEPT_FOR = timedelta(hours=24)
 MAX_HISTORY = 6
 
-_WITHDRAWN = "EXISTS (SELECT FROM tombstones WHERE message_id = turns.message_id)"
+# Editing the message that asked deletes its turn at once, through a trigger.
+_QUESTION_GONE = """
+    (message_id IS NOT NULL AND NOT EXISTS (SELECT FROM messages WHERE id = turns.message_id))
+"""
+_POST_GONE = """
+    EXISTS (SELECT FROM posts JOIN tombstones t ON t.message_id = id WHERE turn_id = turns.id)
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,60 +36,101 @@ class Turn:
 
 
 class Turns:
-    def __init__(self, library: Library) -> None:
+    """A turn lasts only while Discord has the message that asked and each post that answered."""
+
+    def __init__(self, library: Library, confirmer: Confirmer) -> None:
+        self._library = library
+        self._confirmer = confirmer
         self._database = library.database
         self._clock = library.clock
 
     async def add(self, turn: Turn) -> bool:
-        """Keep a turn. Return False if its id is taken, or its server is not stored."""
-        exchange, shown = turn.exchange, turn.exchange.shown
+        """Keep a turn. Return False if its id is taken, or its server or message is not stored.
+
+        So the question of a member who opted out, or one in an excluded channel, is not kept.
+        """
+        exchange, basis = turn.exchange, turn.exchange.basis
         added = await self._database.execute(
             """
             INSERT INTO turns (
                 id, parent_id, server_id, asker_id, public, asked_at, question, message_id,
-                reply_to, answer, cited, shown_messages, shown_channels, shown_members
+                reply_to, answer, cited, shown_messages, message_revisions, shown_channels,
+                channel_revisions, shown_members
             )
-            SELECT %s, (SELECT id FROM turns WHERE id = %s FOR KEY SHARE), id, %s, %s, %s, %s, %s,
-                %s, %s, %s, %s, %s, %s
-            FROM servers WHERE id = %s
+            SELECT %(id)s, (SELECT id FROM turns WHERE id = %(parent)s FOR KEY SHARE), id,
+                %(asker)s, %(public)s, %(now)s, %(question)s, %(message)s, %(reply_to)s,
+                %(answer)s, %(cited)s, %(messages)s, %(message_revisions)s, %(channels)s,
+                %(channel_revisions)s, %(members)s
+            FROM servers WHERE id = %(server)s AND (
+                %(message)s::bigint IS NULL OR EXISTS (SELECT FROM messages WHERE id = %(message)s)
+            )
             ON CONFLICT DO NOTHING
             """,
-            (
-                turn.id,
-                turn.parent_id,
-                turn.asker_id,
-                turn.public,
-                self._clock(),
-                exchange.question,
-                turn.message_id,
-                turn.reply_to,
-                dump(exchange.lines),
-                id_array(source_ids(exchange.lines)),
-                id_array(shown.messages),
-                id_array(shown.channels),
-                id_array(shown.members),
-                turn.server_id,
-            ),
+            {
+                "id": turn.id,
+                "parent": turn.parent_id,
+                "server": turn.server_id,
+                "asker": turn.asker_id,
+                "public": turn.public,
+                "now": self._clock(),
+                "question": exchange.question,
+                "message": turn.message_id,
+                "reply_to": turn.reply_to,
+                "answer": dump(exchange.lines),
+                "cited": id_array(source_ids(exchange.lines)),
+                "messages": id_array(basis.messages),
+                "message_revisions": id_array(list(basis.messages.values())),
+                "channels": id_array(basis.channels),
+                "channel_revisions": id_array(list(basis.channels.values())),
+                "members": id_array(basis.members),
+            },
         )
         return bool(added)
 
     async def get(self, turn_id: UUID | None, server_id: int, member_id: int | None) -> Turn | None:
         """Return a turn of the last day that is public or the member's own."""
+        if turn_id is None or not await self._still_in_discord(turn_id, server_id):
+            return None
         rows = await self._database.rows(
             f"""
-            SELECT id, parent_id, server_id, asker_id, public, reply_to, question, answer,
-                message_id, shown_messages, shown_channels, shown_members
+            SELECT parent_id, asker_id, public, reply_to, message_id, question, answer,
+                shown_messages, message_revisions, shown_channels, channel_revisions, shown_members
             FROM turns
             WHERE id = %s AND server_id = %s AND (public OR asker_id = %s) AND asked_at > %s
-                AND NOT {_WITHDRAWN}
+                AND NOT (withdrawn OR {_QUESTION_GONE} OR {_POST_GONE})
             """,
             (turn_id, server_id, member_id, self._clock() - KEPT_FOR),
         )
         if not rows:
             return None
-        row = rows[0]
-        exchange = Exchange(row[6], load(row[7]), Shown(*map(frozenset, row[9:])))
-        return Turn(row[0], row[1], row[2], row[3], row[4], row[5], exchange, row[8])
+        parent_id, asker_id, public, reply_to, message_id, question, answer, *shown = rows[0]
+        messages, message_revisions, channels, channel_revisions, members = shown
+        basis = Basis(
+            dict(zip(messages, message_revisions, strict=True)),
+            dict(zip(channels, channel_revisions, strict=True)),
+            frozenset(members),
+        )
+        exchange = Exchange(question, load(answer), basis)
+        return Turn(turn_id, parent_id, server_id, asker_id, public, reply_to, exchange, message_id)
+
+    async def _still_in_discord(self, turn_id: UUID, server_id: int) -> bool:
+        asked = await self._database.rows(
+            "SELECT channel_id, m.id FROM turns JOIN messages m ON m.id = message_id "
+            "WHERE turns.id = %s",
+            (turn_id,),
+        )
+        for channel_id, message_id in asked:
+            gate = Gate(self._library, self._confirmer)
+            doubts = await gate.confirm(Scope(frozenset({channel_id})), Wanted([message_id]))
+            if doubts.unconfirmed:
+                return False
+        posts = await self._database.rows(
+            "SELECT channel_id, id FROM posts WHERE turn_id = %s", (turn_id,)
+        )
+        for channel_id, post_id in posts:
+            if not await self._confirmer.confirm_post(server_id, channel_id, post_id):
+                return False
+        return True
 
     async def history(
         self, turn_id: UUID | None, server_id: int, member_id: int | None
@@ -110,12 +158,25 @@ class Turns:
         )
 
     async def prune(self) -> None:
-        """Erase old turns, deleted questions, and answers that cite an erased message."""
+        """Erase old turns, deleted questions and posts, and answers whose cited source changed."""
         await self._database.execute(
-            f"DELETE FROM turns WHERE asked_at <= %s OR {_WITHDRAWN}", (self._clock() - KEPT_FOR,)
+            f"DELETE FROM turns WHERE asked_at <= %s OR {_QUESTION_GONE}",
+            (self._clock() - KEPT_FOR,),
+        )
+        # The row stays, so that sharing cannot bring back what a moderator deleted.
+        await self._database.execute(
+            f"""
+            UPDATE turns SET withdrawn = true, question = '', answer = %s, cited = '{{}}'
+            WHERE question <> '' AND (withdrawn OR {_POST_GONE})
+            """,
+            (dump(()),),
         )
         await self._database.execute(
-            "UPDATE turns SET answer = %s, cited = '{}' "
-            "WHERE cardinality(cited) > (SELECT count(*) FROM messages WHERE id = ANY(cited))",
+            """
+            UPDATE turns SET answer = %s, cited = '{}' WHERE cardinality(cited) > (
+                SELECT count(*) FROM messages WHERE id = ANY(cited)
+                    AND revision = message_revisions[array_position(shown_messages, id)]
+            )
+            """,
             (dump(()),),
         )

@@ -48,7 +48,7 @@ async def _summarise(settings: Settings, channels: list[str], typed: str) -> Non
         ids = frozenset([await find_channel(reader, scope, name) for name in channels]) or None
         if written:
             await library.sync()
-        brief = Brief(await summariser.title(scope, ids), period, ids)
+        brief = Brief("", period, ids)
         result = await summariser.summarise(brief, reader.everything, Payer(None), progress)
         show_cited(result.cited, settings.zone)
         if result.quiet:

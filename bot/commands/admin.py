@@ -11,6 +11,7 @@ from discord.ext import commands
 from bot.access.gatekeeper import Gatekeeper, asker_of
 from bot.access.mentions import MentionChannels
 from bot.assistant.loop import Assistant
+from bot.assistant.posts import Posts
 from bot.assistant.turns import Turns
 from bot.commands.admin_check import require_admin
 from bot.commands.admin_render import Overview, access_text, status_text
@@ -87,8 +88,21 @@ class AdminCommands(
             budget=await self._assistant.budget.describe(guild.id),
             relays=await self._mirror.relays(guild.id),
             mention_channels=await self._mentions.among(visible),
+            uncorrected=await self._uncorrected(interaction, guild.id),
         )
         await send_private(interaction, status_text(overview))
+
+    async def _uncorrected(self, interaction: discord.Interaction, server_id: int) -> list[str]:
+        """Links to the stale posts that the bot may not change, where this admin can read them."""
+        posts = await Posts(self._library).refused(server_id)
+        if not posts:
+            return []
+        report = await self._gatekeeper.explain_bot(interaction, {p.channel_id for p in posts})
+        return [
+            f"https://discord.com/channels/{server_id}/{post.channel_id}/{post.id}"
+            for post in posts
+            if post.channel_id in report.usable or post.channel_id in report.blocked
+        ]
 
     @app_commands.command(description="Erase a channel or category and stop storing it")
     @app_commands.describe(channel="A channel, with its threads, or a category, with all in it")
@@ -100,7 +114,7 @@ class AdminCommands(
         async def erase(press: discord.Interaction) -> str:
             require_admin(press)
             await self._library.rules.exclude(channel.id)
-            await Turns(self._library).prune()
+            await Turns(self._library, self._mirror.confirmer).prune()
             return f"{channel.mention} is excluded, and what I had stored of it is erased."
 
         is_category = channel.type is discord.ChannelType.category

@@ -10,6 +10,11 @@ from bot.plurals import count
 from searchlib import Status
 
 MAX_REASONS = 40  # about four messages
+MAX_UNCORRECTED = 20
+_UNCORRECTED = (
+    "Each draws on a message that was edited or deleted, and Discord lets me neither correct nor "
+    "delete it. Unlocking its thread, or giving me access again, also works."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +29,7 @@ class Overview:
     budget: str
     relays: frozenset[int]
     mention_channels: Sequence[int]
+    uncorrected: Sequence[str]  # links
 
 
 def access_text(subject: str, report: Report) -> str:
@@ -54,6 +60,12 @@ def status_text(overview: Overview) -> str:
     if overview.relays:
         bots = " ".join(f"<@{bot_id}>" for bot_id in sorted(overview.relays))
         lines.append(f"**Bots that relay people:** {bots}")
+    if overview.uncorrected:
+        lines += [
+            "",
+            f"**Please delete {count(len(overview.uncorrected), 'post')} of mine.** {_UNCORRECTED}",
+            *(f"- {link}" for link in overview.uncorrected[:MAX_UNCORRECTED]),
+        ]
     if overview.report.blocked:
         lines += ["", "**Not read**", *reasons(overview.report.blocked)]
     lines.append(

@@ -1,7 +1,7 @@
 """/ask, its buttons, and questions asked by mentioning the bot."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -16,11 +16,11 @@ from bot.access.errors import CannotPostError
 from bot.access.gatekeeper import Gatekeeper, Origin, asker_of
 from bot.access.mentions import MentionChannels
 from bot.assistant.answerer import Answerer
-from bot.assistant.citations import verify
-from bot.assistant.exposure import covers
-from bot.assistant.lines import Cited, Kind
+from bot.assistant.basis import stands
+from bot.assistant.lines import Cited, Kind, source_ids
+from bot.assistant.loop import Progress
 from bot.assistant.posts import Posts
-from bot.assistant.question import MAX_QUESTION_CHARS, Exchange, Question
+from bot.assistant.question import MAX_QUESTION_CHARS, Exchange, Question, Response
 from bot.assistant.turns import Turn, Turns
 from bot.commands.ask_buttons import Action, Click, FollowUpForm, answer_buttons, buttons, clicked
 from bot.commands.ask_delivery import (
@@ -34,31 +34,49 @@ from bot.commands.ask_delivery import (
 from bot.commands.errors import explain, report_error
 from bot.commands.replies import Reply, send_private
 from bot.errors import UserError
+from bot.gate import Gate
+from bot.mirror.mirror import Mirror
 from bot.mirror.text import Carriers, compose_text
+from searchlib import Scope
 from tools.loading import loading_note
 from tools.toolbox import Scopes
 
 WORKING = "Searching the history…"
 FORGOT = "Earlier answers that cannot be used here any more were left out."
 NOT_SHAREABLE = (
-    "This answer drew on messages that not everyone here can read, or that are gone, so it "
+    "This answer drew on messages that not everyone here can read, or that have changed, so it "
     "cannot be shared. I can answer again from what this channel's readers can see."
 )
-EXPIRED = "I keep a conversation for 24 hours, and this one is gone. Ask again with /ask."
+EXPIRED = (
+    "I keep a conversation for 24 hours, unless part of it is edited or deleted, and this one is "
+    "gone. Ask again with /ask."
+)
+UNCHECKED = "I could not check this answer's sources with Discord just now. Try again in a minute."
 
 log = structlog.get_logger()
 
 
+class _QuestionChangedError(Exception):
+    """The message that asked was edited or deleted while it was being answered."""
+
+
+class _HistoryChangedError(Exception):
+    """An earlier turn was withdrawn while its follow-up was being answered."""
+
+
 class AskCommands(commands.Cog):
-    def __init__(self, client: commands.Bot, answerer: Answerer, gatekeeper: Gatekeeper) -> None:
+    def __init__(
+        self, client: commands.Bot, answerer: Answerer, gatekeeper: Gatekeeper, mirror: Mirror
+    ) -> None:
         self._client = client
         self._answerer = answerer
         self._gatekeeper = gatekeeper
-        self._reader = answerer.library.reader
+        self._mirror = mirror
         self._zones = answerer.assistant.zones
-        self._turns = Turns(answerer.library)
+        self._turns = Turns(answerer.library, mirror.confirmer)
         self._posts = Posts(answerer.library)
         self._mention_channels = MentionChannels(answerer.library.database)
+        self._being_answered: dict[int, discord.Message] = {}  # each question's latest version
 
     @app_commands.command(description="Ask about this server's history, and get cited answers")
     @app_commands.describe(
@@ -85,38 +103,67 @@ class AskCommands(commands.Cog):
 
     @commands.Cog.listener()
     async def on_message(self, message: discord.Message) -> None:
-        if (
-            message.guild is None
-            or message.author.bot
-            or message.is_system()
-            or not _mentions_bot(message, message.guild)
-            or not self._gatekeeper.can_post(message)
-            or not await self._mention_channels.allowed(message.channel)
-        ):
+        if message.author.bot or message.is_system() or not _mentions_bot(message):
             return
-        server_id = message.guild.id
-        own = "|".join(str(each.id) for each in (message.guild.me, message.guild.self_role) if each)
-        text = re.sub(rf"<@[!&]?(?:{own})>[,:]?", "", message.content)
-        reply = await MessageReply.begin(message, WORKING)
+        self._being_answered[message.id] = message
         try:
-            reply_to = message.reference.message_id if message.reference else None
-            turn_id = await self._posts.turn_of(reply_to) if reply_to else None
-            parent = await self._turns.get(turn_id, server_id, message.author.id)
-            if reply_to and not text.strip():
-                text = "What does the history say about this message?"
-            question = _question(message, text, None if parent else reply_to)
-            scopes = partial(self._gatekeeper.public_scope, message)
-            await self._respond(reply, question, scopes, turn_id if parent else None)
-        except Exception as error:
-            await reply.abandon(explain(error, log.bind(command="mention", server=server_id)))
+            allowed = await self._mention_channels.allowed(message.channel)
+            if allowed and self._gatekeeper.can_post(message):
+                await self._answer_mention(message)
+        finally:
+            self._being_answered.pop(message.id, None)
+
+    @commands.Cog.listener()
+    async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
+        asked = self._being_answered.get(event.message_id)
+        if asked and asked.content != event.message.content:
+            self._being_answered[asked.id] = event.message
 
     @commands.Cog.listener()
     async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
-        await self._posts.forget([event.message_id])
+        await self._on_deleted([event.message_id])
 
     @commands.Cog.listener()
     async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
-        await self._posts.forget(sorted(event.message_ids))
+        await self._on_deleted(sorted(event.message_ids))
+
+    async def _on_deleted(self, message_ids: Sequence[int]) -> None:
+        for message_id in message_ids:
+            self._being_answered.pop(message_id, None)
+        await self._posts.forget(message_ids)
+
+    async def _answer_mention(self, first: discord.Message) -> None:
+        """Start again if the question is edited meanwhile, and give up if it is withdrawn."""
+        reply = await MessageReply.begin(first, WORKING)
+        try:
+            while (message := self._being_answered.get(first.id)) and _mentions_bot(message):
+                with suppress(_QuestionChangedError):
+                    await self._answer_version(reply, message)
+                    return
+            with suppress(discord.NotFound):
+                await reply.placeholder.delete()
+        except Exception as error:
+            server_id = asker_of(first).guild.id
+            await reply.abandon(explain(error, log.bind(command="mention", server=server_id)))
+
+    async def _answer_version(self, reply: MessageReply, message: discord.Message) -> None:
+        async def scopes() -> Scope:
+            scope = await self._gatekeeper.public_scope(message)
+            if self._being_answered.get(message.id) is not message:
+                raise _QuestionChangedError
+            return scope
+
+        guild = asker_of(message).guild
+        own = "|".join(str(each.id) for each in (guild.me, guild.self_role) if each)
+        text = re.sub(rf"<@[!&]?(?:{own})>[,:]?", "", message.content)
+        reply_to = message.reference.message_id if message.reference else None
+        turn_id = await self._posts.turn_of(reply_to) if reply_to else None
+        parent = await self._turns.get(turn_id, guild.id, message.author.id)
+        if reply_to and not text.strip():
+            text = "What does the history say about this message?"
+        question = _question(message, text, None if parent else reply_to)
+        await self._mirror.flush()  # Its turn is kept only if the message itself is stored.
+        await self._respond(reply, question, scopes, turn_id if parent else None)
 
     async def _on_click(self, interaction: discord.Interaction, click: Click) -> None:
         if click.action is Action.DELETE:
@@ -177,11 +224,12 @@ class AskCommands(commands.Cog):
         assert server_id is not None
         assert asker_id is not None
         await self._answerer.assistant.budget.admit(server_id, asker_id)
-        history = await self._turns.history(parent_id, server_id, None if public else asker_id)
-        response = await self._answerer.answer(question, scopes, history, progress_in(reply))
+        reader_id = None if public else asker_id
+        history = partial(self._turns.history, parent_id, server_id, reader_id)
+        response = await self._answer(question, scopes, history, progress_in(reply))
 
         kept = tuple(line for line in response.cited.lines if line.kind is not Kind.CAVEAT)
-        exchange = Exchange(question.text, kept, response.shown)
+        exchange = Exchange(question.text, kept, response.basis)
         turn = Turn(
             uuid4(),
             parent_id,
@@ -192,18 +240,58 @@ class AskCommands(commands.Cog):
             exchange,
             question.message_id,
         )
-        await self._turns.add(turn)
+        is_kept = await self._turns.add(turn)
+        try:
+            if question.message_id:
+                await scopes()  # Any later edit finds the turn, and deletes it.
+        except _QuestionChangedError:
+            await self._turns.remove(turn.id)
+            raise
         echo = None if question.message_id else echoed(response.question, question.asker, public)
         if response.forgot and not public:  # in public it would hint at what hidden channels hold
             notes = [FORGOT, *notes]
-        await self._deliver(reply, turn, framed(response.cited, echo, notes, public=public))
+        view = answer_buttons(turn) if is_kept or not public else buttons(turn, Action.DELETE)
+        await self._deliver(reply, turn, framed(response.cited, echo, notes, public=public), view)
+
+    async def _answer(
+        self,
+        question: Question,
+        scopes: Scopes,
+        history: Callable[[], Awaitable[list[Exchange]]],
+        progress: Progress,
+    ) -> Response:
+        earlier = await history()
+
+        async def checked_scopes() -> Scope:
+            if earlier and await history() != earlier:
+                raise _HistoryChangedError
+            return await scopes()
+
+        try:
+            return await self._answerer.answer(question, checked_scopes, earlier, progress)
+        except _HistoryChangedError:
+            return await self._answer(question, scopes, history, progress)
 
     async def _deliver(
-        self, reply: Reply | MessageReply, turn: Turn, cited: Cited, *, placeholder: bool = True
+        self,
+        reply: Reply | MessageReply,
+        turn: Turn,
+        cited: Cited,
+        view: discord.ui.View,
+        *,
+        placeholder: bool = True,
     ) -> None:
-        zone, view = await self._zones.of(turn.server_id), answer_buttons(turn)
+        zone = await self._zones.of(turn.server_id)
         await deliver(
-            reply, cited, zone, self._posts, turn.server_id, turn.id, view, placeholder=placeholder
+            reply,
+            cited,
+            zone,
+            self._posts,
+            turn.server_id,
+            turn.id,
+            view,
+            question_id=turn.message_id,
+            placeholder=placeholder,
         )
 
     async def _share(self, interaction: discord.Interaction, click: Click) -> None:
@@ -212,7 +300,12 @@ class AskCommands(commands.Cog):
         if not self._gatekeeper.can_post(interaction):
             raise CannotPostError("I cannot post for you here. Ask in another channel to share.")
         scope = await self._gatekeeper.public_scope(interaction)
-        if not await covers(self._reader, scope, turn.exchange.shown):
+        gate, lines = Gate(self._answerer.library, self._mirror.confirmer), turn.exchange.lines
+        asked, _ = await gate.name_channels(scope, turn.exchange.question)
+        sources = await gate.reader.messages(scope, source_ids(lines))
+        if not await stands(gate, scope, turn.exchange.basis):
+            if gate.left_out:
+                raise UserError(UNCHECKED)
             await send_private(interaction, NOT_SHAREABLE, buttons(turn, Action.IN_PUBLIC))
             return
 
@@ -221,12 +314,12 @@ class AskCommands(commands.Cog):
         if not await self._turns.add(shared):
             raise UserError("This answer has been shared already.")
         try:
-            cited = await verify(self._reader, scope, turn.exchange.lines)
-            asked, _ = await self._answerer.named(turn.exchange.question, scope)
+            cited = Cited(lines, {message.id: message for message in sources})
             echo = echoed(asked, interaction.user.display_name, public=True)
-            loading = await loading_note(self._reader, scope, await self._zones.of(turn.server_id))
+            loading = await loading_note(gate.reader, scope, await self._zones.of(turn.server_id))
             cited = framed(cited, echo, [loading] if loading else [], public=True)
-            await self._deliver(Reply(interaction, public=True), shared, cited, placeholder=False)
+            reply, view = Reply(interaction, public=True), answer_buttons(shared)
+            await self._deliver(reply, shared, cited, view, placeholder=False)
         except Exception:
             await self._turns.remove(shared.id)
             raise
@@ -251,9 +344,12 @@ class AskCommands(commands.Cog):
         return turn
 
 
-def _mentions_bot(message: discord.Message, guild: discord.Guild) -> bool:
+def _mentions_bot(message: discord.Message) -> bool:
     """Discord offers the bot's own role under the same name, and members pick either."""
-    return guild.me in message.mentions or guild.self_role in message.role_mentions
+    guild = message.guild
+    return guild is not None and (
+        guild.me in message.mentions or guild.self_role in message.role_mentions
+    )
 
 
 def _question(origin: Origin, text: str, reply_to: int | None = None) -> Question:

@@ -10,12 +10,14 @@ from uuid import UUID
 
 import discord
 
+from bot.assistant.basis import revisions_of
 from bot.assistant.lines import Cited, Kind, Line, plain
 from bot.assistant.loop import Progress
 from bot.assistant.posts import Posts
 from bot.commands.ask_render import parts
 from bot.commands.markup import escape_name, shorten
 from bot.commands.replies import NOBODY, Reply, post
+from searchlib.text.spoilers import one_line
 
 AUDIENCE_NOTE = "Drawn only from what everyone who can see this channel can read."
 PRIVATE_INSTEAD = "Only you can see this, because I cannot answer in public here."
@@ -59,8 +61,8 @@ def progress_in(reply: Reply | MessageReply) -> Progress:
 
 
 def echoed(question: str, asker: str, public: bool) -> str:
-    short = shorten(" ".join(question.split()), _ECHO_CHARS)
-    return f"{asker} asked: {short}" if public else short
+    short = shorten(one_line(question), _ECHO_CHARS)
+    return one_line(short, f"{asker} asked: ") if public else short
 
 
 def framed(cited: Cited, title: str | None, notes: Sequence[str] = (), *, public: bool) -> Cited:
@@ -78,6 +80,7 @@ async def deliver(
     turn_id: UUID | None = None,
     buttons: discord.ui.View | None = None,
     *,
+    question_id: int | None = None,
     placeholder: bool = True,
 ) -> None:
     """Send the parts, the first in place of the placeholder and the last with the buttons.
@@ -85,7 +88,7 @@ async def deliver(
     A public part is recorded under the id of an empty message, and only then put into it. So
     wherever a crash falls, no line is on show that could not be retracted.
     """
-    pieces = parts(cited, zone)
+    pieces, revisions = parts(cited, zone), revisions_of(cited.sources.values())
     for number, part in enumerate(pieces):
         first, view = placeholder and not number, buttons if part is pieces[-1] else None
         if not reply.public:
@@ -93,10 +96,17 @@ async def deliver(
             continue
         message = await _placeholder(reply) if first else (await reply.add("…"))[0]
         await posts.record(
-            server_id, message.channel.id, message.id, part.lines, turn_id, hold=True
+            server_id,
+            message.channel.id,
+            message.id,
+            part.lines,
+            revisions,
+            turn_id,
+            question_id,
+            hold=True,
         )
         await (reply.finish if first else partial(_fill, message))(part.content, view)
-        await posts.release(message.id, part.lines)
+        await posts.release(message.id, part.lines, revisions)
 
 
 async def _placeholder(reply: Reply | MessageReply) -> discord.Message:

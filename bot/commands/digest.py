@@ -74,7 +74,7 @@ class DigestCommands(
             timetable,
             timetable.after(library.clock()),
             member_id=member_id,
-            source_ids=await find_channels(library.reader, scope, guild, channels),
+            source_ids=await find_channels(self._summariser.gate().reader, scope, guild, channels),
             topics=subjects,
         )
         if await self._scheduler.store.digest(server_id, member_id) is None:

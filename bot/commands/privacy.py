@@ -28,7 +28,8 @@ SELECT count(*), min(m.sent_at), max(m.sent_at),
         JOIN channels c ON c.id = a.channel_id
         WHERE a.id = %(member)s AND c.server_id = %(server)s ORDER BY 1
     ),
-    (SELECT count(*) FROM turns WHERE server_id = %(server)s AND asker_id = %(member)s)
+    (SELECT count(*) FROM turns WHERE server_id = %(server)s AND asker_id = %(member)s
+        AND NOT withdrawn)
 FROM messages m JOIN channels c ON c.id = m.channel_id
 WHERE m.author_id = %(member)s AND c.server_id = %(server)s
 """
@@ -72,7 +73,7 @@ class PrivacyCommands(commands.Cog):
     async def erase(self, interaction: discord.Interaction) -> str:
         server_id, member_id = _who(interaction)
         erased = await self._library.rules.opt_out(server_id, member_id)
-        turns = Turns(self._library)
+        turns = Turns(self._library, self._mirror.confirmer)
         await turns.forget(server_id, member_id)
         await turns.prune()  # other people's answers that cite the erased messages
         await self._scheduler.forget_member(server_id, member_id)

@@ -77,7 +77,9 @@ class ScheduleCommands(
             timetable,
             timetable.after(self._library.clock()),
             channel_id=destination.id,
-            source_ids=await find_channels(self._library.reader, scope, guild, sources),
+            source_ids=await find_channels(
+                self._scheduler.summariser.gate().reader, scope, guild, sources
+            ),
         )
         if not await self._reads_destination(interaction, schedule):
             raise UserError("You cannot read that channel. Ask an admin who can.")

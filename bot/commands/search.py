@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
@@ -15,9 +16,10 @@ from bot.commands.errors import report_error
 from bot.commands.markup import shorten
 from bot.commands.replies import NOBODY, Reply
 from bot.commands.search_operators import lift_operators
-from bot.commands.search_render import HIT_CHARS, pages
+from bot.commands.search_render import HIT_CHARS, HITS_A_PAGE, pages
 from bot.errors import UserError
 from bot.filters import TypedFilters, resolve_filters
+from bot.gate import Confirmer, Gate
 from bot.zones import Zones
 from searchlib import (
     Answer,
@@ -31,19 +33,23 @@ from searchlib import (
     Scope,
     SearchError,
 )
-from searchlib.request import clamp
 from tools.loading import loading_note
 
 MAX_HITS = 50
 CHOICES = 25  # Discord's limit, as is the next
 CHOICE_CHARS = 100
+SUGGESTION_SECONDS = 1  # for confirming threads' titles; Discord waits three for the suggestions
 BUTTON_SECONDS = 14 * 60  # within the 15 minutes in which a private reply can be edited
 
-Search = Callable[[discord.Interaction], Awaitable[list[str]]]
+# Gives the pages up to the numbered one, counted from 0, and how many there are in all.
+Search = Callable[[discord.Interaction, int], Awaitable[tuple[list[str], int]]]
 
 
 class SearchCommands(commands.Cog):
-    def __init__(self, library: Library, gatekeeper: Gatekeeper, zones: Zones) -> None:
+    def __init__(
+        self, library: Library, gatekeeper: Gatekeeper, zones: Zones, confirmer: Confirmer
+    ) -> None:
+        self._confirmer = confirmer
         self._library = library
         self._gatekeeper = gatekeeper
         self._zones = zones
@@ -106,14 +112,15 @@ class SearchCommands(commands.Cog):
             text_chars=HIT_CHARS,
         )
         search = partial(self._pages, wanted)
-        found = await search(interaction)
-        view = _Pages(search, len(found), interaction) if len(found) > 1 else None
+        found, count = await search(interaction, 0)
+        view = _Pages(search, count, interaction) if count > 1 else None
         await reply.finish(found[0], view)
 
     @search.autocomplete("channel")
     async def _channels(self, interaction: discord.Interaction, text: str) -> list[Choice[str]]:
         async def choices(scope: Scope) -> Iterable[tuple[str, object]]:
-            found = await self._library.reader.channels(scope, text, CHOICES)
+            gate = Gate(self._library, self._confirmer, SUGGESTION_SECONDS)
+            found = await gate.reader.channels(scope, text, CHOICES)
             return (
                 (f"{each.name} (thread)" if each.kind.is_thread else f"#{each.name}", each.id)
                 for each in found
@@ -155,32 +162,41 @@ class SearchCommands(commands.Cog):
     ) -> Filters:
         library, scope = self._library, await self._gatekeeper.private_scope(interaction)
         zone = await self._zones.of(interaction.guild_id)
+        reader = Gate(library, self._confirmer).reader
         try:
-            return await resolve_filters(typed, library.reader, scope, library.clock(), zone)
+            return await resolve_filters(typed, reader, scope, library.clock(), zone)
         except UserError as error:
             if not lifted:
                 raise
             raise UserError(f"{error} If that was no filter, put the words in quotes.") from None
 
-    async def _pages(self, query: Query, interaction: discord.Interaction) -> list[str]:
+    async def _pages(
+        self, query: Query, interaction: discord.Interaction, page: int
+    ) -> tuple[list[str], int]:
         """Search within what the member can read at the moment when the search ends."""
+        gate = Gate(self._library, self._confirmer)
         scope = await self._gatekeeper.private_scope(interaction)
         while True:
             if not query.phrasings:
-                answer = await self._newest(scope, query, interaction.guild_id)
+                answer, later = await self._newest(gate, scope, query, interaction.guild_id), ()
             else:
-                answer = await self._library.search(scope, query)
+                answer, later = await gate.search_first(scope, query, (page + 1) * HITS_A_PAGE)
             searched, scope = scope, await self._gatekeeper.private_scope(interaction)
             if searched.channel_ids <= scope.channel_ids:
-                return pages(query, answer)
+                laid_out = pages(query, replace(answer, hits=answer.hits + later))
+                return laid_out[: page + 1], len(laid_out)
 
-    async def _newest(self, scope: Scope, query: Query, server_id: int | None) -> Answer:
+    async def _newest(
+        self, gate: Gate, scope: Scope, query: Query, server_id: int | None
+    ) -> Answer:
         """Filters with no words list messages, as they do in Discord's own search."""
-        reader = self._library.reader
+        reader = gate.reader
         listing = await reader.recent(scope, query.filters, MAX_HITS, text_chars=HIT_CHARS)
         hits = tuple(Hit(message, FoundBy.TEXT, 0) for message in listing.messages)
-        missing = await loading_note(reader, scope, await self._zones.of(server_id))
-        return Answer(hits, Mode.KEYWORD, (), None, Coverage(), took_ms=0, notice=missing)
+        loading = await loading_note(reader, scope, await self._zones.of(server_id))
+        missing = " ".join(filter(None, [loading, gate.notice])) or None
+        served = None if gate.left_out and not hits else Mode.KEYWORD
+        return Answer(hits, served, (), None, Coverage(), took_ms=0, notice=missing)
 
 
 class _Pages(discord.ui.View):
@@ -212,13 +228,14 @@ class _Pages(discord.ui.View):
     async def _turn(self, interaction: discord.Interaction, step: int) -> None:
         await interaction.response.defer()
         self._interaction = interaction
-        found = await self._search(interaction)
-        self._go_to(self._page + step, len(found))
+        page = max(self._page + step, 0)
+        found, count = await self._search(interaction, page)
+        self._go_to(min(page, len(found) - 1), count)
         await interaction.edit_original_response(
             content=found[self._page], view=self, allowed_mentions=NOBODY
         )
 
     def _go_to(self, page: int, count: int) -> None:
-        self._page = clamp(page, 0, count - 1)
+        self._page = page
         self.previous.disabled = self._page == 0
         self.next.disabled = self._page == count - 1

@@ -65,7 +65,7 @@ class SummaryCommands(commands.Cog):
                 raise UserError(
                     f"Not everyone here can read <#{place_id}>. Ask again without public."
                 )
-        brief = Brief(await self._summariser.title(scope, channel_ids), span, channel_ids)
+        brief = Brief("", span, channel_ids)
         notes = [PRIVATE_INSTEAD] * (public != reply.public)
         await show_summary(reply, self._summariser, self._gatekeeper, brief, notes)
 
@@ -84,7 +84,7 @@ class SummaryCommands(commands.Cog):
         reply = await Reply.begin(interaction, READING)
         scope = await self._gatekeeper.private_scope(interaction)
         guild = asker_of(interaction).guild
-        chosen = await find_channels(self._summariser.library.reader, scope, guild, channels)
+        chosen = await find_channels(self._summariser.gate().reader, scope, guild, channels)
         brief = Brief(
             "While you were away",
             await self._summariser.absence(scope, guild.id, interaction.user.id, since),

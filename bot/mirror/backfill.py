@@ -14,13 +14,11 @@ from bot.mirror.jobs import URGENT, Jobs, Steps
 from bot.mirror.journal import Change, Note
 from bot.mirror.messages import to_author
 from bot.mirror.outbox import Outbox
-from bot.mirror.pages import PAGE_SIZE, Pages, Source
+from bot.mirror.pages import PAGE_SIZE, UNKNOWN_CHANNEL, Pages, Source
 from bot.mirror.sightings import Sightings
 from bot.mirror.stale import StaleMessages
 from searchlib import Library
 from searchlib.records import MAX_ID
-
-_UNKNOWN_CHANNEL = 10003
 
 
 class Backfill:
@@ -54,7 +52,7 @@ class Backfill:
         self._add("channel", server_id, channel.id, steps, time_snowflake(self._library.clock()))
 
     def read(self, place: Place, position: int) -> None:
-        steps = partial(self._history.read, Source.of(place))
+        steps = partial(self._history.read, place)
         self._add("history", place.guild.id, place.id, steps, position)
 
     def refresh_stale(self, channel_id: int) -> None:
@@ -77,7 +75,7 @@ class Backfill:
                 async for reached in steps():
                     yield reached
             except discord.NotFound as error:
-                if error.code != _UNKNOWN_CHANNEL:
+                if error.code != UNKNOWN_CHANNEL:
                     raise
                 self._outbox.note(Note(Change.CHANNEL_DELETED, channel_id))
 
@@ -156,11 +154,9 @@ class Backfill:
         if unread:
             await self._library.writer.set_loaded_back_to(unread)
         for place in places:
-            archived = isinstance(place, discord.Thread) and place.archived
             position = self._history.next_position(
+                place,
                 cursors.get(place.id),
-                getattr(place, "last_message_id", None) or place.id,
-                getattr(place, "archive_timestamp", None) if archived else None,
             )
             if position is not None:
                 self.read(place, position)

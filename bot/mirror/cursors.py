@@ -20,7 +20,7 @@ class Cursor:
     newest_id: int
     repaired_at: datetime  # when recent messages were last checked for edits and deletions
     rescan_id: int | None  # a rescan under way goes on below this id
-    rescanned_at: datetime
+    rescanned_at: datetime  # when the latest full reading began
 
 
 class CursorResetError(Exception):

@@ -1,13 +1,18 @@
 """The order in which one channel's history is read, with a checkpoint after every page."""
 
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import timedelta
+from functools import partial
 
+import discord
 from discord.utils import snowflake_time, time_snowflake
 
+from bot.mirror.channels import Place
 from bot.mirror.cursors import Cursor, CursorResetError, Cursors
+from bot.mirror.gaps import Gaps
 from bot.mirror.jobs import LEISURELY, URGENT, Steps
 from bot.mirror.pages import Pages, Source
+from bot.mirror.sightings import Sightings
 from searchlib import Library
 from searchlib.records import MAX_ID
 
@@ -16,29 +21,43 @@ _REPAIR_PAGES = 10
 
 
 class History:
-    def __init__(self, library: Library, pages: Pages, rescan_every: timedelta) -> None:
+    def __init__(
+        self,
+        library: Library,
+        pages: Pages,
+        sightings: Sightings,
+        gaps: Gaps,
+        rescan_every: timedelta,
+    ) -> None:
         self._library = library
         self._pages = pages
+        self._sightings = sightings
+        self._gaps = gaps
         self._cursors = Cursors(library.database)
         self._rescan_every = rescan_every
 
-    def next_position(
-        self, cursor: Cursor | None, last_message_id: int, archived_at: datetime | None
-    ) -> int | None:
+    def next_position(self, place: Place, cursor: Cursor | None) -> int | None:
         """Return where in the queue a channel belongs, or None if it needs no request at all."""
+        last_message_id = getattr(place, "last_message_id", None) or place.id
         if cursor is None or cursor.oldest_id is None:
             return last_message_id
-        if archived_at is None or archived_at > cursor.repaired_at - RECENT:
+        dormant = (
+            isinstance(place, discord.Thread)
+            and place.archived
+            and place.archive_timestamp <= cursor.repaired_at - RECENT
+        )
+        if not dormant:
             return URGENT if last_message_id > cursor.newest_id else last_message_id
         if cursor.oldest_id:
             return cursor.oldest_id
-        return LEISURELY if self._rescan_due(cursor) else None
+        return LEISURELY if self._rescan_due(place, cursor) else None
 
-    async def read(self, source: Source) -> Steps:
+    async def read(self, place: Place) -> Steps:
         """Close the gap, repair recent messages, finish the backfill, and rescan when due."""
+        source = Source.of(place)
         try:
-            for stage in (self._catch_up, self._backfill, self._rescan):
-                cursor = await self._cursors.open(source.id, self._library.clock())
+            for stage in (self._catch_up, self._backfill, partial(self._rescan, place)):
+                cursor = await self._cursors.open(source.id, self._sightings.now())
                 if cursor is None:
                     return
                 async for position in stage(source, cursor):
@@ -47,12 +66,13 @@ class History:
             return
 
     async def _catch_up(self, source: Source, cursor: Cursor) -> Steps:
-        began = self._library.clock()
+        began = self._sightings.now()
         top = await self._pages.read(source)
         known_to, oldest_id = cursor.newest_id, cursor.oldest_id
-        if oldest_id is None or top.first_id == 0:
+        if oldest_id is None or top.first_id == 0:  # the first page, or the only one
+            cursor = replace(cursor, newest_id=top.newest_id, repaired_at=began)
             await self._save_oldest(
-                replace(cursor, newest_id=top.newest_id, repaired_at=began), top.first_id
+                replace(cursor, rescan_id=None, rescanned_at=began), top.first_id
             )
             return
         while cursor.newest_id + 1 < top.first_id:
@@ -77,18 +97,22 @@ class History:
             page = await self._pages.read(source, before=cursor.oldest_id)
             cursor = await self._save_oldest(cursor, page.first_id)
 
-    async def _rescan(self, source: Source, cursor: Cursor) -> Steps:
-        position = cursor.rescan_id or cursor.newest_id + 1
-        while self._rescan_due(cursor):
+    async def _rescan(self, place: Place, source: Source, cursor: Cursor) -> Steps:
+        """A gap during a rescan does not restart it. Another one follows it instead."""
+        while self._rescan_due(place, cursor):
             yield LEISURELY
-            position = (await self._pages.read(source, before=position)).first_id
-            ended_at = cursor.rescanned_at if position else self._library.clock()
-            cursor = await self._cursors.save(
-                replace(cursor, rescan_id=position or None, rescanned_at=ended_at)
-            )
+            if cursor.rescan_id is None:
+                cursor = replace(cursor, rescanned_at=self._sightings.now())
+            page = await self._pages.read(source, before=cursor.rescan_id or cursor.newest_id + 1)
+            cursor = await self._cursors.save(replace(cursor, rescan_id=page.first_id or None))
 
-    def _rescan_due(self, cursor: Cursor) -> bool:
-        return self._library.clock() - cursor.rescanned_at >= self._rescan_every
+    def _rescan_due(self, place: Place, cursor: Cursor) -> bool:
+        parent_id = place.parent_id if isinstance(place, discord.Thread) else None
+        return (
+            cursor.rescan_id is not None
+            or cursor.rescanned_at < self._gaps.last(place.guild.id, place.id, parent_id)
+            or self._library.clock() - cursor.rescanned_at >= self._rescan_every
+        )
 
     async def _save_oldest(self, cursor: Cursor, oldest_id: int) -> Cursor:
         # Before the cursor: after its last page, nothing would correct a notice left by a crash.

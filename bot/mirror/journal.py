@@ -38,9 +38,12 @@ class Journal:
             file.flush()
             os.fsync(file.fileno())
 
+    def exists(self) -> bool:
+        return self._path.exists()
+
     def replay(self) -> Iterator[list[Note]]:
         """Yield the notes in batches, and remove the file once the last has been taken."""
-        if not self._path.exists():
+        if not self.exists():
             return
         with self._path.open("rb") as file:
             while lines := list(islice(file, _BATCH)):

@@ -8,6 +8,7 @@ import discord
 from bot.mirror.text import Attachment, Carriers, Embed, compose_text
 from bot.mirror.webhooks import persona
 from searchlib import Author, Message
+from searchlib.text.spoilers import covered
 
 _WRITTEN = {
     discord.MessageType.default,
@@ -71,7 +72,9 @@ def _carriers(
         components=tuple(_component_texts(source.components)),
         stickers=tuple(sticker.name for sticker in source.stickers),
         attachments=tuple(
-            Attachment(each.filename, each.description or "", files.get(each.id, ""))
+            Attachment(
+                each.filename, each.description or "", files.get(each.id, ""), each.is_spoiler()
+            )
             for each in source.attachments
         ),
         forwards=tuple(_carriers(each, files) for each in whole.message_snapshots) if whole else (),
@@ -100,13 +103,19 @@ def _component_texts(components: Iterable[discord.Component]) -> Iterator[str]:
                 yield component.placeholder or ""
                 yield from (f"{each.label} {each.description or ''}" for each in component.options)
             case discord.ThumbnailComponent():
-                yield component.description or ""
+                yield _covered_if(component.spoiler, component.description)
             case discord.MediaGalleryComponent():
-                yield from (item.description or "" for item in component.items)
+                yield from (_covered_if(item.spoiler, item.description) for item in component.items)
             case discord.SectionComponent():
                 yield from _component_texts([*component.children, component.accessory])
+            case discord.Container() if component.spoiler:
+                yield from map(covered, _component_texts(component.children))
             case discord.ActionRow() | discord.Container():
                 yield from _component_texts(component.children)
+
+
+def _covered_if(spoiler: bool, text: str | None) -> str:
+    return covered(text or "") if spoiler else text or ""
 
 
 class _Names(dict[int, str]):

@@ -10,8 +10,10 @@ from discord.ext import commands
 from discord.utils import time_snowflake
 
 from bot.mirror.backfill import Backfill
+from bot.mirror.confirmation import DiscordConfirmer
 from bot.mirror.departures import erase_departed
 from bot.mirror.events import MirrorEvents, listener
+from bot.mirror.gaps import Gaps
 from bot.mirror.history import RECENT, History
 from bot.mirror.jobs import URGENT, Jobs, Steps
 from bot.mirror.journal import Journal
@@ -46,7 +48,9 @@ class Mirror(commands.Cog):
             on_stale=self._refresh_stale,
         )
         pages = Pages(client, library, sightings)
-        history = History(library, pages, timedelta(days=settings.rescan_days))
+        gaps = Gaps(client, sightings, on_gap=self._survey_channel)
+        history = History(library, pages, sightings, gaps, timedelta(days=settings.rescan_days))
+        self.confirmer = DiscordConfirmer(client, library, self._outbox, sightings, gaps, pages)
         self._backfill = Backfill(
             client, library, self._outbox, sightings, self._jobs, pages, history
         )
@@ -56,6 +60,7 @@ class Mirror(commands.Cog):
         self._surveyed_at = library.clock()
 
     async def cog_load(self) -> None:
+        await self.confirmer.start()
         events = MirrorEvents(self._client, self._outbox, self._backfill, self._sightings)
         await self._client.add_cog(events)
 
@@ -113,7 +118,11 @@ class Mirror(commands.Cog):
         """A new session begins, which replays nothing of what happened since the last."""
         self._connected, self._ready = True, False
         self._announced.clear()
-        self._sightings.begin_session()
+
+    @listener()
+    async def on_message(self, message: discord.Message) -> None:
+        if message.author == self._client.user:
+            self.confirmer.saw_post(message.id)
 
     @listener()
     async def on_ready(self) -> None:
@@ -148,6 +157,9 @@ class Mirror(commands.Cog):
         self._announced.discard(guild.id)
         self._outbox.forget_known()
         self.upkeep()
+
+    def _survey_channel(self, channel: discord.abc.GuildChannel) -> None:
+        self._backfill.survey_channel(channel)
 
     def _refresh_stale(self, channel_id: int) -> None:
         self._backfill.refresh_stale(channel_id)

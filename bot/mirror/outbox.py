@@ -92,6 +92,12 @@ class Outbox:
         self._notes[note] = self._sightings.now()
         self._waiting.set()
 
+    def concerns(self, message_ids: Iterable[int]) -> bool:
+        """Whether anything that waits may change these messages, or the name of any channel."""
+        if self._notes or self._channels or self._journal.exists():
+            return True
+        return not self._messages.keys().isdisjoint(message_ids)
+
     def forget_known(self) -> None:
         """Assume no longer that any server or channel is in the store."""
         self._known.clear()

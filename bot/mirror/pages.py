@@ -12,12 +12,13 @@ from bot.mirror.messages import storable, to_message
 from bot.mirror.relays import Relays
 from bot.mirror.sightings import Sightings
 from bot.mirror.stale import StaleMessages
-from searchlib import Library, Message
+from searchlib import Library
 from searchlib.records import MAX_ID
 
 log = structlog.get_logger(__name__)
 
 PAGE_SIZE = 100
+UNKNOWN_CHANNEL = 10003
 _UNKNOWN_MESSAGE = 10008
 
 
@@ -70,9 +71,28 @@ class Pages:
             if await self._stores_any(source, *past) and (more := await _list(channel, *past)):
                 listed, ends = listed + more, False
         page = _span([message.id for message in listed], before, after, ends)
+        await self._store(source, page, listed, asked_at)
+        return page
+
+    async def read_around(self, source: Source, message_id: int) -> Page:
+        """Read a page that accounts for this id, with what comes before and after it."""
+        channel = self._client.get_partial_messageable(source.id, guild_id=source.server_id)
+        asked_at = self._sightings.now()
+        history = channel.history(limit=PAGE_SIZE, around=discord.Object(message_id))
+        listed = [message async for message in history]
+        ids = [message.id for message in listed]
+        if not ids or not min(ids) <= message_id <= max(ids):
+            # It is missing from one end of the channel, and such a page does not prove an end.
+            return await self.read(source, before=message_id + 1)
+        page = Page(min(ids), max(ids), max(ids))
+        await self._store(source, page, listed, asked_at)
+        return page
+
+    async def _store(
+        self, source: Source, page: Page, listed: list[discord.Message], asked_at: datetime
+    ) -> None:
         kept = [message for message in listed if storable(message, self._client)]
-        if messages := await self._records(kept, asked_at):
-            await self._writer.put_messages(await self._relays.as_people(messages))
+        await self._put(kept, asked_at)
         present = [message.id for message in kept]
         if source.started_from_message:
             present.append(source.id)  # An export may file the starter under its thread.
@@ -80,20 +100,24 @@ class Pages:
             source.id, page.first_id, page.last_id, present, self._sightings.settled(asked_at)
         )
         await self._stale.clear(source.id, page.first_id, page.last_id, asked_at)
-        return page
 
     async def _stores_any(self, source: Source, before: int | None, after: int | None) -> bool:
         sql = "SELECT FROM messages WHERE channel_id = %s AND id < %s AND id > %s LIMIT 1"
         return bool(await self._database.execute(sql, (source.id, before or MAX_ID, after or 0)))
 
-    async def _records(self, messages: list[discord.Message], seen_at: datetime) -> list[Message]:
+    async def _put(self, messages: list[discord.Message], seen_at: datetime) -> None:
+        """A message with files is only noted as seen, unless it needs downloading again."""
         with_files = {message.id for message in messages if text_files(message)}
-        unchanged = await self._stale.current(with_files) if with_files else set()
-        return [
+        stored = await self._stale.current(with_files) if with_files else set()
+        unchanged = {m.id for m in messages if (m.id, m.edited_at, m.pinned) in stored}
+        records = [
             to_message(message, seen_at, await self._files(message))
             for message in messages
-            if (message.id, message.edited_at, message.pinned) not in unchanged
+            if message.id not in unchanged
         ]
+        await self._writer.put_messages(await self._relays.as_people(records))
+        if unchanged:
+            await self._writer.note_seen(unchanged, seen_at)
 
     async def _files(self, message: discord.Message) -> dict[int, str]:
         try:

@@ -26,5 +26,5 @@ class MirrorSettings(BaseModel):
         default=30,
         ge=1,
         le=3650,
-        description="Days between rescans, which repair old edits and deletions missed offline.",
+        description="The most days between rescans of all history. A gap starts one sooner.",
     )

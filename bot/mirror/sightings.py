@@ -11,7 +11,7 @@ _LISTING_LAG = timedelta(seconds=30)
 class Sightings:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._last = self._session_began = clock()
+        self._last = self.session_began = clock()
 
     def now(self) -> datetime:
         """Return a time later than every earlier one, even if the clock stood or stepped back."""
@@ -19,11 +19,16 @@ class Sightings:
         return self._last
 
     def begin_session(self) -> None:
-        self._session_began = self.now()
+        self.session_began = self.now()
+
+    def follow(self, seen_at: datetime) -> None:
+        """Go on from an earlier process's last sighting, in case the clock has stepped back."""
+        self._last = max(self._last, seen_at)
+        self.begin_session()
 
     def settled(self, asked_at: datetime) -> datetime:
         """Return the time before which a message, once seen, is sure to be in Discord's history.
 
         A message can reach the gateway before the history, and must not be taken for deleted.
         """
-        return min(asked_at, max(self._session_began, asked_at - _LISTING_LAG))
+        return min(asked_at, max(self.session_began, asked_at - _LISTING_LAG))

@@ -1,9 +1,10 @@
 """Messages that must be read from Discord again: the store's version may not be current."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from searchlib import Database
+from searchlib.store.database import id_array
 
 
 class StaleMessages:
@@ -22,6 +23,13 @@ class StaleMessages:
     async def channels(self) -> list[int]:
         rows = await self._database.rows("SELECT DISTINCT channel_id FROM stale_messages")
         return [channel_id for (channel_id,) in rows]
+
+    async def among(self, message_ids: Collection[int]) -> set[int]:
+        rows = await self._database.rows(
+            "SELECT message_id FROM stale_messages WHERE message_id = ANY(%s)",
+            [id_array(message_ids)],
+        )
+        return {message_id for (message_id,) in rows}
 
     async def first_after(self, channel_id: int, message_id: int) -> int | None:
         rows = await self._database.rows(

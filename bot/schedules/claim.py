@@ -1,6 +1,6 @@
 """One process's hold on a schedule, and what it records so that another can carry on."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -31,6 +31,7 @@ class Draft:
     signature: str | None  # of what was being sent
     post_id: int | None  # of the message that holds the next part, once that is known
     lines: tuple[PostLine, ...]  # of the next part; one whose source is erased has no text
+    revisions: Mapping[int, int]  # of those lines' sources
 
 
 class Claim:
@@ -43,7 +44,11 @@ class Claim:
         self.schedule = schedule
 
     async def close_period(
-        self, period: Period, channel_ids: frozenset[int], parts: Sequence[Sequence[PostLine]]
+        self,
+        period: Period,
+        channel_ids: frozenset[int],
+        parts: Sequence[Sequence[PostLine]],
+        revisions: Mapping[int, int],
     ) -> None:
         """Move the schedule past a period and store its summary, if it has one, in one step."""
         schedule = self.schedule
@@ -55,9 +60,16 @@ class Claim:
                     [schedule.id, period.start, sorted(channel_ids)],
                 )
                 await connection.cursor().executemany(
-                    "INSERT INTO draft_lines VALUES (%s, %s, %s, %s, %s)",
+                    "INSERT INTO draft_lines VALUES (%s, %s, %s, %s, %s, %s)",
                     [
-                        (schedule.id, part, number, line.text, list(line.source_ids))
+                        (
+                            schedule.id,
+                            part,
+                            number,
+                            line.text,
+                            list(line.source_ids),
+                            [revisions[each] for each in line.source_ids],
+                        )
                         for part, lines in enumerate(parts)
                         for number, line in enumerate(lines)
                     ],
@@ -73,7 +85,8 @@ class Claim:
     async def draft(self) -> Draft | None:
         rows = await self._database.rows(
             """
-            SELECT start, channel_ids, next_part, sending_at, signature, post_id, text, source_ids
+            SELECT start, channel_ids, next_part, sending_at, signature, post_id,
+                text, source_ids, source_revisions
             FROM drafts JOIN draft_lines USING (schedule_id)
             WHERE schedule_id = %s AND part = next_part ORDER BY number
             """,
@@ -82,9 +95,19 @@ class Claim:
         if not rows:
             return None
         start, channel_ids, next_part, sending_at, signature, post_id, *_ = rows[0]
-        lines = tuple(PostLine(text, tuple(source_ids)) for *_, text, source_ids in rows)
+        lines = tuple(PostLine(text, tuple(source_ids)) for *_, text, source_ids, _ in rows)
+        revisions: dict[int, int] = {}
+        for *_, source_ids, source_revisions in rows:
+            revisions.update(zip(source_ids, source_revisions, strict=True))
         return Draft(
-            start, frozenset(channel_ids), next_part, sending_at, signature, post_id, lines
+            start,
+            frozenset(channel_ids),
+            next_part,
+            sending_at,
+            signature,
+            post_id,
+            lines,
+            revisions,
         )
 
     async def mark_sending(self, signature: str) -> None:

@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -11,9 +10,10 @@ import discord
 import structlog
 
 from bot.access.errors import AccessUnknownError
+from bot.assistant.basis import Basis, fallen, revisions_of
 from bot.assistant.budget import Payer
 from bot.assistant.loop import Progress
-from bot.assistant.posts import PostLine, Posts
+from bot.assistant.posts import Posts
 from bot.assistant.summaries.brief import Brief
 from bot.assistant.summaries.summariser import Summariser
 from bot.categories import with_categories
@@ -24,6 +24,9 @@ from bot.schedules.recipients import Recipient
 from searchlib import Scope
 
 SEND_SECONDS = 120  # far inside the lease, so that no send is still under way at a takeover
+CONFIRM_SECONDS = 30  # for Discord to confirm the messages; nobody is waiting, so it is long
+WHOLE_WITHIN = timedelta(hours=1)  # a summary waits this long for messages that are unconfirmed
+UNCONFIRMED = "Discord has not confirmed the period's messages yet."
 CLOCK_SKEW = timedelta(minutes=5)  # allowed between this machine and Discord
 
 log = structlog.get_logger()
@@ -35,7 +38,6 @@ class Delivery:
     ) -> None:
         self._client = client
         self._summariser = summariser
-        self._reader = summariser.library.reader
         self._posts = Posts(summariser.library)
         self._claim = claim
         self._recipient = recipient
@@ -78,10 +80,14 @@ class Delivery:
         )
         # Any number of members may have a digest, so the reserve is kept for the channels.
         payer = Payer(schedule.server_id, scheduled=self._recipient.public)
-        summary = await self._summariser.summarise(brief, self._recipient.scope, payer, progress)
+        scopes = self._recipient.scope
+        summary = await self._summariser.summarise(brief, scopes, payer, progress, CONFIRM_SECONDS)
+        if summary.left_out and (summary.quiet or now - period.end < WHOLE_WITHIN):
+            raise AccessUnknownError(UNCONFIRMED)  # No later summary would cover them.
         cited = replace(summary.cited, lines=summary.cited.lines + self._recipient.closing)
         written = [] if summary.quiet else parts(cited, schedule.timetable.zone)
-        await self._claim.close_period(period, summary.channel_ids, [p.lines for p in written])
+        lines, revisions = [part.lines for part in written], revisions_of(cited.sources.values())
+        await self._claim.close_period(period, summary.channel_ids, lines, revisions)
         return not summary.quiet
 
     async def _send_rest(self) -> None:
@@ -98,9 +104,11 @@ class Delivery:
                 raise AccessUnknownError("Permissions have just changed. I will write it again.")
 
     async def _send(self, draft: Draft, scope: Scope) -> None:
-        cited = (message_id for line in draft.lines for message_id in line.source_ids)
-        present = {message.id for message in await self._reader.messages(scope, cited)}
-        lines = [line for line in draft.lines if present.issuperset(line.source_ids)]
+        gate = self._summariser.gate(CONFIRM_SECONDS)
+        gone = (await fallen(gate, scope, Basis(draft.revisions))).messages
+        if gate.left_out:
+            raise AccessUnknownError(UNCONFIRMED)
+        lines = [line for line in draft.lines if gone.isdisjoint(line.source_ids)]
         if not (content := "\n".join(line.text for line in lines).strip()):
             return
         channel = await self._recipient.channel()
@@ -109,14 +117,14 @@ class Delivery:
         nonce = _signature(f"{self._claim.schedule.id} at {draft.start} is {signature}")
         async with asyncio.timeout(SEND_SECONDS):
             [message] = await post(channel, content, nonce=nonce)
-        await self._record(message.id, signature, lines)
+        await self._record(message.id, signature, replace(draft, lines=tuple(lines)))
 
     async def find_sent(self, draft: Draft) -> bool:
         """Read the destination for a part that Discord may have taken just before a failure."""
         if draft.sending_at is None or draft.signature is None:
             return False
         if draft.post_id:
-            await self._record(draft.post_id, draft.signature, draft.lines)
+            await self._record(draft.post_id, draft.signature, draft)
             return True
         channel = await self._recipient.channel()
         async for message in channel.history(
@@ -125,16 +133,18 @@ class Delivery:
             if message.author == self._client.user and (
                 _signature(message.content) == draft.signature
             ):
-                await self._record(message.id, draft.signature, draft.lines)
+                await self._record(message.id, draft.signature, draft)
                 return True
         return False
 
-    async def _record(self, post_id: int, signature: str, lines: Sequence[PostLine]) -> None:
+    async def _record(self, post_id: int, signature: str, draft: Draft) -> None:
         # First, since a recorded post may be corrected, and then no longer matches its signature.
         await self._claim.note_post(signature, post_id)
         schedule = self._claim.schedule
         if schedule.channel_id is not None:
-            await self._posts.record(schedule.server_id, schedule.channel_id, post_id, lines)
+            await self._posts.record(
+                schedule.server_id, schedule.channel_id, post_id, draft.lines, draft.revisions
+            )
 
 
 def _signature(content: str) -> str:

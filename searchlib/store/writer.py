@@ -70,6 +70,14 @@ class Writer:
         async with self._feed.write() as write:
             return await versions.put(write, batch, latest)
 
+    async def note_seen(self, ids: Collection[int], seen_at: datetime) -> None:
+        """Record that the source still had these messages as they are stored."""
+        async with self._feed.write() as write:
+            await write.connection.execute(
+                "UPDATE messages SET seen_at = %(at)s WHERE id = ANY(%(ids)s) AND seen_at < %(at)s",
+                {"ids": id_array(ids), "at": seen_at},
+            )
+
     async def delete_messages(self, ids: Iterable[int]) -> None:
         """Erase messages for good: no later write brings them back, even if they are unknown."""
         listed = list(ids)

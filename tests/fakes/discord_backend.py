@@ -5,6 +5,7 @@ so a bot that leaks or loses messages would pass.
 """
 
 from bisect import bisect_left, bisect_right
+from contextlib import suppress
 
 import discord
 from simcord.backend import Backend, errors, serializers
@@ -39,6 +40,9 @@ class CorrectedBackend(Backend):
     def archive(self, thread_id, archived=True):
         changes = {"archived": archived, "archive_timestamp": self.now_iso()}
         self.edit_channel(thread_id, {}, thread_metadata=changes)
+
+    def lock(self, thread_id, locked=True):
+        self.edit_channel(thread_id, {}, thread_metadata={"locked": locked})
 
     def restrict_by_age(self, channel_id):
         self.age_restricted.add(channel_id)
@@ -219,9 +223,44 @@ def _archived_joined(request):
     return _page_of_threads(request, listing, by_id=True)
 
 
+def _thread_state(request):
+    """Whether the channel is archived, and whether it is locked against the bot."""
+    channel = request.require_channel_permissions(request.int_arg("channel_id"))
+    if not channel.is_thread:
+        return False, False
+    locked = channel.thread_metadata.locked
+    with suppress(errors.BackendError):
+        request.require_channel_permissions(channel.id, "manage_threads")
+        locked = False
+    return channel.thread_metadata.archived, locked
+
+
+def _locked():
+    return errors.BackendError(403, 160005, "Thread is locked")
+
+
+@_replaces("PATCH", "/channels/{channel_id}/messages/{message_id}")
+def _edit(request):
+    archived, locked = _thread_state(request)
+    if locked:
+        raise _locked()
+    if archived:
+        raise errors.BackendError(400, 50083, "Thread is archived")
+    return message_routes.edit_message(request)
+
+
+@_replaces("DELETE", "/channels/{channel_id}/messages/{message_id}")
+def _delete(request):
+    if all(_thread_state(request)):
+        raise _locked()
+    return message_routes.delete_message(request)
+
+
 @_replaces("POST", "/channels/{channel_id}/messages")
 def _send(request):
     backend, body = request.backend, request.body()
+    if _thread_state(request)[1]:
+        raise _locked()
     for user_id in backend.get_channel(request.int_arg("channel_id")).recipient_ids:
         if not any(user_id in guild.members for guild in backend.guilds.values()):
             raise errors.BackendError(403, 50278, "Cannot send messages: no mutual guilds")

@@ -3,6 +3,8 @@
 import asyncio
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
+import discord
+
 import searchlib
 from bot.assistant.loop import open_assistant
 from bot.client import create_client
@@ -54,6 +56,20 @@ class Simulation(World):
         await super().settle(timeout)
         if catch_up:
             await self._catch_up()
+
+    async def until_stored(self):
+        """Wait for the mirror alone, as a model's script must while a command is under way."""
+        await asyncio.sleep(0.01)
+        await self.bot.mirror.flush()
+        await self.library.sync()
+
+    async def revoke(self, guild, **permissions):
+        """Take permissions from the bot's own role, to which simcord gives nearly all."""
+        state = self.backend.guilds[guild.id]
+        for role_id in state.members[self.backend.bot_user.id].role_ids:
+            kept = state.roles[role_id].permissions & ~discord.Permissions(**permissions).value
+            self.backend.edit_role(guild.id, role_id, {"permissions": kept})
+        await self.settle()
 
     def _record_error(self, error):
         refusals = (UserError, searchlib.InvalidRequestError)

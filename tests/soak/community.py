@@ -44,7 +44,7 @@ class Community:
         self.sam = guild.add_member(world.create_user("Sam"), roles=[staff])
         self.ada = guild.add_member(world.create_user("Ada"), roles=[staff, admins])
         self._spy = guild.add_member(world.create_user(f"{MARK}-author"), roles=[staff])
-        self.general, self.news, archive = map(
+        self.general, self.news, self.archive = map(
             guild.create_text_channel, ("general", "news", "archive")
         )
         overwrites = {
@@ -56,7 +56,8 @@ class Community:
         for _ in range(HISTORY):
             self.backend.advance_clock(60)
             self.say(
-                archive, " ".join(f"word{random.randrange(10**6, 10**6 + 5000)}" for _ in "abc")
+                self.archive,
+                " ".join(f"word{random.randrange(10**6, 10**6 + 5000)}" for _ in "abc"),
             )
         self.backend.clock.offset = 0
         self._churn = _Churn(self.backend, guild.id, [self.ana.id, self.sam.id], random)

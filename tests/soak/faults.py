@@ -5,13 +5,14 @@ import fcntl
 import shutil
 import signal
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 
 from searchlib.index import checkpoint
 from tests.fakes.chat import Drop, Empty, Error, Raw
 from tests.soak.community import NEWS
 from tests.soak.disk import fill
 from tests.soak.launcher import HOURLY_CHECK
-from tests.soak.scene import StuckError
+from tests.soak.scene import StuckError, answer_to
 
 _PROVIDER_ERRORS = (Error(500), Error(503), Error(429, retry_after=1), Drop(), Raw("<html>", 502))
 
@@ -38,6 +39,23 @@ async def kill_bot_while_postgres_is_down(scene):
         await scene.machine.stop()
     await scene.start_bot()
     await _recovered(scene, message_ids)
+
+
+async def change_old_messages_while_stopped(scene):
+    """Only the rescan reaches these, long after a member can ask for them."""
+    community, backend = scene.community, scene.discord.backend
+    await scene.machine.stop()
+    old = list(backend.messages[community.archive.id].values())[:-2000]
+    deleted, edited = scene.random.sample(old, 2)
+    gone = {message.id: message.content for message in (deleted, edited)}
+    backend.delete_message(deleted.channel_id, deleted.id)
+    backend.edit_message(edited.channel_id, edited.id, {"content": community.new_word()})
+    await scene.start_bot()
+    await scene.probe()
+    for message_id, text in gone.items():
+        result = await community.command(community.ana, "search", query=f'"{text}"', mode="keyword")
+        if str(message_id) in await scene.expect("it answered", partial(answer_to, result)):
+            raise StuckError("a search showed words that Discord no longer has")
 
 
 async def delete_index_while_stopped(scene):
@@ -161,6 +179,7 @@ FATAL = (
     kill_bot_and_postgres,
     kill_bot_as_it_posts,
     kill_bot_while_postgres_is_down,
+    change_old_messages_while_stopped,
     delete_index_while_stopped,
     damage_index_while_stopped,
     truncate_index_while_running,

@@ -77,6 +77,13 @@ class NoAnswerError(RetriableError):
         self.tokens = tokens  # what the failed request cost; None where that is unknown
 
 
+class SourcesChangedError(NoAnswerError):
+    """What the model was about to be sent is out of date. Reading it afresh may help."""
+
+    def __init__(self) -> None:
+        super().__init__(Failure.OVERTAKEN)
+
+
 class ChatModel(Protocol):
     name: str
 

@@ -1,7 +1,7 @@
 """One request to a model: paid for, limited in time, and retried where that can help."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from bot.assistant.budget import Budget, Payer
 from bot.assistant.models.chat import (
@@ -18,6 +18,7 @@ from searchlib.remote.retries import ProviderError, with_retries
 CHARS_PER_TOKEN = 3  # low on purpose: handles, times and names are dense in tokens
 _REPLY_TOKENS = 1000
 
+Guard = Callable[[], Awaitable[object]]  # raises NoAnswerError if a prompt must not be sent now
 Watcher = Callable[[str, int | None, Failure | None], None]  # the model, its tokens, any failure
 
 
@@ -27,9 +28,17 @@ class Requests:
         self._timeout = timeout
         self.watcher: Watcher = lambda *_: None
 
-    async def send(self, model: ChatModel, prompt: Prompt, payer: Payer) -> Reply:
+    async def send(
+        self, model: ChatModel, prompt: Prompt, payer: Payer, guard: Guard | None = None
+    ) -> Reply:
         """Return a reply that has text or, where the prompt allows them, calls."""
-        return await with_retries(lambda: self._send_watched(model, prompt, payer))
+
+        async def attempt() -> Reply:
+            if guard:
+                await guard()
+            return await self._send_watched(model, prompt, payer)
+
+        return await with_retries(attempt)
 
     async def _send_watched(self, model: ChatModel, prompt: Prompt, payer: Payer) -> Reply:
         try:

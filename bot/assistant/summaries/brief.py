@@ -10,7 +10,7 @@ from searchlib import Filters
 
 @dataclass(frozen=True, slots=True)
 class Brief:
-    title: str
+    title: str  # an empty one is replaced by the name of the channel, if there is just one
     period: Period
     channel_ids: frozenset[int] | None = None  # with their threads; None is the whole scope
     member_id: int | None = None  # whose replies, mentions and channels come first
@@ -26,6 +26,7 @@ class Brief:
 class Summary:
     cited: Cited
     channel_ids: frozenset[int]  # every channel that it drew on, cited or not
+    left_out: bool  # some of the period's messages could not be confirmed
 
     @property
     def quiet(self) -> bool:

@@ -3,9 +3,11 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from datetime import tzinfo
+from functools import partial
 from itertools import groupby
 from typing import TypeVar
 
+from bot.assistant.basis import Basis, fallen, revisions_of, surviving
 from bot.assistant.budget import Payer
 from bot.assistant.lines import Line
 from bot.assistant.loop import Assistant, Progress
@@ -15,9 +17,7 @@ from bot.assistant.summaries.material import (
     Block,
     Notes,
     channel_days,
-    message_ids,
     notes_on,
-    only,
     pack,
     pieces,
     size,
@@ -28,7 +28,8 @@ from bot.assistant.summaries.notes import read_notes
 from bot.assistant.summaries.prompts import MERGE
 from bot.assistant.summaries.reading import TEXT_CHARS
 from bot.assistant.summaries.stages import Stage, StageStore, ask_for_notes
-from searchlib import Library, Result, Scope
+from bot.gate import Gate
+from searchlib import Result, Scope
 from searchlib.request import MAX_RECENT
 from tools.sources import Sources
 from tools.transcript import fitting
@@ -48,16 +49,19 @@ class Condenser:
 
     def __init__(
         self,
-        library: Library,
+        gate: Gate,
         assistant: Assistant,
         scope: Scope,
         messages: Sequence[Result],
         payer: Payer,
         progress: Progress,
         zone: tzinfo,
+        check: Callable[[Iterable[Result]], Awaitable[None]],
     ) -> None:
-        self._reader = library.reader
-        self._store = StageStore(library)
+        """`check` raises NoAnswerError unless the messages may still be sent to the model."""
+        self._gate = gate
+        self._check = check
+        self._store = StageStore(gate.library)
         self._assistant = assistant
         self._zone = zone
         self._scope = scope
@@ -124,9 +128,17 @@ class Condenser:
         return blocks
 
     async def _still_there(self, blocks: Sequence[Block]) -> list[Block]:
-        """A round can take minutes, and what was erased meanwhile must not reach the next."""
-        present = await self._reader.messages(self._scope, message_ids(blocks), text_chars=1)
-        return list(only(blocks, {message.id for message in present}))
+        """A round can take minutes, and what changed meanwhile must not reach the next."""
+        basis = Basis(revisions_of(self._messages))
+        gone = (await fallen(self._gate, self._scope, basis)).messages
+        kept: list[Block] = []
+        for block in blocks:
+            if isinstance(block, Notes):
+                if lines := surviving(block.lines, self._messages, gone):
+                    kept.append(Notes(block.heading, lines))
+            elif messages := [message for message in block if message.id not in gone]:
+                kept.append(messages)
+        return kept
 
     async def _for_any_reader(self, days: Iterable[Sequence[Result]]) -> dict[int, Result]:
         """Read again with each channel alone in scope, so that no other channel is named."""
@@ -135,7 +147,7 @@ class Condenser:
             alone = Scope(frozenset({channel_id}), self._scope.unconfirmed)
             ids = [message.id for day in its_days for message in day]
             for start in range(0, len(ids), MAX_RECENT):
-                page = await self._reader.messages(alone, ids[start:][:MAX_RECENT], TEXT_CHARS)
+                page = await self._gate.reader.messages(alone, ids[start:][:MAX_RECENT], TEXT_CHARS)
                 found |= {message.id: message for message in page}
         return found
 
@@ -146,7 +158,7 @@ class Condenser:
 
     async def _take_notes(self, stage: Stage) -> Sequence[Line]:
         try:
-            notes = await stage.take_notes(self._payer)
+            notes = await stage.take_notes(self._payer, partial(self._check, stage.messages))
         except NoAnswerError as error:
             # One offensive message must not cost the reader every other channel and day.
             if error.failure not in (Failure.BLOCKED, Failure.EMPTY):
@@ -165,7 +177,9 @@ class Condenser:
         sources = Sources()
         text = write(blocks, self._by_id, sources, self._zone)
         request = f"{ask_for_notes(self._room, MAX_MERGED_NOTES)}\n\n{text}"
-        completion = await self._assistant.run(MERGE, request, self._payer)
+        completion = await self._assistant.run(
+            MERGE, request, self._payer, guard=partial(self._check, sources)
+        )
         if not (notes := read_notes(completion.text, sources)):
             raise NoAnswerError(Failure.EMPTY, "no cited note")
         return Notes("Notes on several channels or days", within(notes, room))

@@ -1,6 +1,6 @@
 """What a request is made from: messages, or notes that stand for them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 
@@ -39,21 +39,6 @@ def write(
         else:
             texts.append(transcript(block, sources, zone))
     return "\n\n".join(texts)
-
-
-def message_ids(blocks: Iterable[Block]) -> Iterator[int]:
-    for block in blocks:
-        yield from source_ids(block.lines) if isinstance(block, Notes) else (m.id for m in block)
-
-
-def only(blocks: Iterable[Block], present: Set[int]) -> Iterator[Block]:
-    """The blocks without the messages that are not present, and the notes that cite them."""
-    for block in blocks:
-        if isinstance(block, Notes):
-            if lines := [line for line in block.lines if present >= set(line.source_ids)]:
-                yield Notes(block.heading, lines)
-        elif messages := [message for message in block if message.id in present]:
-            yield messages
 
 
 def size(block: Block, zone: tzinfo) -> int:

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
 
 from bot.assistant.summaries.brief import Brief
-from searchlib import Filters, Library, Mode, Query, Reader, Result, Scope
+from bot.gate import Gate
+from searchlib import Filters, Mode, Query, Reader, Result, Scope
 from searchlib.request import MAX_RECENT
 
 MAX_MESSAGES = 100_000  # about what a day's default budget pays for
@@ -26,13 +27,18 @@ class Reading:
     topic_hits: tuple[tuple[Result, ...], ...] = ()  # for each of the brief's topics
 
     @property
+    def everything(self) -> list[Result]:
+        """Where a message was read twice, its earlier reading comes last."""
+        groups = (self.mentions, self.replies, *self.topic_hits, self.messages)
+        return [message for group in groups for message in group]
+
+    @property
     def channel_ids(self) -> frozenset[int]:
-        groups = (self.messages, self.replies, self.mentions, *self.topic_hits)
-        return frozenset(message.channel_id for group in groups for message in group)
+        return frozenset(message.channel_id for message in self.everything)
 
 
-async def read(library: Library, scope: Scope, brief: Brief) -> Reading:
-    reader = library.reader
+async def read(gate: Gate, scope: Scope, brief: Brief) -> Reading:
+    reader = gate.reader
     messages, cut = await _page_through(reader, scope, brief.filters)
     asked = scope.channel_ids if brief.channel_ids is None else brief.channel_ids
     sources = scope.channel_ids & asked.union(message.channel_id for message in messages)
@@ -40,11 +46,11 @@ async def read(library: Library, scope: Scope, brief: Brief) -> Reading:
     reading = Reading(messages, cut, loaded if loaded and loaded > brief.period.start else None)
     if not messages:
         return reading
-    hits = [await _about(library, scope, brief, topic) for topic in brief.topics]
+    hits = [await _about(gate, scope, brief, topic) for topic in brief.topics]
     reading = replace(reading, topic_hits=tuple(hits))
     if brief.member_id is None:
         return reading
-    return await _for_member(reader, scope, brief.filters, brief.member_id, reading)
+    return await _for_member(gate, scope, brief.filters, brief.member_id, reading)
 
 
 async def last_visit(
@@ -76,12 +82,14 @@ async def _page_through(
 
 
 async def _for_member(
-    reader: Reader, scope: Scope, filters: Filters, member_id: int, reading: Reading
+    gate: Gate, scope: Scope, filters: Filters, member_id: int, reading: Reading
 ) -> Reading:
+    reader = gate.reader
     replies = await reader.recent(scope, filters, MAX_RECENT, MAX_RECENT, replying_to=member_id)
     mentions = await reader.recent(scope, filters, MAX_RECENT, MAX_RECENT, mentioning=member_id)
     by_member = Filters(author_ids=frozenset({member_id}))
-    own = await reader.recent(scope, by_member, OWN_MESSAGES, OWN_MESSAGES)
+    # Only their channels' ids are used, so these need no confirming.
+    own = await gate.library.reader.recent(scope, by_member, OWN_MESSAGES, OWN_MESSAGES)
     reply_ids = {message.id for message in replies.messages}  # a reply usually mentions as well
     return replace(
         reading,
@@ -93,7 +101,7 @@ async def _for_member(
     )
 
 
-async def _about(library: Library, scope: Scope, brief: Brief, topic: str) -> tuple[Result, ...]:
+async def _about(gate: Gate, scope: Scope, brief: Brief, topic: str) -> tuple[Result, ...]:
     # By words alone: a search by meaning finds something even on a day when nobody spoke of it.
     query = Query((topic,), Mode.KEYWORD, brief.filters, TOPIC_HITS, top_up=False, context=0)
-    return tuple(hit.message for hit in (await library.search(scope, query)).hits)
+    return tuple(hit.message for hit in (await gate.search(scope, query)).hits)

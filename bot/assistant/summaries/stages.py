@@ -9,6 +9,7 @@ from bot.assistant.budget import Payer
 from bot.assistant.lines import Line, dump, load
 from bot.assistant.loop import Assistant
 from bot.assistant.models.chat import Failure, NoAnswerError
+from bot.assistant.models.requests import Guard
 from bot.assistant.summaries.notes import NOTE_CHARS, read_notes
 from bot.assistant.summaries.prompts import NOTHING, STAGE
 from searchlib import Library, Result
@@ -40,9 +41,9 @@ class Stage:
         text = transcript(self.messages, sources, self._zone)
         return f"{ask_for_notes(len(text), MAX_NOTES)}\n\n{text}"
 
-    async def take_notes(self, payer: Payer) -> list[Line]:
+    async def take_notes(self, payer: Payer, guard: Guard) -> list[Line]:
         sources = Sources()
-        completion = await self._assistant.run(STAGE, self._request(sources), payer)
+        completion = await self._assistant.run(STAGE, self._request(sources), payer, guard=guard)
         notes = read_notes(completion.text, sources)
         if not notes and completion.text.strip(" \n.\"'*").lower() != NOTHING:
             raise NoAnswerError(Failure.EMPTY, "no cited note")

@@ -1,15 +1,16 @@
 """A summary from start to finish, for slash commands, schedules and the command line alike."""
 
 import asyncio
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from time import monotonic
 from zoneinfo import ZoneInfo
 
+from bot.assistant.basis import Basis, channel_revisions, revisions_of, stands, verify
 from bot.assistant.budget import Payer
-from bot.assistant.citations import verify
-from bot.assistant.lines import Line
+from bot.assistant.lines import Kind, Line
 from bot.assistant.loop import Assistant, Progress
-from bot.assistant.models.chat import Failure, NoAnswerError
+from bot.assistant.models.chat import Failure, NoAnswerError, SourcesChangedError
 from bot.assistant.summaries import sections
 from bot.assistant.summaries.brief import Brief, Summary
 from bot.assistant.summaries.condenser import Condenser
@@ -17,8 +18,9 @@ from bot.assistant.summaries.notes import arrange, read_notes, without_empty_sec
 from bot.assistant.summaries.prompts import FINAL
 from bot.assistant.summaries.reading import Reading, last_visit, read
 from bot.errors import UserError
+from bot.gate import PATIENCE_SECONDS, Confirmer, Gate
 from bot.times import Period, parse_period
-from searchlib import Library, Scope
+from searchlib import Library, Result, Scope
 from tools.profiles import SUMMARY
 from tools.sources import Sources
 from tools.toolbox import Scopes, Toolbox
@@ -26,7 +28,7 @@ from tools.transcript import one_line
 
 DEFAULT_PERIOD = "24h"
 MODEL_SECONDS = 600  # Discord accepts the reply to a command for 900
-MODEL_ATTEMPTS = 2  # the second is for a reader whose access narrowed during the first
+MODEL_ATTEMPTS = 3  # another follows if access narrowed or a source changed during the last
 PROGRESS_SECONDS = 2  # each report is an edit of a Discord message
 MAX_LINES = 20
 MAX_CHANNELS_NAMED = 20
@@ -35,6 +37,7 @@ TOO_SLOW = "the model ran out of time; asking again carries on from where it sto
 
 @dataclass(frozen=True, slots=True)
 class _Job:
+    gate: Gate
     brief: Brief
     scopes: Scopes
     payer: Payer
@@ -44,9 +47,15 @@ class _Job:
 
 
 class Summariser:
-    def __init__(self, library: Library, assistant: Assistant) -> None:
+    def __init__(
+        self, library: Library, assistant: Assistant, confirmer: Confirmer | None = None
+    ) -> None:
+        self._confirmer = confirmer
         self.library = library
         self.assistant = assistant
+
+    def gate(self, patience: float = PATIENCE_SECONDS) -> Gate:
+        return Gate(self.library, self._confirmer, patience)
 
     async def period(self, typed: str, server_id: int | None) -> Period:
         """A period as someone typed it, up to now at the latest."""
@@ -66,76 +75,101 @@ class Summariser:
         reader, zone = self.library.reader, await self.assistant.zones.of(server_id)
         return Period(await last_visit(reader, scope, member_id, now, zone), now)
 
-    async def title(self, scope: Scope, channel_ids: frozenset[int] | None) -> str:
-        """Name the channel, if there is just one."""
-        if channel_ids and len(channel_ids) == 1:
-            only = replace(scope, channel_ids=scope.channel_ids & channel_ids)
-            for channel in await self.library.reader.channels(only):
-                name = f"“{channel.name}”" if channel.kind.is_thread else f"#{channel.name}"
-                return f"Summary of {name}"
-        return "Summary"
-
     async def summarise(
-        self, brief: Brief, scopes: Scopes, payer: Payer, progress: Progress | None = None
+        self,
+        brief: Brief,
+        scopes: Scopes,
+        payer: Payer,
+        progress: Progress | None = None,
+        patience: float = PATIENCE_SECONDS,
     ) -> Summary:
-        """Summarise under the reader's scope, which is checked again when the text is ready."""
+        """Summarise under the reader's scope, which is checked again when the text is ready.
+
+        `patience` is how many seconds Discord has to confirm the period's messages.
+        """
         deadline = asyncio.get_running_loop().time() + MODEL_SECONDS
         zone = await self.assistant.zones.of(payer.server_id)
-        job = _Job(brief, scopes, payer, _paced(progress), zone, deadline)
-        scope = await scopes()
+        gate = self.gate(patience)
+        job = _Job(gate, brief, scopes, payer, _paced(progress), zone, deadline)
         for _ in range(MODEL_ATTEMPTS):
-            reading = await read(self.library, scope, brief)
-            body = await self._body(job, reading, scope)
-            before, scope = scope, await scopes()
+            before = await scopes()
+            reading = await read(gate, before, brief)
+            names = Basis(channels=await channel_revisions(gate, before, reading.channel_ids))
+            gate.renew()
+            try:
+                body, looked_up = await self._body(job, reading, before, names)
+            except SourcesChangedError:
+                continue
+            scope = await scopes()
             # A model's line may repeat what it does not cite, so dropping lines would not do.
-            if before.channel_ids <= scope.channel_ids:
+            if before.channel_ids <= scope.channel_ids and await stands(gate, scope, names):
                 break
         else:
-            reading = await read(self.library, scope, brief)
-            body = await _fallback(reading, "permissions kept changing while it was written")
+            scope = await scopes()
+            reading, looked_up = await read(gate, scope, brief), []
+            body = await _fallback(reading, "its sources kept changing while it was written")
+        title = brief.title or await _title(gate, scope, brief.channel_ids)
         lines = [
-            *sections.opening(brief, reading, brief.zone or zone),
+            *sections.opening(replace(brief, title=title), reading, brief.zone or zone),
+            *([Line(gate.notice, Kind.NOTE)] if gate.notice else []),
             *sections.for_the_member(brief, reading),
             *body,
         ]
-        cited = await verify(self.library.reader, scope, lines)
+        cited = await verify(gate, scope, lines, [*looked_up, *reading.everything])
         cited = replace(cited, lines=without_empty_sections(cited.lines))
-        return Summary(cited, reading.channel_ids)
+        return Summary(cited, reading.channel_ids, gate.left_out)
 
-    async def _body(self, job: _Job, reading: Reading, scope: Scope) -> list[Line]:
+    async def _body(
+        self, job: _Job, reading: Reading, scope: Scope, names: Basis
+    ) -> tuple[list[Line], list[Result]]:
+        """The summary's own lines, and the messages that the model was last shown."""
         if not reading.messages:
-            return []
+            return [], []
         if not self.assistant.available:
-            return await _fallback(reading, Failure.NO_MODEL.value)
+            return await _fallback(reading, Failure.NO_MODEL.value), []
+        sources = Sources()
         try:
             async with asyncio.timeout_at(job.deadline):
-                return await self._written(job, reading, scope)
+                return await self._written(job, reading, scope, names, sources), list(sources)
+        except SourcesChangedError:
+            raise
         except NoAnswerError as error:
-            return await _fallback(reading, error.failure.value)
+            return await _fallback(reading, error.failure.value), []
         except TimeoutError:
-            return await _fallback(reading, TOO_SLOW)
+            return await _fallback(reading, TOO_SLOW), []
 
-    async def _written(self, job: _Job, reading: Reading, scope: Scope) -> list[Line]:
-        brief, zone, sources = job.brief, job.zone, Sources()
+    async def _written(
+        self, job: _Job, reading: Reading, scope: Scope, names: Basis, sources: Sources
+    ) -> list[Line]:
+        gate, brief, zone = job.gate, job.brief, job.zone
+
+        async def check(messages: Iterable[Result]) -> None:
+            basis = names | Basis(revisions_of(messages))
+            if not await stands(gate, await job.scopes(), basis):
+                raise SourcesChangedError
+
         condenser = Condenser(
-            self.library, self.assistant, scope, reading.messages, job.payer, job.progress, zone
+            gate, self.assistant, scope, reading.messages, job.payer, job.progress, zone, check
         )
         material = await condenser.material(sources)
         await job.progress("Writing the summary")
         toolbox = Toolbox(
-            self.library,
+            gate,
             replace(scope, channel_ids=reading.channel_ids),
             SUMMARY,
             sources,
             zone,
             (brief.period.start, brief.period.end),
             job.scopes,
+            lambda: gate.notice,
         )
         request = f"{_instructions(brief, reading, zone)}\n\n{material}"
-        completion = await self.assistant.run(FINAL, request, job.payer, toolbox)
+        completion = await self.assistant.run(
+            FINAL, request, job.payer, toolbox, guard=lambda: check(sources)
+        )
         if not (notes := read_notes(completion.text, sources)):
             raise NoAnswerError(Failure.EMPTY, "no cited line")
-        if not (await verify(self.library.reader, scope, notes)).lines:
+        if not (await verify(gate, scope, notes, list(sources))).lines:
             raise NoAnswerError(Failure.OVERTAKEN)  # or a busy period would pass for a quiet one
         own = {each.id for each in sources if each.channel_id in reading.own_channel_ids}
         return [
@@ -159,6 +193,15 @@ def _instructions(brief: Brief, reading: Reading, zone: ZoneInfo) -> str:
         topics = "; ".join(map(one_line, brief.topics))
         told.append(f"Lead with anything on the subjects that the reader follows: {topics}")
     return "\n".join(told)
+
+
+async def _title(gate: Gate, scope: Scope, channel_ids: frozenset[int] | None) -> str:
+    if channel_ids and len(channel_ids) == 1:
+        only = replace(scope, channel_ids=scope.channel_ids & channel_ids)
+        for channel in await gate.reader.channels(only):
+            name = f"“{channel.name}”" if channel.kind.is_thread else f"#{channel.name}"
+            return f"Summary of {name}"
+    return "Summary"
 
 
 async def _fallback(reading: Reading, reason: str) -> list[Line]:

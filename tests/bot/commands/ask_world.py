@@ -5,7 +5,6 @@ from types import SimpleNamespace
 
 import discord
 
-from bot.commands.ask_retraction import Retraction
 from tests.fakes.chat import Calls
 from tests.fakes.gemini import FakeGemini
 
@@ -37,7 +36,7 @@ async def world(run_bot, fake=FakeGemini, **settings):
         secret = await spy.send(staff, f"The real release date is {MARK} day")
 
         async def sweep():
-            await Retraction(sim.bot, sim.library).sweep()
+            await sim.bot.retraction.sweep()
 
         yield SimpleNamespace(**locals())
 

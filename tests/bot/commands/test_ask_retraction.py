@@ -183,8 +183,7 @@ async def test_a_post_that_cannot_be_edited_in_an_archived_thread_is_deleted(run
         w.model.script(SEARCH, citing("is Friday"))
         post = (await w.ana.slash(thread, "ask", question="When?", public=True)).response
         assert not post.ephemeral
-        path = f"/channels/{thread.id}/messages/{post.id}"
-        w.sim.inject_error("PATCH", path, status=400, code=50083)
+        w.sim.backend.archive(thread.id)
         await w.sam.delete(w.fact)
         await w.sweep()
         assert posts(thread, w.ana) == []
@@ -194,8 +193,12 @@ async def test_a_source_erased_before_the_record_counts_and_a_vanished_post_is_f
     async with world(run_bot) as w:
         record = Posts(w.sim.library)
         lines = [PostLine("stays", (w.fact.id,)), PostLine("goes", (w.fact.id, 404))]
+        [(revision,)] = await w.sim.library.database.rows(
+            "SELECT revision FROM messages WHERE id = %s", [w.fact.id]
+        )
+        revisions = {w.fact.id: revision, 404: revision}
         for _ in range(2):
-            await record.record(w.guild.id, w.general.id, 555, lines)
+            await record.record(w.guild.id, w.general.id, 555, lines, revisions)
         assert [stale.lines for stale in await record.claim_stale()] == [("stays",)]
         assert await record.claim_stale() == []
 

@@ -3,6 +3,7 @@
 import random
 from datetime import UTC
 
+import discord
 import pytest
 
 from bot.assistant.citations import cite
@@ -13,9 +14,11 @@ from bot.commands.ask_delivery import echoed, framed
 from bot.commands.ask_render import parts
 from bot.commands.markup import escape, highlight
 from bot.commands.search_render import pages
+from bot.mirror.messages import _component_texts
 from bot.mirror.text import Attachment, Carriers, Embed, compose_text
 from searchlib import Answer, Coverage, FoundBy, Hit, Mode, Query
 from searchlib.text.passages import cut
+from tests.bot.commands.ask_world import SEARCH, citing, world
 from tests.fakes.discord_markdown import seen
 from tests.fuzz import citations, markup
 from tests.tools.history import result
@@ -95,7 +98,7 @@ def test_no_name_uncovers_a_quotation_or_an_excerpt(author):
 
 
 def test_an_echoed_question_is_covered_where_it_is_cut():
-    echo = echoed(f"why ||{'Quirrell ' * 90}||?", "Ana", public=True)
+    echo = echoed(f"why ||{'Quirrell ' * 90}||?", "A||na", public=True)
     [part] = parts(framed(Cited((), {}), echo, public=True), UTC)
     assert "Quirrell" in seen(part.content).hidden
     assert "Quirrell" not in seen(part.content).open
@@ -148,6 +151,26 @@ def test_a_stored_note_brings_its_spoiler_to_the_next_request():
     write([Notes("notes", notes)], {message.id: message for message in first}, later, UTC)
     [shown] = posted(read_notes("topic: Quirrell did it [m1]", later), later)
     assert shown.hidden == "Quirrell"
+
+
+def test_a_spoiler_in_a_shorter_passage_of_a_message_is_remembered():
+    sources = sources_of("…so ||Quirrell||…")
+    sources.handle(result(501, "a longer passage from the start of it…"))
+    [shown] = posted(cite("It was Quirrell [m1]", sources), sources)
+    assert shown.hidden == "Quirrell"
+
+
+async def test_a_questions_spoiler_is_covered_in_its_echo_its_progress_and_its_answer(run_bot):
+    async with world(run_bot) as w:
+        w.model.script(SEARCH, citing("is Friday", "The release is Friday"))
+        asked = await w.ana.slash(w.general, "ask", question="When is ||release||?", public=True)
+        assert seen(asked.response.content).hidden == "release" * 2
+        assert "||Searching for “release date”||…" in str([r.json for r in w.sim.http_requests])
+
+
+def test_a_spoiler_container_covers_its_text():
+    data = {"type": 17, "spoiler": True, "components": [{"type": 10, "content": "he ||dies||"}]}
+    assert list(_component_texts([discord.Container(data, None)])) == ["||he dies||"]
 
 
 def test_a_long_spoiler_is_covered_in_every_message_and_where_a_note_is_cut():

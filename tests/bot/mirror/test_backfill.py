@@ -42,7 +42,9 @@ async def test_every_place_with_messages_is_read(sim, server, stored):
     assert set(await stored("loaded_back_to", "channels")) == {None}
 
 
-async def test_old_archived_threads_are_all_listed_and_read_only_once(sim, server, stored):
+async def test_old_archived_threads_are_all_listed_and_read_again_only_after_a_gap(
+    sim, server, stored
+):
     async with sim.offline():
         for _ in range(103):
             thread = sim.create_thread(server.general, "thread", server.ana)
@@ -51,8 +53,13 @@ async def test_old_archived_threads_are_all_listed_and_read_only_once(sim, serve
         sim.backend.advance_clock(8 * DAY)
     assert len(await stored()) == 103
     sim.http_requests.clear()
-    await sim.restart()
+    sim.bot.mirror.survey(server.guild.id)
+    await sim.settle()
     assert [r.path for r in pages_read(sim)] == [f"/channels/{server.general.id}/messages"]
+
+    async with sim.offline():
+        sim.backend.delete_message(thread.id, thread.history()[0].id)
+    assert len(await stored()) == 102
 
 
 async def test_without_manage_threads_only_joined_private_threads_are_read(sim, server, stored):
@@ -86,7 +93,7 @@ async def test_the_newest_messages_come_first_across_channels(
     assert positions == sorted(positions, reverse=True)
 
 
-async def test_downtime_is_repaired_at_once_and_older_damage_by_a_rescan(sim, server, small_pages):
+async def test_downtime_is_repaired_however_old_the_damage(sim, server, small_pages):
     backend, general = sim.backend, server.general
     async with sim.offline():
         old = sim.post_many(general, server.ana, 20)
@@ -107,12 +114,26 @@ async def test_downtime_is_repaired_at_once_and_older_damage_by_a_rescan(sim, se
         brief = sim.create_thread(general, "brief", server.ana)
         sim.post_many(brief, server.ana, 7)
         backend.archive(brief.id)
-    differing = (await in_store(sim.library.database)).items() ^ on_server(backend).items()
-    assert {message_id for message_id, _ in differing} == {old[0].id, old[1].id}
+    await assert_faithful(sim)
 
+    del backend.messages[general.id][old[2].id]  # An event is lost, with no gap to show for it.
     backend.advance_clock(30 * DAY)
     sim.bot.mirror.upkeep()
     await sim.settle()
+    await assert_faithful(sim)
+
+
+async def test_a_gap_does_not_restart_a_rescan_and_is_followed_by_another(sim, server, small_pages):
+    async with sim.offline():
+        old = sim.post_many(server.general, server.ana, 30)
+        sim.backend.advance_clock(10 * DAY)
+    await sim.restart()
+    async with sim.offline():
+        await sim.library.database.execute("UPDATE history_cursors SET rescan_id = %s", [old[8].id])
+        sim.backend.delete_message(server.general.id, old[20].id)
+        sim.http_requests.clear()
+    starts = [int(r.params["before"]) for r in pages_read(sim) if "before" in r.params]
+    assert starts[0] == old[8].id
     await assert_faithful(sim)
 
 

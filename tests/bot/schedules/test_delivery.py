@@ -179,8 +179,8 @@ async def test_a_part_that_the_bot_may_not_look_for_is_retracted_once_it_may(
     await crash(w, 1, True)
     await bar(w, **{permission: True})
     if removed:
-        assert "Removed" in await private(w.ada, w.general, "schedule remove", schedule=1)
-        assert "no schedules" in await private(w.ada, w.general, "schedule list")
+        assert "Removed" in await private(w.ada, w.news, "schedule remove", schedule=1)
+        assert "no schedules" in await private(w.ada, w.news, "schedule list")
     w.sim.backend.delete_message(w.general.id, w.said[0].id)
     await w.tick(LEASE_OVER)
 

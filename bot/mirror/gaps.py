@@ -1,0 +1,100 @@
+"""When the bot was last deaf to each channel, and so may have missed edits and deletions."""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime
+
+import discord
+
+from bot.mirror.sightings import Sightings
+from bot.raw_events import Payload, after_events
+
+# The permissions that decide which messages Discord tells the bot about.
+_HEARING = discord.Permissions(view_channel=True, connect=True, manage_threads=True).value
+
+
+class Gaps:
+    """A gap is downtime, a session that was not resumed, an outage, or a time without access.
+
+    Nothing here is stored: a new process, and so a restored database, begins with a gap everywhere.
+    """
+
+    def __init__(
+        self,
+        client: discord.Client,
+        sightings: Sightings,
+        on_gap: Callable[[discord.abc.GuildChannel], None],
+    ) -> None:
+        self._client = client
+        self._sightings = sightings
+        self._on_gap = on_gap
+        self._by_server: dict[int, datetime] = {}
+        self._by_channel: dict[int, datetime] = {}
+        self._hearing: dict[int, int] = {}  # by channel
+        after_events(client, lambda _: sightings.begin_session(), "READY")
+        after_events(client, self._on_server, "GUILD_CREATE")
+        after_events(client, self._on_channel, "CHANNEL_CREATE", "CHANNEL_UPDATE")
+        after_events(client, self._on_roles, "GUILD_ROLE_UPDATE", "GUILD_ROLE_DELETE")
+        after_events(client, self._on_member, "GUILD_MEMBER_UPDATE")
+        after_events(client, self._on_thread_list, "THREAD_LIST_SYNC")
+        after_events(client, self._on_thread_members, "THREAD_MEMBERS_UPDATE")
+
+    def last(self, server_id: int, channel_id: int, parent_id: int | None) -> datetime:
+        """What was seen in a channel or thread after this time has been followed ever since."""
+        session = self._sightings.session_began
+        return max(
+            session,
+            self._by_server.get(server_id, session),
+            self._by_channel.get(channel_id, session),
+            self._by_channel.get(parent_id or 0, session),
+        )
+
+    def _on_server(self, payload: Payload) -> None:
+        self._by_server[int(payload["id"])] = self._sightings.now()
+        if guild := self._client.get_guild(int(payload["id"])):
+            self._hearing.update((each.id, _hearing(each)) for each in guild.channels)
+
+    def _on_channel(self, payload: Payload) -> None:
+        channel = self._client.get_channel(int(payload["id"]))
+        if isinstance(channel, discord.abc.GuildChannel):
+            self._compare([channel])
+
+    def _on_roles(self, payload: Payload) -> None:
+        if guild := self._client.get_guild(int(payload["guild_id"])):
+            self._compare(guild.channels)
+
+    def _on_member(self, payload: Payload) -> None:
+        if self._is_bot(payload["user"]["id"]):
+            self._on_roles(payload)
+
+    def _on_thread_list(self, payload: Payload) -> None:
+        """Discord sends this when access returns. Until then the cached threads were old ones."""
+        if guild := self._client.get_guild(int(payload["guild_id"])):
+            named = {int(each) for each in payload.get("channel_ids", ())}
+            for channel in guild.channels:
+                if channel.id in named or not named:
+                    self._mark(channel)
+
+    def _on_thread_members(self, payload: Payload) -> None:
+        # Outside a private thread nothing can be read back, so the gap's start does for its end.
+        if any(map(self._is_bot, payload.get("removed_member_ids", ()))):
+            self._by_channel[int(payload["id"])] = self._sightings.now()
+
+    def _compare(self, channels: Iterable[discord.abc.GuildChannel]) -> None:
+        for channel in channels:
+            hearing = _hearing(channel)
+            if self._hearing.get(channel.id) != hearing:
+                self._hearing[channel.id] = hearing
+                self._mark(channel)
+
+    def _mark(self, channel: discord.abc.GuildChannel) -> None:
+        if not isinstance(channel, discord.CategoryChannel):
+            self._by_channel[channel.id] = self._sightings.now()
+            self._on_gap(channel)
+
+    def _is_bot(self, user_id: str) -> bool:
+        return self._client.user is not None and int(user_id) == self._client.user.id
+
+
+def _hearing(channel: discord.abc.GuildChannel) -> int:
+    me = channel.guild.me
+    return channel.permissions_for(me).value & _HEARING if me else 0
