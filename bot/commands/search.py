@@ -177,10 +177,10 @@ class SearchCommands(commands.Cog):
         gate = Gate(self._library, self._confirmer)
         scope = await self._gatekeeper.private_scope(interaction)
         while True:
-            if not query.phrasings:
-                answer, later = await self._newest(gate, scope, query, interaction.guild_id), ()
-            else:
+            if query.phrasings:
                 answer, later = await gate.search_first(scope, query, (page + 1) * HITS_A_PAGE)
+            else:
+                answer, later = await self._newest(gate, scope, query, interaction.guild_id), ()
             searched, scope = scope, await self._gatekeeper.private_scope(interaction)
             if searched.channel_ids <= scope.channel_ids:
                 laid_out = pages(query, replace(answer, hits=answer.hits + later))

@@ -117,7 +117,7 @@ async def test_downtime_is_repaired_however_old_the_damage(sim, server, small_pa
     await assert_faithful(sim)
 
     del backend.messages[general.id][old[2].id]  # An event is lost, with no gap to show for it.
-    backend.advance_clock(30 * DAY)
+    backend.advance_clock(31 * DAY)
     sim.bot.mirror.upkeep()
     await sim.settle()
     await assert_faithful(sim)
