@@ -12,7 +12,7 @@ from bot.assistant.lines import Cited, Kind, fill_marks
 from bot.assistant.loop import open_assistant
 from bot.assistant.models.chat import Failure
 from bot.assistant.question import Question, Response
-from bot.cli.stored import stored_scope
+from bot.cli.stored import operator_scope, stored_scope
 from bot.cli.terminal import say, warn
 from bot.environment import load_settings
 from bot.settings import Settings
@@ -39,7 +39,7 @@ async def _answer(settings: Settings, question: Question) -> Response:
         await stored_scope(library, settings)
         await library.sync()
         return await Answerer(library, assistant).answer(
-            question, library.reader.everything, progress=progress
+            question, lambda: operator_scope(library, settings), progress=progress
         )
 
 

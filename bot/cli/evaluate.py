@@ -13,7 +13,7 @@ from bot.app import open_app
 from bot.cli.batch import MAX_LINE_CHARS, bounded_lines, open_batch
 from bot.cli.hits import show_message
 from bot.cli.search_request import OneOrMore, Request
-from bot.cli.stored import nothing_stored
+from bot.cli.stored import nothing_stored, operator_scope
 from bot.cli.terminal import progress, say, warn
 from bot.environment import load_settings
 from bot.errors import UserError
@@ -45,7 +45,7 @@ def evaluate(
 
 async def _evaluate(settings: Settings, path: Path | None, as_json: bool) -> None:
     async with open_app(settings) as library:
-        scope = await library.reader.everything()
+        scope = await operator_scope(library, settings)
         status = await library.status(scope)
         if not status.messages:
             raise UserError(nothing_stored(settings))

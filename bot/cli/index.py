@@ -9,6 +9,7 @@ from bot.environment import load_settings
 from bot.errors import UserError
 from bot.plurals import count
 from bot.settings import Settings
+from searchlib import Scope
 
 
 def embed() -> None:
@@ -29,6 +30,12 @@ async def _embed(settings: Settings) -> None:
             raise UserError(
                 f"The {provider} embedding provider has no key. "
                 f"Set {provider.upper()}_API_KEY, or EMBEDDINGS_PROVIDER=local."
+            )
+        listed = Scope(await library.rules.under(settings.excluded_channels), unconfirmed=True)
+        if settings.embeddings_provider != "local" and (await library.status(listed)).messages:
+            raise UserError(
+                "EXCLUDED_CHANNELS lists channels whose messages are still stored, so nothing was "
+                "sent to the provider. Restart the bot or repeat an import, which erases them."
             )
         started = time.perf_counter()
         with progress("Embedding", (await library.status()).waiting) as advance:

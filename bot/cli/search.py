@@ -15,7 +15,7 @@ from bot.cli.batch import MAX_LINE_CHARS, bounded_lines, open_batch
 from bot.cli.hits import show_answer
 from bot.cli.search_json import answer_json
 from bot.cli.search_request import MAX_KEY_CHARS, Request, unused_keys
-from bot.cli.stored import nothing_stored
+from bot.cli.stored import nothing_stored, operator_scope
 from bot.cli.terminal import warn
 from bot.environment import load_settings
 from bot.errors import UserError
@@ -76,7 +76,7 @@ def search(
 
 async def _search_once(settings: Settings, request: Request, as_json: bool) -> bool:
     async with open_app(settings) as library:
-        scope = await library.reader.everything()
+        scope = await operator_scope(library, settings)
         query = await request.resolve(library.reader, scope, library.clock(), settings.zone)
         await library.sync()
         if not as_json and "mode" not in request.model_fields_set:
@@ -107,7 +107,7 @@ async def _search_batch(settings: Settings, defaults: Request, lines: Iterable[s
                     if key not in reported and len(reported) < _MOST_REPORTED:
                         reported.add(key)
                         warn(f"Line {number}: `{key[:MAX_KEY_CHARS]}` is ignored: no such option.")
-                scope = await library.reader.everything()
+                scope = await operator_scope(library, settings)
                 query = await request.resolve(library.reader, scope, library.clock(), settings.zone)
                 typer.echo(answer_json(await library.search(scope, query)))
             except (UserError, SearchError) as error:

@@ -1,4 +1,6 @@
-"""What the commands that read the history do when there is none."""
+"""What the commands that read the history may read, and what they do when there is none."""
+
+from dataclasses import replace
 
 from bot.app import has_store
 from bot.environment import ENV_FILE
@@ -25,9 +27,18 @@ def require_store(settings: Settings) -> None:
         raise UserError(nothing_stored(settings))
 
 
+async def operator_scope(library: Library, settings: Settings) -> Scope:
+    """Everything but what EXCLUDED_CHANNELS lists, which a command that reads does not erase."""
+    scope = await library.reader.everything()
+    if not settings.excluded_channels:
+        return scope
+    listed = await library.rules.under(settings.excluded_channels)
+    return replace(scope, channel_ids=scope.channel_ids - listed)
+
+
 async def stored_scope(library: Library, settings: Settings) -> Scope:
     """The operator's scope, which must hold something."""
-    scope = await library.reader.everything()
+    scope = await operator_scope(library, settings)
     if not scope.channel_ids:
         raise UserError(nothing_stored(settings))
     return scope

@@ -11,7 +11,7 @@ from bot.assistant.loop import open_assistant
 from bot.assistant.summaries.brief import Brief
 from bot.assistant.summaries.summariser import DEFAULT_PERIOD, Summariser
 from bot.cli.ask import show_cited
-from bot.cli.stored import stored_scope
+from bot.cli.stored import operator_scope, stored_scope
 from bot.cli.terminal import warn
 from bot.environment import load_settings
 from bot.names import find_channel
@@ -49,7 +49,9 @@ async def _summarise(settings: Settings, channels: list[str], typed: str) -> Non
         if written:
             await library.sync()
         brief = Brief("", period, ids)
-        result = await summariser.summarise(brief, reader.everything, Payer(None), progress)
+        result = await summariser.summarise(
+            brief, lambda: operator_scope(library, settings), Payer(None), progress
+        )
         show_cited(result.cited, settings.zone)
         if result.quiet:
             latest = await reader.recent(scope, Filters(ids), limit=1)

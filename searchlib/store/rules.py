@@ -1,5 +1,7 @@
 """Standing rules on what is stored and embedded. Lifting one brings nothing back by itself."""
 
+from collections.abc import Iterable
+
 from searchlib.store import limits, vectors
 from searchlib.store.database import column
 from searchlib.store.erasure import IN_SERVER, empty_channels, erase
@@ -36,6 +38,19 @@ class Rules:
         return await self._ids(
             "SELECT channel_id FROM exclusions UNION SELECT id FROM channels WHERE excluded"
         )
+
+    async def under(self, channel_ids: Iterable[int]) -> frozenset[int]:
+        """What excluding these would cover: themselves, and every stored channel under them."""
+        rows = await self._database.rows(
+            """
+            WITH RECURSIVE under (id) AS (
+                SELECT unnest(%s::bigint[])
+                UNION SELECT c.id FROM channels c JOIN under ON c.parent_id = under.id
+            ) TABLE under
+            """,
+            [list(channel_ids)],
+        )
+        return frozenset(channel_id for (channel_id,) in rows)
 
     async def opt_out(self, server_id: int, author_id: int) -> int:
         """Erase an author's messages in a server and store no more. Returns how many went."""
