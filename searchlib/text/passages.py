@@ -11,9 +11,11 @@ from searchlib.text.syntax import Phrasing, parse
 from searchlib.text.words import JOINERS, fold, located_words
 
 _LEAD_IN = 0.2  # the share of a passage that comes before its first match
-_NO_JOINERS = str.maketrans("", "", JOINERS)
+# Text between spaces and signs that no word holds. A long run is taken in parts.
+_PIECE = re.compile(r"""[^\s,;!?"()\[\]{}=|]{1,2000}""")
 _SHORTEST_FRAGMENT = 3  # a trigram
 _MOST_MATCHES = 2000  # of each word, weighed in one text
+_MOST_STEMMED = 40_000  # folded characters, in the search of one text for each word
 
 Match = tuple[int, int, str]  # its start, its end and the term
 
@@ -106,18 +108,31 @@ def _best_window(matches: list[Match], chars: int) -> tuple[int, int]:
 
 
 def _likely_pieces(text: str, starts: set[str]) -> Iterator[tuple[int, str]]:
-    """The space-separated pieces worth stemming: those that hold the start of a wanted stem."""
-    pieces = re.findall(r"\S{1,2000}", text)  # in parts, so that one long run is not stemmed whole
+    """The pieces worth stemming: those that hold the start of a wanted stem."""
+    pieces = _PIECE.findall(text)
     # Folding can make a space, but never a line break.
-    bare = fold("\n".join(pieces)).translate(_NO_JOINERS)
+    bare = fold("\n".join(pieces)) + "\n"
+    for joiner in JOINERS:
+        bare = bare.replace(joiner, "")
     place = searched = end = 0
     last = None
-    for at in sorted(at for start in starts for at in islice(_places(bare, start), _MOST_MATCHES)):
+    for at in sorted(at for start in starts for at in islice(_lines(bare, start), _MOST_MATCHES)):
         place, searched = place + bare.count("\n", searched, at), at
         if place != last:
             end = text.index(pieces[place], end) + len(pieces[place])
             yield end - len(pieces[place]), pieces[place]
             last = place
+
+
+def _lines(text: str, part: str) -> Iterator[int]:
+    """Where the lines that hold a part begin, until they add up to _MOST_STEMMED characters."""
+    room = _MOST_STEMMED
+    at = text.find(part)
+    while at >= 0 and room > 0:
+        start, end = text.rfind("\n", 0, at) + 1, text.index("\n", at)
+        yield start
+        room -= end - start
+        at = text.find(part, end)
 
 
 def _places(text: str, part: str) -> Iterator[int]:

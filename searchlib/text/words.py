@@ -40,8 +40,8 @@ _IGNORED = regex.compile(
 _MARK = rf"[\p{{M}}\uff9e\uff9f{_IGNORED.pattern}]"
 _EXCESS_MARKS = regex.compile(rf"{_MARK}{{{_MOST_MARKS}}}\K{_MARK}+", regex.V1)
 # Letters whose accent Unicode does not treat as one, and typographic punctuation.
-_PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe"})
-_PLAIN |= str.maketrans({"\u2018": "'", "\u2019": "'", "\u02bc": "'", "\u2010": "-"})
+_PLAIN = {"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe"}
+_PLAIN |= {"\u2018": "'", "\u2019": "'", "\u02bc": "'", "\u2010": "-"}
 _local = threading.local()
 
 
@@ -72,7 +72,10 @@ def fold(text: str) -> str:
         return text.lower()
     text = _EXCESS_MARKS.sub("", text).replace("™", " ")
     bare = _IGNORED.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", bare).translate(_PLAIN)
+    folded = unicodedata.normalize("NFC", bare)
+    for character, plain in _PLAIN.items():  # `translate` is many times slower outside ASCII
+        folded = folded.replace(character, plain)
+    return folded
 
 
 def stems(words: str) -> list[str]:

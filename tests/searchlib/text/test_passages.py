@@ -3,6 +3,7 @@ import pytest
 from searchlib import matched_spans
 from searchlib.text.passages import Matcher
 from searchlib.text.syntax import parse
+from searchlib.text.words import located_words
 
 GAP = " and so on" * 80
 
@@ -47,3 +48,18 @@ def test_the_passage_shown_is_the_one_that_matches_best(text, phrasing, shown):
 def test_an_early_match_keeps_the_opening_and_no_match_has_no_passage():
     assert Matcher([parse("pump")]).passage_start(f"Well then, the pump{GAP} pump", 500) == 0
     assert Matcher([parse("pump")]).passage_start(GAP, 500) is None
+
+
+@pytest.mark.parametrize("filler", ["ﷺ" * 1900, "a1," * 600, "a1-" * 600], ids=["ﷺ", ",", "-"])
+def test_little_of_a_text_of_long_runs_is_stemmed(filler, monkeypatch):
+    text = "".join(f"error{number}-{filler} " for number in range(90)) + "an error timeout"
+    stemmed = []
+
+    def counted(piece):
+        stemmed.append(len(piece))
+        return located_words(piece)
+
+    monkeypatch.setattr("searchlib.text.passages.located_words", counted)
+    start = Matcher([parse("error timeout")]).passage_start(text, 200)
+    assert "timeout" in text[start : start + 200]
+    assert sum(stemmed) < len(text) / 2
