@@ -5,9 +5,9 @@ library, has the mirror confirm what was read, and leaves out what it cannot con
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from time import monotonic
 from typing import Any, Protocol, TypeVar
 
@@ -47,6 +47,7 @@ class Wanted:
     message_ids: Sequence[int] = ()
     channel_ids: Sequence[int] = ()  # named apart from any message
     consecutive: bool = False  # the messages are a stretch of history, not scattered hits
+    revisions: Mapping[int, int] = field(default_factory=dict)  # of the messages, as they were read
 
 
 @dataclass(frozen=True, slots=True)
@@ -218,7 +219,8 @@ class _GatedReader(Reader):
 
 
 def _messages(messages: Iterable[Result]) -> Wanted:
-    return Wanted(message_ids=[message.id for message in messages])
+    revisions = {message.id: message.revision for message in messages}
+    return Wanted(list(revisions), revisions=revisions)
 
 
 def _channels(channels: Iterable[ChannelMatch]) -> Wanted:

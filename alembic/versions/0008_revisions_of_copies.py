@@ -50,7 +50,10 @@ BEGIN
     DELETE FROM stages WHERE channel_id = OLD.channel_id AND OLD.id BETWEEN first_id AND last_id;
     -- The text also changes when a link gains a preview or a mentioned member is renamed. That
     -- takes back nothing that its author wrote, and is no reason to change a post.
-    IF NEW.edited_at IS NOT NULL THEN
+    -- A change just after an edit counts, since two quick edits might bear the same time.
+    IF NEW.edited_at IS DISTINCT FROM OLD.edited_at
+        OR NEW.seen_at < NEW.edited_at + interval '1 second'
+    THEN
         UPDATE post_sources SET message_id = NULL WHERE message_id = OLD.id;
         UPDATE draft_lines SET text = '' WHERE OLD.id = ANY(source_ids);
         DELETE FROM turns WHERE message_id = OLD.id;

@@ -163,7 +163,7 @@ class AskCommands(commands.Cog):
             text = "What does the history say about this message?"
         question = _question(message, text, None if parent else reply_to)
         await self._mirror.flush()  # Its turn is kept only if the message itself is stored.
-        await self._respond(reply, question, scopes, turn_id if parent else None)
+        await self._respond(reply, question, scopes, turn_id if parent else None, message.id)
 
     async def _on_click(self, interaction: discord.Interaction, click: Click) -> None:
         if click.action is Action.DELETE:
@@ -198,19 +198,32 @@ class AskCommands(commands.Cog):
         reply = await self._begin(interaction, public)
         turn = await self._turn(interaction, click.turn_id)
         question = _question(interaction, turn.exchange.question, turn.reply_to)
-        await self._respond_to(reply, question, turn.parent_id, wanted_public=public)
+        await self._respond_to(reply, question, turn.parent_id, wanted_public=public, repeats=turn)
 
     async def _begin(self, interaction: discord.Interaction, public: bool) -> Reply:
         public = public and self._gatekeeper.can_post(interaction)
         return await Reply.begin(interaction, WORKING, public=public)
 
     async def _respond_to(
-        self, reply: Reply, question: Question, parent_id: UUID | None, *, wanted_public: bool
+        self,
+        reply: Reply,
+        question: Question,
+        parent_id: UUID | None,
+        *,
+        wanted_public: bool,
+        repeats: Turn | None = None,
     ) -> None:
+        """A question that `repeats` an earlier turn's ends with the message that first asked it."""
         scope_of = self._gatekeeper.public_scope if reply.public else self._gatekeeper.private_scope
         notes = [PRIVATE_INSTEAD] * (wanted_public != reply.public)
-        scopes = partial(scope_of, reply.interaction)
-        await self._respond(reply, question, scopes, parent_id, notes)
+
+        async def scopes() -> Scope:
+            if repeats and repeats.message_id:
+                await self._turn(reply.interaction, repeats.id)
+            return await scope_of(reply.interaction)
+
+        asked_in = repeats.message_id if repeats else None
+        await self._respond(reply, question, scopes, parent_id, asked_in, notes)
 
     async def _respond(
         self,
@@ -218,8 +231,10 @@ class AskCommands(commands.Cog):
         question: Question,
         scopes: Scopes,
         parent_id: UUID | None,
+        asked_in: int | None,
         notes: Sequence[str] = (),
     ) -> None:
+        """`asked_in` is the message that the question's words come from, if any."""
         server_id, asker_id, public = question.server_id, question.asker_id, reply.public
         assert server_id is not None
         assert asker_id is not None
@@ -238,13 +253,13 @@ class AskCommands(commands.Cog):
             public,
             question.reply_to,
             exchange,
-            question.message_id,
+            asked_in,
         )
         is_kept = await self._turns.add(turn)
         try:
-            if question.message_id:
+            if asked_in:
                 await scopes()  # Any later edit finds the turn, and deletes it.
-        except _QuestionChangedError:
+        except (_QuestionChangedError, UserError):
             await self._turns.remove(turn.id)
             raise
         echo = None if question.message_id else echoed(response.question, question.asker, public)
@@ -303,9 +318,10 @@ class AskCommands(commands.Cog):
         gate, lines = Gate(self._answerer.library, self._mirror.confirmer), turn.exchange.lines
         asked, _ = await gate.name_channels(scope, turn.exchange.question)
         sources = await gate.reader.messages(scope, source_ids(lines))
-        if not await stands(gate, scope, turn.exchange.basis):
-            if gate.left_out:
-                raise UserError(UNCHECKED)
+        standing = await stands(gate, scope, turn.exchange.basis)
+        if gate.left_out:
+            raise UserError(UNCHECKED)
+        if not standing:
             await send_private(interaction, NOT_SHAREABLE, buttons(turn, Action.IN_PUBLIC))
             return
 

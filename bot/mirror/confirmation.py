@@ -150,7 +150,10 @@ class DiscordConfirmer:
                     read = partial(self._read_title, channel_id)
                     group.create_task(self._attempt(channel_id, read))
                 if channel_id in by_channel and (channel := stored.channels.get(channel_id)):
-                    source = Source(channel_id, channel.server_id, channel.started_from_message)
+                    cut_off = self._gaps.cut_off(channel.server_id, channel_id, channel.parent_id)
+                    source = Source(
+                        channel_id, channel.server_id, channel.started_from_message, cut_off
+                    )
                     read = partial(
                         self._read_pages, source, by_channel[channel_id], wanted.consecutive
                     )
@@ -213,7 +216,9 @@ def _doubts(wanted: Wanted, before: _Stored, after: _Stored) -> Doubts:
             changed.add(key)
             continue
         names = [old.channel_id, *old.mentioned]
-        if old.revision != new.revision or not renamed.isdisjoint(names):
+        # Another request or the rescan may have repaired it even before this check began.
+        read = wanted.revisions.get(key, old.revision)
+        if read != new.revision or not renamed.isdisjoint(names):
             changed.add(key)
         elif key in after.doubtful or not after.doubtful_channels.isdisjoint(names):
             unconfirmed.add(key)

@@ -7,6 +7,7 @@ import discord
 
 from bot.mirror.sightings import Sightings
 from bot.raw_events import Payload, after_events
+from searchlib.records import LONG_AGO
 
 # The permissions that decide which messages Discord tells the bot about.
 _HEARING = discord.Permissions(view_channel=True, connect=True, manage_threads=True).value
@@ -29,6 +30,7 @@ class Gaps:
         self._on_gap = on_gap
         self._by_server: dict[int, datetime] = {}
         self._by_channel: dict[int, datetime] = {}
+        self._cut_off: dict[int, datetime] = {}  # by channel
         self._hearing: dict[int, int] = {}  # by channel
         after_events(client, lambda _: sightings.begin_session(), "READY")
         after_events(client, self._on_server, "GUILD_CREATE")
@@ -46,6 +48,14 @@ class Gaps:
             self._by_server.get(server_id, session),
             self._by_channel.get(channel_id, session),
             self._by_channel.get(parent_id or 0, session),
+        )
+
+    def cut_off(self, server_id: int, channel_id: int, parent_id: int | None) -> datetime:
+        """The last time at which the bot could not read a channel or thread at all."""
+        return max(
+            self._by_server.get(server_id, LONG_AGO),
+            self._cut_off.get(channel_id, LONG_AGO),
+            self._cut_off.get(parent_id or 0, LONG_AGO),
         )
 
     def _on_server(self, payload: Payload) -> None:
@@ -77,7 +87,8 @@ class Gaps:
     def _on_thread_members(self, payload: Payload) -> None:
         # Outside a private thread nothing can be read back, so the gap's start does for its end.
         if any(map(self._is_bot, payload.get("removed_member_ids", ()))):
-            self._by_channel[int(payload["id"])] = self._sightings.now()
+            thread_id = int(payload["id"])
+            self._by_channel[thread_id] = self._cut_off[thread_id] = self._sightings.now()
 
     def _compare(self, channels: Iterable[discord.abc.GuildChannel]) -> None:
         for channel in channels:
@@ -85,6 +96,8 @@ class Gaps:
             if self._hearing.get(channel.id) != hearing:
                 self._hearing[channel.id] = hearing
                 self._mark(channel)
+            if not discord.Permissions(hearing).view_channel:
+                self._cut_off[channel.id] = self._sightings.now()
 
     def _mark(self, channel: discord.abc.GuildChannel) -> None:
         if not isinstance(channel, discord.CategoryChannel):

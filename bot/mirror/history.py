@@ -54,7 +54,7 @@ class History:
 
     async def read(self, place: Place) -> Steps:
         """Close the gap, repair recent messages, finish the backfill, and rescan when due."""
-        source = Source.of(place)
+        source = replace(Source.of(place), cut_off=self._gaps.cut_off(*_ids(place)))
         try:
             for stage in (self._catch_up, self._backfill, partial(self._rescan, place)):
                 cursor = await self._cursors.open(source.id, self._sightings.now())
@@ -107,10 +107,9 @@ class History:
             cursor = await self._cursors.save(replace(cursor, rescan_id=page.first_id or None))
 
     def _rescan_due(self, place: Place, cursor: Cursor) -> bool:
-        parent_id = place.parent_id if isinstance(place, discord.Thread) else None
         return (
             cursor.rescan_id is not None
-            or cursor.rescanned_at < self._gaps.last(place.guild.id, place.id, parent_id)
+            or cursor.rescanned_at < self._gaps.last(*_ids(place))
             or self._library.clock() - cursor.rescanned_at >= self._rescan_every
         )
 
@@ -119,3 +118,8 @@ class History:
         reached = snowflake_time(oldest_id) if oldest_id else None
         await self._library.writer.set_loaded_back_to({cursor.channel_id: reached})
         return await self._cursors.save(replace(cursor, oldest_id=oldest_id))
+
+
+def _ids(place: Place) -> tuple[int, int, int | None]:
+    """Those of its server, itself and a thread's parent."""
+    return place.guild.id, place.id, place.parent_id if isinstance(place, discord.Thread) else None

@@ -13,7 +13,7 @@ from bot.mirror.relays import Relays
 from bot.mirror.sightings import Sightings
 from bot.mirror.stale import StaleMessages
 from searchlib import Library
-from searchlib.records import MAX_ID
+from searchlib.records import LONG_AGO, MAX_ID
 
 log = structlog.get_logger(__name__)
 
@@ -29,6 +29,7 @@ class Source:
     id: int
     server_id: int
     started_from_message: bool  # a thread whose id may be that of a message in its parent
+    cut_off: datetime = LONG_AGO  # when the bot last had no access to it
 
     @classmethod
     def of(cls, place: discord.abc.GuildChannel | discord.Thread) -> "Source":
@@ -96,9 +97,9 @@ class Pages:
         present = [message.id for message in kept]
         if source.started_from_message:
             present.append(source.id)  # An export may file the starter under its thread.
-        await self._writer.delete_missing(
-            source.id, page.first_id, page.last_id, present, self._sightings.settled(asked_at)
-        )
+        # Like a new session, regaining access takes longer than a message takes to be listed.
+        settled = max(self._sightings.settled(asked_at), min(source.cut_off, asked_at))
+        await self._writer.delete_missing(source.id, page.first_id, page.last_id, present, settled)
         await self._stale.clear(source.id, page.first_id, page.last_id, asked_at)
 
     async def _stores_any(self, source: Source, before: int | None, after: int | None) -> bool:

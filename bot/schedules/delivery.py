@@ -81,8 +81,12 @@ class Delivery:
         # Any number of members may have a digest, so the reserve is kept for the channels.
         payer = Payer(schedule.server_id, scheduled=self._recipient.public)
         scopes = self._recipient.scope
-        summary = await self._summariser.summarise(brief, scopes, payer, progress, CONFIRM_SECONDS)
-        if summary.left_out and (summary.quiet or now - period.end < WHOLE_WITHIN):
+        # From the first due time, since an hourly schedule's period never ends an hour ago.
+        whole = on_request or now - schedule.due_at < WHOLE_WITHIN
+        summary = await self._summariser.summarise(
+            brief, scopes, payer, progress, CONFIRM_SECONDS, whole=whole
+        )
+        if summary.left_out and (summary.quiet or whole):
             raise AccessUnknownError(UNCONFIRMED)  # No later summary would cover them.
         cited = replace(summary.cited, lines=summary.cited.lines + self._recipient.closing)
         written = [] if summary.quiet else parts(cited, schedule.timetable.zone)

@@ -17,7 +17,7 @@ from bot.mirror.jobs import Jobs
 from bot.mirror.pages import Pages
 from searchlib import Reader
 from tests.bot.commands.ask_world import SEARCH
-from tests.bot.commands.summary_world import DAY, posted, private, world
+from tests.bot.commands.summary_world import DAY, HOUR, posted, private, world
 from tests.fakes.chat import Calls
 from tests.fakes.discord_history import in_store, on_server
 
@@ -196,6 +196,55 @@ async def test_a_scheduled_summary_waits_for_discord_and_loses_nothing(run_bot, 
         assert posted(w.news) == []
         await w.tick(70)
         assert "NEWS early" in posted(w.news)[0]
+
+
+async def test_an_hourly_summary_waits_an_hour_at_most_and_spends_nothing_meanwhile(run_bot, stall):
+    async with world(run_bot) as w:
+        await private(w.ada, w.general, "schedule add", destination=w.news, cron="@hourly")
+        w.say("NEWS unreachable")
+        await w.wait(60)
+        async with w.sim.offline():
+            stall()
+        w.sim.inject_error("GET", f"/channels/{w.general.id}/messages", status=503, times=None)
+        w.say("NEWS live")
+        await w.tick(HOUR)
+        assert (posted(w.news), w.model.requests) == ([], [])
+        await w.tick(HOUR)
+        [post] = posted(w.news)
+        assert "NEWS live" in post
+        assert LEFT_OUT in post
+
+
+async def test_a_short_loss_of_access_hides_no_deletion_of_what_was_just_seen(run_bot):
+    async with world(run_bot) as w:
+        doomed = w.say("release regretted")
+        await w.wait(1)
+        w.sim.backend.deny(w.general.id, bot_id(w), view_channel=True)
+        await w.wait(2)
+        w.sim.backend.delete_message(w.general.id, doomed.id)
+        w.sim.backend.delete_overwrite(w.general.id, bot_id(w))
+        await w.sim.settle()
+        assert doomed.id not in await in_store(w.sim.library.database)
+
+
+async def test_text_that_is_repaired_between_a_read_and_its_check_is_not_shown(
+    run_bot, stall, monkeypatch
+):
+    async with old_server(run_bot) as w:
+        async with w.sim.offline():
+            stall()
+            w.sim.backend.edit_message(w.general.id, w.edited.id, {"content": "release fixed"})
+        confirmer = w.sim.bot.mirror.confirmer
+        confirm = confirmer.confirm
+
+        async def after_another_request(scope, wanted, seconds):
+            await confirm(scope, wanted, seconds)
+            return await confirm(scope, wanted, seconds)
+
+        monkeypatch.setattr(confirmer, "confirm", after_another_request)
+        text = await private(w.ana, w.general, "search", query="release")
+        assert "fixed" in text
+        assert "misspoke" not in text
 
 
 async def test_a_threads_title_is_confirmed_wherever_it_is_shown(run_bot, stall):

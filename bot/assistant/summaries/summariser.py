@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from bot.assistant.basis import Basis, channel_revisions, revisions_of, stands, verify
 from bot.assistant.budget import Payer
-from bot.assistant.lines import Kind, Line
+from bot.assistant.lines import Cited, Kind, Line
 from bot.assistant.loop import Assistant, Progress
 from bot.assistant.models.chat import Failure, NoAnswerError, SourcesChangedError
 from bot.assistant.summaries import sections
@@ -82,10 +82,13 @@ class Summariser:
         payer: Payer,
         progress: Progress | None = None,
         patience: float = PATIENCE_SECONDS,
+        *,
+        whole: bool = False,
     ) -> Summary:
         """Summarise under the reader's scope, which is checked again when the text is ready.
 
-        `patience` is how many seconds Discord has to confirm the period's messages.
+        `patience` is how many seconds Discord has to confirm the period's messages. With
+        `whole`, a period that it does not confirm gives an empty summary, and costs no tokens.
         """
         deadline = asyncio.get_running_loop().time() + MODEL_SECONDS
         zone = await self.assistant.zones.of(payer.server_id)
@@ -94,6 +97,8 @@ class Summariser:
         for _ in range(MODEL_ATTEMPTS):
             before = await scopes()
             reading = await read(gate, before, brief)
+            if whole and gate.left_out:
+                return Summary(Cited((), {}), frozenset(), left_out=True)
             names = Basis(channels=await channel_revisions(gate, before, reading.channel_ids))
             gate.renew()
             try:

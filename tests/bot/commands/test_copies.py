@@ -4,8 +4,9 @@ import pytest
 
 from bot.access.mentions import MentionChannels
 from bot.assistant.posts import RETRY_AFTER
-from bot.commands.ask import EXPIRED, NOT_SHAREABLE
+from bot.commands.ask import EXPIRED, NOT_SHAREABLE, UNCHECKED
 from bot.commands.ask_render import RETRACTED
+from bot.mirror.jobs import Jobs
 from tests.bot.commands.ask_world import SEARCH, citing, labels, posts
 from tests.bot.commands.summary_world import DAY, HOUR, posted, private, world
 from tests.bot.commands.test_ask_buttons import ONLY_GENERAL, ask, follow_up
@@ -59,10 +60,13 @@ async def test_an_edit_ends_sharing_following_up_and_the_public_line(run_bot):
         assert RETRACTED in post
 
 
-async def test_a_new_nickname_in_a_source_changes_no_post(run_bot):
+@pytest.mark.parametrize("once_edited", [False, True])
+async def test_a_new_nickname_in_a_source_changes_no_post(run_bot, once_edited):
     async with world(run_bot) as w:
-        w.say(f"The release is for {w.ana.mention}")
-        await w.wait(1)
+        source = w.say(f"The release is for {w.ana.mention}")
+        if once_edited:
+            edit(w, source, f"{source.content} alone")
+        await w.wait(60)
         await ask(w, w.sam, SEARCH, citing("is for", "It is for her"), public=True)
         w.sim.backend.edit_member(w.guild.id, w.ana.id, {"nick": "Anastasia"})
         await w.sim.restart()
@@ -133,6 +137,46 @@ async def test_an_edited_question_is_not_asked_again_in_its_old_words(run_bot, o
         await (w.sim.restart() if offline else w.sim.settle())
         assert (await w.ana.click(answer, label="Show me privately")).response.content == EXPIRED
         assert "regret" not in await kept(w)
+
+
+@pytest.mark.parametrize("deleted", [False, True])
+@pytest.mark.parametrize("while_answering", [False, True])
+async def test_another_members_private_answer_ends_with_the_question(
+    run_bot, deleted, while_answering
+):
+    async with world(run_bot) as w:
+        w.model.always("No idea.")
+        question = await mention(w, "I regret this")
+        [answer] = posts(w.general, w.ana)
+
+        def change():
+            if deleted:
+                w.sim.backend.delete_message(w.general.id, question.id)
+            else:
+                edit(w, question, "never mind")
+
+        if while_answering:
+            w.model.script(meanwhile(w, change, "No idea."))
+        own = (await w.ana.click(answer, label="Show me privately")).response
+        if while_answering:
+            assert own.content == EXPIRED
+        else:
+            change()
+            await w.sim.settle()
+            await w.ana.click(own, label="Share")
+        await w.sweep()
+        assert "regret" not in str(posted(w.general)) + await kept(w)
+
+
+async def test_sharing_while_discord_falters_asks_for_another_try(run_bot, monkeypatch):
+    async with world(run_bot) as w:
+        answer = await ask(w, w.ana, SEARCH, citing("is Friday"))
+        async with w.sim.offline():
+            monkeypatch.setattr(Jobs, "add", lambda *_: None)
+        w.sim.inject_error("GET", f"/channels/{w.general.id}/messages", status=503)
+        assert (await w.ana.click(answer, label="Share")).followups[0].content == UNCHECKED
+        await w.ana.click(answer, label="Share")
+        assert "It is Friday" in posted(w.general)[0]
 
 
 @pytest.mark.parametrize("offline", [False, True])
