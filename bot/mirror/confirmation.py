@@ -18,7 +18,7 @@ from bot.mirror.gaps import Gaps
 from bot.mirror.jobs import PASSING_FAILURES
 from bot.mirror.journal import Change, Note
 from bot.mirror.outbox import Outbox
-from bot.mirror.pages import UNKNOWN_CHANNEL, Pages, Source
+from bot.mirror.pages import UNKNOWN_CHANNEL, Page, Pages, Source
 from bot.mirror.sightings import Sightings
 from bot.mirror.stale import StaleMessages
 from searchlib import Library, Scope
@@ -29,6 +29,7 @@ log = structlog.get_logger(__name__)
 
 REQUESTS_PER_SECOND = 30  # Discord allows a bot 50, of which the backfill takes up to 15
 _AT_ONCE = 8
+_ONE_HOUR = 3_600_000 << 22  # as a difference of ids
 _POSTS_REMEMBERED = 10_000
 
 
@@ -182,16 +183,23 @@ class DiscordConfirmer:
 
     async def _read_pages(self, source: Source, message_ids: list[int], consecutive: bool) -> None:
         """Read pages until each of the messages has been on one, or ought to have been."""
+        at_once = 1  # The first page may well be the whole channel.
         while message_ids:
-            async with self._slots:
-                await self._turn()
-                if consecutive:
-                    page = await self._pages.read(source, before=max(message_ids) + 1)
-                else:
-                    page = await self._pages.read_around(source, message_ids[0])
+            pivots = [max(message_ids)] if consecutive else _far_apart(message_ids, at_once)
+            pages = await asyncio.gather(*(self._page(source, p, consecutive) for p in pivots))
             message_ids = [
-                each for each in message_ids if not page.first_id <= each <= page.last_id
+                each
+                for each in message_ids
+                if not any(page.first_id <= each <= page.last_id for page in pages)
             ]
+            at_once = _AT_ONCE
+
+    async def _page(self, source: Source, message_id: int, consecutive: bool) -> Page:
+        async with self._slots:
+            await self._turn()
+            if consecutive:
+                return await self._pages.read(source, before=message_id + 1)
+            return await self._pages.read_around(source, message_id)
 
     async def _turn(self) -> None:
         """Wait until one more request keeps the last second within the rate."""
@@ -200,6 +208,15 @@ class DiscordConfirmer:
             start = max(now, self._starts[0] + 1)
         self._starts.append(start)
         await asyncio.sleep(start - now)
+
+
+def _far_apart(message_ids: list[int], most: int) -> list[int]:
+    """The first few of the messages that are unlikely to share a page."""
+    chosen: list[int] = []
+    for each in message_ids:
+        if len(chosen) < most and all(abs(each - other) > _ONE_HOUR for other in chosen):
+            chosen.append(each)
+    return chosen
 
 
 def _doubts(wanted: Wanted, before: _Stored, after: _Stored) -> Doubts:

@@ -74,10 +74,14 @@ class Jobs:
                 self._queued.clear()
                 self.idle.set()
                 continue
-            cost = sum(_LEISURELY_COST if job.position == LEISURELY else 1 for job in jobs)
-            next_turn = loop.time() + cost * self._step_seconds
+            began, leisurely = loop.time(), jobs[0].position == LEISURELY
             await asyncio.gather(*map(self._step, jobs))
-            await asyncio.sleep(next_turn - loop.time())
+            await asyncio.sleep(began + len(jobs) * self._step_seconds - loop.time())
+            # A rescan's longer pause ends early for any other job, which a summary may wait for.
+            for _ in range(_LEISURELY_COST - 1 if leisurely else 0):
+                if self._queue and self._queue[0][2].position != LEISURELY:
+                    break
+                await asyncio.sleep(self._step_seconds)
 
     def _enqueue(self, job: _Job) -> None:
         heapq.heappush(self._queue, (-job.position, next(self._order), job))

@@ -112,7 +112,7 @@ class Pages:
         stored = await self._stale.current(with_files) if with_files else set()
         unchanged = {m.id for m in messages if (m.id, m.edited_at, m.pinned) in stored}
         records = [
-            to_message(message, seen_at, await self._files(message))
+            to_message(message, seen_at, await self._files(message, seen_at))
             for message in messages
             if message.id not in unchanged
         ]
@@ -120,13 +120,13 @@ class Pages:
         if unchanged:
             await self._writer.note_seen(unchanged, seen_at)
 
-    async def _files(self, message: discord.Message) -> dict[int, str]:
+    async def _files(self, message: discord.Message, seen_at: datetime) -> dict[int, str]:
         try:
             return await read_files(message)
         except PASSING_FAILURES as error:
             # One file must not hold up its channel. The next survey tries it again.
             log.warning("Cannot download a file", message=message.id, cause=type(error).__name__)
-            await self._stale.note({message.id: message.channel.id}, self._sightings.now())
+            await self._stale.note({message.id: message.channel.id}, seen_at)
             return {}
 
 

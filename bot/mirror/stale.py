@@ -16,7 +16,8 @@ class StaleMessages:
         await self._database.execute(
             """INSERT INTO stale_messages (message_id, channel_id, noted_at)
             SELECT *, %s FROM unnest(%s::bigint[], %s::bigint[])
-            ON CONFLICT (channel_id, message_id) DO UPDATE SET noted_at = excluded.noted_at""",
+            ON CONFLICT (channel_id, message_id)
+            DO UPDATE SET noted_at = greatest(stale_messages.noted_at, excluded.noted_at)""",
             (noted_at, list(channel_ids), list(channel_ids.values())),
         )
 
@@ -25,8 +26,10 @@ class StaleMessages:
         return [channel_id for (channel_id,) in rows]
 
     async def among(self, message_ids: Collection[int]) -> set[int]:
+        """Those that have changed since they were read. A file that is unread does not count."""
         rows = await self._database.rows(
-            "SELECT message_id FROM stale_messages WHERE message_id = ANY(%s)",
+            "SELECT message_id FROM stale_messages JOIN messages m ON m.id = message_id "
+            "WHERE message_id = ANY(%s) AND noted_at > m.seen_at",
             [id_array(message_ids)],
         )
         return {message_id for (message_id,) in rows}

@@ -307,6 +307,18 @@ async def test_a_restore_is_a_gap_even_before_the_bot_reconnects(run_bot, tmp_pa
         assert "misspoke" not in text
 
 
+async def test_a_file_that_cannot_be_downloaded_does_not_hide_its_message(run_bot, monkeypatch):
+    async def blocked(_):
+        raise OSError
+
+    async with world(run_bot) as w:
+        monkeypatch.setattr(discord.Attachment, "read", blocked)
+        await w.ana.send(w.general, "release log", attachments=[("run.log", b"text")])
+        before = len(reads(w))
+        assert "run.log" in await private(w.ana, w.general, "search", query="release")
+        assert len(reads(w)) == before
+
+
 async def test_a_clock_that_stepped_back_confirms_nothing(run_bot, stall):
     async with old_server(run_bot) as w:
         await w.sim.library.database.execute("UPDATE messages SET seen_at = '2030-01-01'")

@@ -179,14 +179,15 @@ def _history(request):
     channel = request.require_channel_permissions(request.int_arg("channel_id"))
     if channel.type in VOICE_CHANNEL_TYPES:
         request.require_channel_permissions(channel.id, "connect")
-    if "around" in request.params or not channel_accessible(
-        backend, channel.id, bot_id, history=True
-    ):
-        return message_routes.get_history(request)
+    if not channel_accessible(backend, channel.id, bot_id, history=True):
+        return []
     messages = backend.messages[channel.id]
     ids = sorted(each.id for each in messages.values() if not each.is_ephemeral)
     limit = int(request.params.get("limit", 50))
-    if "after" in request.params:
+    if "around" in request.params:
+        place = bisect_left(ids, int(request.params["around"]))
+        ids = ids[max(place - limit // 2, 0) : place + (limit + 1) // 2]
+    elif "after" in request.params:
         ids = ids[bisect_right(ids, int(request.params["after"])) :][:limit]
     else:
         ids = ids[: bisect_left(ids, int(request.params.get("before", 2**64)))][-limit:]
