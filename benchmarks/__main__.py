@@ -13,9 +13,9 @@ from benchmarks import report, results
 from benchmarks.bench import prepare
 from benchmarks.parts.comparison import discard_peers
 from benchmarks.processes import backscroll
+from bot.config.settings import Settings
 from bot.errors import UserError
-from bot.logs import configure_logs
-from bot.settings import Settings
+from bot.runtime.logs import configure_logs
 from searchlib import SearchError
 
 # Each part's name is also that of its function in this module of benchmarks.parts.

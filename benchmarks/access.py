@@ -1,4 +1,4 @@
-"""Time scopes on a large server, through the gatekeeper, discord.py's cache and Postgres.
+"""Time scopes on a large server, through the access, discord.py's cache and Postgres.
 
 python benchmarks/access.py
 
@@ -20,10 +20,10 @@ from aiohttp import web
 from discord.ext import commands
 
 from bot.access import live
-from bot.access.gatekeeper import Gatekeeper
+from bot.access.control import AccessControl
 from bot.access.server import CONNECT, HISTORY, MANAGE_THREADS, SEND, VIEW
-from bot.app import open_app
-from bot.settings import Settings
+from bot.config.settings import Settings
+from bot.runtime.opening import open_app
 from searchlib import Channel, ChannelKind, Server
 
 CHANNELS, ROLES, THREADS, MEMBERS = 500, 250, 20_000, 2_000
@@ -131,7 +131,7 @@ async def measure(label, call, requests, prepare=None):
 
 
 async def run(library, client, requests):
-    gatekeeper = Gatekeeper(client, library)
+    access = AccessControl(client, library)
     payload = guild()
     members = payload["members"][:-1]
     state = client._connection
@@ -153,16 +153,16 @@ async def run(library, client, requests):
         await library.writer.put_channels([added])
 
     def private():
-        return gatekeeper.private_scope(interaction(client, members))
+        return access.private_scope(interaction(client, members))
 
     def audience():
-        return gatekeeper.audience_scope(SERVER_ID, rng.choice(channel_ids))
+        return access.audience_scope(SERVER_ID, rng.choice(channel_ids))
 
     print(f"{'':42}{'p50 ms':>8}{'p95 ms':>8}{'CPU ms':>8}{'sources':>9}{'requests':>10}")
     await measure("Member, first call after connecting", private, requests, connect)
     await measure("Audience, first call after connecting", audience, requests, connect)
     live.FETCH_PAUSE_S, live.FETCHES_PER_TURN = 0, THREADS  # the pacing is for Discord's sake
-    await gatekeeper.servers.sweep()
+    await access.servers.sweep()
     await measure("Member", private, requests)
     await measure("Member, just after a new thread", private, requests, add_thread)
     await measure("Audience", audience, requests)

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from benchmarks.corpus import Corpus, read_corpus
 from benchmarks.workload import GivenVectors, Question, draw_questions
-from bot.app import create_embedder, open_app, open_postgres
+from bot.config.settings import Settings
 from bot.errors import UserError
-from bot.postgres.keeper import SERVER_LOCK
-from bot.postgres.locks import try_exclusive
-from bot.settings import Settings
+from bot.runtime.opening import create_embedder, open_app, open_postgres
+from bot.storage.postgres.keeper import SERVER_LOCK
+from bot.storage.postgres.locks import try_exclusive
 from searchlib import Embedder, Library, open_library
 
 RECALL_QUESTIONS = 50  # recall is measured on the five phrasings of this many

@@ -9,7 +9,7 @@ from benchmarks.operation import Operation, Operations, saying
 from benchmarks.processes import backscroll
 from benchmarks.stand_in import ANSWER, NOTE
 from benchmarks.subjects import CHANNEL, MEMBERS, ONE_MEMBER, Subjects
-from bot.settings import Settings
+from bot.config.settings import Settings
 
 _LINK = "/channels/"
 _PROCESS_RUNS = 3

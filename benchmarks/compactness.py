@@ -17,8 +17,8 @@ import sys
 from collections import defaultdict
 from datetime import timedelta
 
-from bot.app import open_app
-from bot.environment import load_settings
+from bot.config.environment import load_settings
+from bot.runtime.opening import open_app
 from tools.profiles import QUESTION, SUMMARY
 from tools.sources import Sources
 from tools.toolbox import Toolbox

@@ -22,8 +22,8 @@ from benchmarks.bench import prepare
 from benchmarks.systems import ours
 from benchmarks.timing import timed
 from benchmarks.workload import Question, reach_of
-from bot.logs import configure_logs
-from bot.settings import Settings
+from bot.config.settings import Settings
+from bot.runtime.logs import configure_logs
 from searchlib import Answer, Library, Mode, Query, Scope
 from searchlib.embeddings.provider import normalised
 from searchlib.fleet import shares

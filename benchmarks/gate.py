@@ -18,9 +18,9 @@ from pathlib import Path
 from discord.utils import snowflake_time
 from simcord.backend.models import Message as FakeMessage
 
-from bot.app import open_app
-from bot.gate import LEFT_OUT
-from bot.settings import Settings
+from bot.access.gate import LEFT_OUT
+from bot.config.settings import Settings
+from bot.runtime.opening import open_app
 from searchlib import Author, Channel, ChannelKind, Message, Server
 from tests.fakes.chat import Calls
 from tests.fakes.discord_loopback import LoopbackDiscord, until

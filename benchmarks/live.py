@@ -15,8 +15,8 @@ import time
 from pathlib import Path
 from random import Random
 
-from bot.app import open_app
-from bot.settings import Settings
+from bot.config.settings import Settings
+from bot.runtime.opening import open_app
 from searchlib import Mode, Query, Scope
 from tests.fakes.discord_history import in_store, on_server
 from tests.fakes.discord_loopback import LoopbackDiscord, until

@@ -8,8 +8,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from bot.config.settings import VARIABLES, Settings
 from bot.errors import UserError
-from bot.settings import VARIABLES, Settings
 
 _SAMPLE_SECONDS = 0.05
 

@@ -13,8 +13,8 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from bot.app import open_app
-from bot.environment import load_settings
+from bot.config.environment import load_settings
+from bot.runtime.opening import open_app
 from searchlib import Filters, Library, Mode, Query
 from searchlib.request import MAX_PHRASING_BYTES
 from searchlib.text.stop_words import STOP_WORDS

@@ -18,15 +18,15 @@ from datetime import timedelta
 from pathlib import Path
 
 from benchmarks.stand_in import NOTE, stand_in
-from bot.app import open_app
 from bot.assistant.budget import Payer
 from bot.assistant.loop import open_assistant
 from bot.assistant.summaries.brief import Brief
 from bot.assistant.summaries.summariser import Summariser
+from bot.config.settings import Settings
 from bot.errors import UserError
 from bot.mirror.exports.loader import Loader
-from bot.settings import Settings
-from bot.times import Period
+from bot.options.times import Period
+from bot.runtime.opening import open_app
 from searchlib import system_clock
 from tests.fakes.gemini import FakeGemini
 

@@ -13,8 +13,8 @@ from hypothesis import settings as hypothesis_settings
 
 import searchlib
 from bot.cli.main import run_command
-from bot.postgres.server import embedded_postgres
-from bot.settings import VARIABLES, Settings
+from bot.config.settings import VARIABLES, Settings
+from bot.storage.postgres.server import embedded_postgres
 from searchlib.embeddings.local import LocalEmbedder
 from searchlib.store.migrate import migrate
 

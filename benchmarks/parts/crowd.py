@@ -17,9 +17,9 @@ from benchmarks.subjects import CHANNEL, FIRST_ID, MEMBERS, ONE_MEMBER, THREADS,
 from benchmarks.systems import ours
 from benchmarks.timing import interleaved
 from benchmarks.workload import SHARES, reach_of
-from bot.allocator import freeze_start_up
-from bot.app import open_postgres
-from bot.settings import Settings
+from bot.config.settings import Settings
+from bot.runtime.memory import freeze_start_up
+from bot.runtime.opening import open_postgres
 from searchlib import Channel, ChannelKind, Library, Message
 from tests.fakes.discord_sim import simulate
 from tests.fakes.gemini import FakeGemini

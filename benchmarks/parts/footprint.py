@@ -12,9 +12,9 @@ from benchmarks.bench import Bench
 from benchmarks.processes import backscroll, private_bytes
 from benchmarks.systems import ours
 from benchmarks.workload import Question
-from bot.app import create_embedder, open_app, open_postgres
+from bot.config.settings import Settings
 from bot.errors import UserError
-from bot.settings import Settings
+from bot.runtime.opening import create_embedder, open_app, open_postgres
 from searchlib import open_library
 
 _SEARCHES = 20

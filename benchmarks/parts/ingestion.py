@@ -13,7 +13,7 @@ from benchmarks.processes import backscroll
 from benchmarks.systems import ours
 from benchmarks.timing import percentiles, timed
 from benchmarks.workload import SHARES, reach_of
-from bot.allocator import freeze_start_up
+from bot.runtime.memory import freeze_start_up
 from tests.fakes import exports
 
 _FILE_SHARES = (0.2, 0.8)  # of the corpus

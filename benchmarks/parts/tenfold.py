@@ -15,7 +15,7 @@ from benchmarks.parts.footprint import index_bytes
 from benchmarks.systems import ours
 from benchmarks.timing import in_flight, interleaved, percentiles, timed
 from benchmarks.workload import SHARES, Question, reach_of
-from bot.settings import Settings
+from bot.config.settings import Settings
 from searchlib import Filters, Library, Scope
 from searchlib.embeddings.provider import normalised
 from searchlib.index.codes import RESCORED, Codes

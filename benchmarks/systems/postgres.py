@@ -19,7 +19,7 @@ from benchmarks.corpus import SCHEMA, Corpus
 from benchmarks.systems.ours import RESULTS
 from benchmarks.systems.peer import Ladder, Lists, Peer, Setting, shorter_list
 from benchmarks.workload import Reach
-from bot.postgres.server import embedded_postgres
+from bot.storage.postgres.server import embedded_postgres
 from searchlib.embeddings.provider import Vectors
 from searchlib.request import TEXT_CHARS
 

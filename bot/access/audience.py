@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from bot.access.blocks import Block, Cause
-from bot.access.permissions import Standing
+from bot.access.permissions import MemberPermissions
 from bot.access.server import ADMINISTRATOR, CONNECT, HISTORY, VIEW, Channel, Member, Server
 
 NEWCOMER_ID = -1  # a person with no overwrite of their own
@@ -60,7 +60,7 @@ class Audience:
     def block(self, source: Channel) -> Block | None:
         """What keeps some of the audience from reading the source."""
         outsider = self.outsider(source)
-        block = outsider and Standing(self._server, outsider).block(source)
+        block = outsider and MemberPermissions(self._server, outsider).block(source)
         if not outsider or not block:
             return None
         if block.cause is Cause.MEMBER_OVERWRITE:

@@ -9,11 +9,11 @@ import discord
 from discord.ext import commands
 
 from bot.access.errors import AccessUnknownError
+from bot.access.raw_events import Payload, after_events
 from bot.access.server import Server
 from bot.access.snapshot import server_from
 from bot.access.thread_members import ThreadMembers
 from bot.access.threads import ThreadDirectory
-from bot.raw_events import Payload, after_events
 from searchlib import Library, StoreError
 
 FETCHES_PER_SCOPE = 10  # more unknown private threads than this are left to the background

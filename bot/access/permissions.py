@@ -18,7 +18,7 @@ EVERYTHING = -1  # every bit set
 KEPT_IN_TIMEOUT = VIEW | HISTORY
 
 
-class Standing:
+class MemberPermissions:
     """What one member may do in each channel of a server."""
 
     def __init__(self, server: Server, member: Member) -> None:

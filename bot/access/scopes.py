@@ -1,22 +1,23 @@
 """The sources that a member or an audience may draw on, and what blocks the others."""
 
 from abc import ABC, abstractmethod
-from dataclasses import replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 
 from bot.access.audience import Audience
 from bot.access.blocks import PERMISSION_NAMES, Block, Cause
 from bot.access.errors import CannotPostError
-from bot.access.permissions import Standing
+from bot.access.permissions import MemberPermissions
 from bot.access.server import SEND, SEND_IN_THREADS, VIEW, Channel, Member, Server
 from searchlib import ChannelKind, Scope
 
 
-class Sources(ABC):
+class ScopeRules(ABC):
     """The rules that hold for every reader of a reply in one place. `None` is a DM."""
 
     def __init__(self, server: Server, place_id: int | None) -> None:
         self.server = server
-        self._bot = Standing(server, server.bot)
+        self._bot = MemberPermissions(server, server.bot)
         place = server.channel_of(place_id)
         # Discord sends made-up details for a channel that the bot cannot view.
         self._adults_only = bool(
@@ -68,12 +69,12 @@ class Sources(ABC):
     def _reader_threads(self, channel: Channel) -> frozenset[int]: ...
 
 
-class MemberSources(Sources):
+class MemberRules(ScopeRules):
     """For a reply that one member alone will see."""
 
     def __init__(self, server: Server, member: Member, place_id: int | None) -> None:
         super().__init__(server, place_id)
-        self._member = Standing(server, member)
+        self._member = MemberPermissions(server, member)
 
     def _reader_reads(self, channel: Channel) -> bool:
         return self._member.reads(channel)
@@ -85,7 +86,7 @@ class MemberSources(Sources):
         return self._member.private_threads(channel)
 
 
-class StoredSources(MemberSources):
+class BotRules(MemberRules):
     """All that the bot itself can use, in one place or another."""
 
     def __init__(self, server: Server) -> None:
@@ -93,7 +94,7 @@ class StoredSources(MemberSources):
         self._adults_only = True
 
 
-class AudienceSources(Sources):
+class AudienceRules(ScopeRules):
     """For a post. A thread has its parent's audience, any of whom may be added to it later."""
 
     def __init__(self, server: Server, place_id: int) -> None:
@@ -121,18 +122,18 @@ class AudienceSources(Sources):
 
 def member_scope(server: Server, member: Member, place_id: int | None = None) -> Scope:
     """What a reply for this member's eyes may draw on, in a channel or thread or else in a DM."""
-    return MemberSources(server, member, place_id).scope()
+    return MemberRules(server, member, place_id).scope()
 
 
 def audience_scope(server: Server, place_id: int) -> Scope:
     """What a post in this channel or thread may draw on."""
-    return AudienceSources(server, place_id).scope()
+    return AudienceRules(server, place_id).scope()
 
 
 def destination(server: Server, place_id: int) -> Channel:
     """The channel that decides a place's audience, which the bot must view to know it."""
     channel = server.channel_of(place_id)
-    if channel is None or not Standing(server, server.bot).permissions(channel) & VIEW:
+    if channel is None or not MemberPermissions(server, server.bot).permissions(channel) & VIEW:
         raise CannotPostError(
             f"I cannot see <#{place_id}>, so I cannot tell who would read a post there. "
             "An admin can give me View Channel in it."
@@ -147,9 +148,44 @@ def check_sender(server: Server, sender: Member, place_id: int) -> None:
     if channel.kind is ChannelKind.FORUM and not in_thread:
         raise CannotPostError(f"<#{place_id}> is a forum. Choose one of its posts or a channel.")
     needs = (VIEW, SEND_IN_THREADS if in_thread else SEND)
-    if permission := Standing(server, sender).missing(channel, needs):
+    if permission := MemberPermissions(server, sender).missing(channel, needs):
         who = "I" if sender.id == server.bot.id else "You"
         raise CannotPostError(
             f"{who} cannot post in <#{place_id}> without the {PERMISSION_NAMES[permission]} "
             "permission. An admin can grant it."
         )
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """A scope and its gaps, holding nothing that the person who asked cannot read."""
+
+    scope: Scope
+    usable: tuple[int, ...]
+    blocked: Mapping[int, str]  # the reasons are ready for Discord
+
+
+def report(sources: ScopeRules, viewer: Member, only: Collection[int] | None = None) -> Report:
+    """Judge each channel that the viewer can read, or else the given channels and threads."""
+    server = sources.server
+    standing = MemberPermissions(server, viewer)
+    visible = frozenset[int]().union(
+        *(
+            {channel.id, *server.threads.get(channel.id, ()), *standing.private_threads(channel)}
+            for channel in server.channels.values()
+            if standing.reads(channel)
+        )
+    )
+    if only is not None:
+        visible = visible.intersection(only)
+    scope = Scope(sources.scope().channel_ids & visible)
+    listed = sorted(visible.intersection(server.channels) if only is None else visible)
+    return Report(
+        scope,
+        usable=tuple(each for each in listed if each in scope.channel_ids),
+        blocked={
+            each: str(block)
+            for each in listed
+            if (channel := server.channel_of(each)) and (block := sources.block(each, channel))
+        },
+    )

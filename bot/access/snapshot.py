@@ -1,11 +1,11 @@
 """From discord.py's cache to the plain values that the rules take."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 
 import discord
 
 from bot.access.errors import AccessUnknownError
-from bot.access.permissions import Standing
+from bot.access.permissions import MemberPermissions
 from bot.access.server import Channel, Member, Role, Server
 from searchlib import ChannelKind
 
@@ -70,7 +70,7 @@ def can_read(member: discord.Member, channel: discord.abc.GuildChannel) -> bool:
     except AccessUnknownError:
         return False
     plain = server.channels.get(channel.id)
-    return plain is not None and Standing(server, member_from(member)).reads(plain)
+    return plain is not None and MemberPermissions(server, member_from(member)).reads(plain)
 
 
 def _awaits_unveiling(channel: discord.abc.GuildChannel) -> bool:
@@ -89,3 +89,8 @@ def _channel_from(channel: discord.abc.GuildChannel, kind: ChannelKind) -> Chann
         for each in channel._overwrites
     ]
     return Channel(channel.id, tuple(overwrites), kind, getattr(channel, "nsfw", False))
+
+
+def with_categories(guild: discord.Guild, ids: Set[int]) -> frozenset[int]:
+    """Add the channels of any category among the ids. A scope has yet to narrow them."""
+    return frozenset(ids).union(each.id for each in guild.channels if each.category_id in ids)

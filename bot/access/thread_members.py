@@ -10,7 +10,7 @@ import discord
 import structlog
 
 from bot.access.errors import AccessUnknownError
-from bot.access.permissions import Standing
+from bot.access.permissions import MemberPermissions
 from bot.access.server import Server
 from bot.access.snapshot import server_from
 
@@ -103,7 +103,7 @@ class ThreadMembers:
         self._joined.clear()
 
     def _look(self, server: Server) -> None:
-        bot = Standing(server, server.bot)
+        bot = MemberPermissions(server, server.bot)
         before, self._sight = self._sight, {}
         for parent_id, thread_ids in self._threads.items():
             if channel := server.channels.get(parent_id):

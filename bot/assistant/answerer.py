@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from zoneinfo import ZoneInfo
 
+from bot.access.gate import Confirmer, Gate
 from bot.assistant import prompts
 from bot.assistant.basis import Basis, basis_of, stands, verify
 from bot.assistant.budget import Payer
@@ -14,7 +15,6 @@ from bot.assistant.lines import Kind, Line, source_ids
 from bot.assistant.loop import Assistant, Progress
 from bot.assistant.models.chat import Failure, NoAnswerError, SourcesChangedError
 from bot.assistant.question import Exchange, Question, Response
-from bot.gate import Confirmer, Gate
 from searchlib import Library, Result, Scope
 from searchlib.text.references import linked_messages
 from tools.loading import loading_note

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
+from bot.access.gate import Gate, Wanted
 from bot.assistant.lines import Cited, Kind, Line, fill_marks, source_ids
-from bot.gate import Gate, Wanted
 from searchlib import Filters, Result, Scope
 from searchlib.store import revisions
 from searchlib.text.words import fold, words_in

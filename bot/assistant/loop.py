@@ -12,8 +12,8 @@ from bot.assistant.budget import Budget, Payer
 from bot.assistant.models.chat import Call, ChatModel, Failure, NoAnswerError, Prompt, Round
 from bot.assistant.models.requests import CHARS_PER_TOKEN, Guard, Requests, Watcher
 from bot.assistant.prompts import ANSWER_NOW
-from bot.assistant.settings import AssistantSettings
-from bot.zones import Zones
+from bot.config.assistant import AssistantSettings
+from bot.storage.zones import Zones
 from searchlib import Library
 from tools.definition import Declaration, Output
 from tools.toolbox import Toolbox

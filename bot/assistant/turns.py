@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from datetime import timedelta
 from uuid import UUID
 
+from bot.access.gate import Confirmer, Gate, Wanted
 from bot.assistant.basis import Basis
 from bot.assistant.lines import dump, load, source_ids
 from bot.assistant.question import Exchange
-from bot.gate import Confirmer, Gate, Wanted
 from searchlib import Library, Scope
 from searchlib.store.database import id_array
 

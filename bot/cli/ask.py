@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from bot.app import open_app
 from bot.assistant.answerer import Answerer
 from bot.assistant.lines import Cited, Kind, fill_marks
 from bot.assistant.loop import open_assistant
@@ -14,8 +13,9 @@ from bot.assistant.models.chat import Failure
 from bot.assistant.question import Question, Response
 from bot.cli.stored import operator_scope, stored_scope
 from bot.cli.terminal import say, warn
-from bot.environment import load_settings
-from bot.settings import Settings
+from bot.config.environment import load_settings
+from bot.config.settings import Settings
+from bot.runtime.opening import open_app
 from tools.transcript import one_line
 
 _STYLES = {Kind.HEADING: "bold", Kind.NOTE: "dim", Kind.CAVEAT: "dim"}

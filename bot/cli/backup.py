@@ -8,13 +8,13 @@ from typing import Annotated
 
 import typer
 
-from bot.app import open_app
-from bot.backup.archive import open_backup, write_backup
-from bot.backup.restore import drop_abandoned_staging, restore_backup
 from bot.cli.terminal import progress, say, warn
-from bot.environment import load_settings
+from bot.config.environment import load_settings
+from bot.config.settings import Settings
+from bot.ops.backup.archive import open_backup, write_backup
+from bot.ops.backup.restore import drop_abandoned_staging, restore_backup
 from bot.plurals import count
-from bot.settings import Settings
+from bot.runtime.opening import open_app
 
 
 def backup(

@@ -8,16 +8,16 @@ from typing import Annotated
 import typer
 
 from bot.access.scopes import member_scope
-from bot.app import open_app
 from bot.assistant.answerer import Answerer
 from bot.assistant.loop import open_assistant
 from bot.assistant.question import Question
 from bot.cli.ask import show_cited
 from bot.cli.terminal import progress, say, warn
+from bot.config.environment import load_settings
+from bot.config.settings import Settings
 from bot.demo.sample import Sample, load_sample
-from bot.environment import load_settings
 from bot.errors import UserError
-from bot.settings import Settings
+from bot.runtime.opening import open_app
 from searchlib import EmbeddingError, Library, Scope
 
 

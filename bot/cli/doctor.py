@@ -6,13 +6,13 @@ from contextlib import aclosing
 import typer
 
 from bot.cli.terminal import say
-from bot.doctor.finding import Verdict
+from bot.ops.doctor.finding import Verdict
 
 _STYLES = {Verdict.OK: "", Verdict.NOTE: "yellow", Verdict.FAIL: "bold red"}
 
 
 def doctor() -> None:
-    from bot.portal import ADVICE
+    from bot.runtime.portal import ADVICE
 
     verdicts = asyncio.run(_report())
     say(f"\n{ADVICE.rstrip()}", "dim")
@@ -21,7 +21,7 @@ def doctor() -> None:
 
 
 async def _report() -> set[Verdict]:
-    from bot.doctor.examination import examine
+    from bot.ops.doctor.examination import examine
 
     verdicts = set()
     async with aclosing(examine()) as findings:

@@ -3,12 +3,12 @@
 import asyncio
 import time
 
-from bot.app import open_app
 from bot.cli.terminal import progress, say
-from bot.environment import load_settings
+from bot.config.environment import load_settings
+from bot.config.settings import Settings
 from bot.errors import UserError
 from bot.plurals import count
-from bot.settings import Settings
+from bot.runtime.opening import open_app
 from searchlib import Scope
 
 

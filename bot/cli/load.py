@@ -8,14 +8,14 @@ from typing import Annotated
 
 import typer
 
-from bot.allocator import limit_arenas
-from bot.app import open_app
 from bot.cli.terminal import printable_line, progress, say, warn
-from bot.environment import load_settings
+from bot.config.environment import load_settings
+from bot.config.settings import Settings
 from bot.mirror.exports.loader import Loader
 from bot.mirror.exports.reader import Export
 from bot.plurals import count
-from bot.settings import Settings
+from bot.runtime.memory import limit_arenas
+from bot.runtime.opening import open_app
 from searchlib import system_clock
 from searchlib.background import step_back
 

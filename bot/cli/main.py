@@ -13,7 +13,7 @@ import typer
 
 from bot.cli.terminal import warn
 from bot.errors import UserError, describe
-from bot.logs import configure_logs
+from bot.runtime.logs import configure_logs
 
 # Each command's function and summary. Named, not imported, so that neither one command nor the
 # list of them waits for the others' libraries to load.
@@ -78,7 +78,7 @@ def create_app(*names: str) -> typer.Typer:
 
 def _with_store(command: Callable[..., None]) -> Callable[..., None]:
     from bot.cli.stored import require_store
-    from bot.environment import load_settings
+    from bot.config.environment import load_settings
 
     @wraps(command)
     def checked(**options: object) -> None:

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 import structlog
 
-from bot.allocator import limit_arenas
-from bot.app import listening, open_app
-from bot.environment import load_settings
+from bot.config.environment import load_settings
+from bot.config.settings import Settings
 from bot.errors import UserError
-from bot.logs import configure_logs
-from bot.scaling.broker import create_broker
-from bot.settings import Settings
-from bot.supervision import first_of, signalled, supervise
+from bot.runtime.broker import create_broker
+from bot.runtime.logs import configure_logs
+from bot.runtime.memory import limit_arenas
+from bot.runtime.opening import listening, open_app
+from bot.runtime.supervision import first_of, signalled, supervise
 
 if TYPE_CHECKING:
     from searchlib.fleet.link import Broker

@@ -8,23 +8,23 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from bot.allocator import limit_arenas
-from bot.app import open_postgres
 from bot.cli.terminal import say
-from bot.environment import load_settings
+from bot.config.environment import load_settings
 from bot.errors import UserError
-from bot.logs import configure_logs
+from bot.runtime.logs import configure_logs
+from bot.runtime.memory import limit_arenas
+from bot.runtime.opening import open_postgres
 
 
 def run() -> None:
-    from bot.portal import ADVICE, STEPS
+    from bot.runtime.portal import ADVICE, STEPS
 
     limit_arenas()
     settings = load_settings()
     if not settings.discord_token:
         say(f"{STEPS}\n{ADVICE}")
         raise UserError("DISCORD_TOKEN is not set. Follow the three steps above.")
-    from bot.service import serve
+    from bot.runtime.serving import serve
 
     configure_logs(settings.log_level, as_json=not sys.stderr.isatty())
     token = settings.discord_token.get_secret_value()
@@ -43,7 +43,7 @@ def _only_bot_in(data_dir: Path) -> AbstractContextManager[object]:
 
 
 def _welcome(data_dir: Path, application_id: int) -> None:
-    from bot.portal import ADVICE, invite_link
+    from bot.runtime.portal import ADVICE, invite_link
 
     say(f"Add the bot to a server with this link:\n{invite_link(application_id)}\n")
     welcomed = data_dir / "welcomed"

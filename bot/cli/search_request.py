@@ -10,7 +10,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from bot.errors import UserError
-from bot.filters import TypedFilters, resolve_filters
+from bot.options.filters import TypedFilters, resolve_filters
 from searchlib import Mode, Query, Reader, Scope
 from searchlib.request import MAX_HITS
 from searchlib.search.typos import one_edit_away

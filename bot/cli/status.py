@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
-from bot.app import has_store, open_app
 from bot.cli.stored import nothing_stored
 from bot.cli.terminal import say
-from bot.environment import load_settings
-from bot.settings import Settings
+from bot.config.environment import load_settings
+from bot.config.settings import Settings
+from bot.runtime.opening import has_store, open_app
 from searchlib import Status
 
 

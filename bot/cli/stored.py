@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from bot.app import has_store
-from bot.environment import ENV_FILE
+from bot.config.environment import ENV_FILE
+from bot.config.settings import Settings
 from bot.errors import UserError
-from bot.settings import Settings
+from bot.runtime.opening import has_store
 from searchlib import Library, Scope
 
 

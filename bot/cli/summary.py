@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from bot.app import open_app
 from bot.assistant.budget import Payer
 from bot.assistant.loop import open_assistant
 from bot.assistant.summaries.brief import Brief
@@ -13,9 +12,10 @@ from bot.assistant.summaries.summariser import DEFAULT_PERIOD, Summariser
 from bot.cli.ask import show_cited
 from bot.cli.stored import operator_scope, stored_scope
 from bot.cli.terminal import warn
-from bot.environment import load_settings
-from bot.names import find_channel
-from bot.settings import Settings
+from bot.config.environment import load_settings
+from bot.config.settings import Settings
+from bot.options.names import find_channel
+from bot.runtime.opening import open_app
 from searchlib import Filters
 
 

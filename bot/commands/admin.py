@@ -8,19 +8,19 @@ from discord import app_commands
 from discord.app_commands import AppCommandChannel
 from discord.ext import commands
 
-from bot.access.gatekeeper import Gatekeeper, asker_of
+from bot.access.control import AccessControl, asker_of
 from bot.access.mentions import MentionChannels
 from bot.assistant.loop import Assistant
-from bot.assistant.posts import Posts
 from bot.assistant.turns import Turns
-from bot.commands.admin_check import require_admin
 from bot.commands.admin_render import Overview, access_text, status_text
+from bot.commands.checks import require_admin
 from bot.commands.confirmation import Confirmation
-from bot.commands.replies import send_private
 from bot.commands.schedule_options import complete_zone
 from bot.errors import UserError
 from bot.mirror.mirror import Mirror
-from bot.times import parse_zone
+from bot.options.times import parse_zone
+from bot.posting.posts import Posts
+from bot.posting.replies import send_private
 from searchlib import Library
 
 Switch = Literal["on", "off"]
@@ -33,10 +33,10 @@ class AdminCommands(
     commands.GroupCog, group_name="admin", group_description="See and set what the bot reads"
 ):
     def __init__(
-        self, library: Library, gatekeeper: Gatekeeper, mirror: Mirror, assistant: Assistant
+        self, library: Library, access: AccessControl, mirror: Mirror, assistant: Assistant
     ) -> None:
         self._library = library
-        self._gatekeeper = gatekeeper
+        self._access = access
         self._mirror = mirror
         self._assistant = assistant
         self._mentions = MentionChannels(library.database)
@@ -63,20 +63,20 @@ class AdminCommands(
         only = {source.id} if source else None
         if member:
             subject = member.mention
-            report = await self._gatekeeper.explain_member(interaction, member, only)
+            report = await self._access.explain_member(interaction, member, only)
         elif role:
             subject = f"someone with {'no role' if role.is_default() else f'only {role.mention}'}"
-            report = await self._gatekeeper.explain_role(interaction, role.id, only)
+            report = await self._access.explain_role(interaction, role.id, only)
         else:
             channel_id = channel.id if channel else interaction.channel_id or 0
             subject = f"a public answer in <#{channel_id}>"
-            report = await self._gatekeeper.explain_audience(interaction, channel_id, only)
+            report = await self._access.explain_audience(interaction, channel_id, only)
         await send_private(interaction, access_text(subject, report))
 
     @app_commands.command(description="Show progress, the model's budget and unread channels")
     async def status(self, interaction: discord.Interaction) -> None:
         guild = await _begin(interaction)
-        report = await self._gatekeeper.explain_bot(interaction)
+        report = await self._access.explain_bot(interaction)
         visible = report.scope.channel_ids
         history = await self._mirror.progress(guild)
         overview = Overview(
@@ -97,7 +97,7 @@ class AdminCommands(
         posts = await Posts(self._library).refused(server_id)
         if not posts:
             return []
-        report = await self._gatekeeper.explain_bot(interaction, {p.channel_id for p in posts})
+        report = await self._access.explain_bot(interaction, {p.channel_id for p in posts})
         return [
             f"https://discord.com/channels/{server_id}/{post.channel_id}/{post.id}"
             for post in posts
@@ -187,7 +187,7 @@ class AdminCommands(
         guild = await _begin(interaction, channel)
         _refuse_categories(channel)
         if state == "on":
-            self._gatekeeper.check_answerable(guild.id, channel.id)
+            self._access.check_answerable(guild.id, channel.id)
         await self._mentions.set(channel.id, state == "on")
         await send_private(interaction, f"Asking by mention is {state} in {channel.mention}.")
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from bot.access.reports import Report
-from bot.mirror.progress import ChannelProgress
+from bot.access.scopes import Report
+from bot.mirror.cursors import ChannelProgress
 from bot.plurals import count
 from searchlib import Status
 

@@ -12,18 +12,22 @@ import structlog
 from discord import app_commands
 from discord.ext import commands
 
+from bot.access.control import AccessControl, Origin, asker_of
 from bot.access.errors import CannotPostError
-from bot.access.gatekeeper import Gatekeeper, Origin, asker_of
+from bot.access.gate import Gate
 from bot.access.mentions import MentionChannels
 from bot.assistant.answerer import Answerer
 from bot.assistant.basis import stands
 from bot.assistant.lines import Cited, Kind, source_ids
 from bot.assistant.loop import Progress
-from bot.assistant.posts import Posts
 from bot.assistant.question import MAX_QUESTION_CHARS, Exchange, Question, Response
 from bot.assistant.turns import Turn, Turns
 from bot.commands.ask_buttons import Action, Click, FollowUpForm, answer_buttons, buttons, clicked
-from bot.commands.ask_delivery import (
+from bot.commands.errors import explain, report_error
+from bot.errors import UserError
+from bot.mirror.mirror import Mirror
+from bot.mirror.text import Carriers, compose_text
+from bot.posting.delivery import (
     PRIVATE_INSTEAD,
     MessageReply,
     deliver,
@@ -31,12 +35,8 @@ from bot.commands.ask_delivery import (
     framed,
     progress_in,
 )
-from bot.commands.errors import explain, report_error
-from bot.commands.replies import Reply, send_private
-from bot.errors import UserError
-from bot.gate import Gate
-from bot.mirror.mirror import Mirror
-from bot.mirror.text import Carriers, compose_text
+from bot.posting.posts import Posts
+from bot.posting.replies import Reply, send_private
 from searchlib import Scope
 from tools.loading import loading_note
 from tools.toolbox import Scopes
@@ -66,11 +66,11 @@ class _HistoryChangedError(Exception):
 
 class AskCommands(commands.Cog):
     def __init__(
-        self, client: commands.Bot, answerer: Answerer, gatekeeper: Gatekeeper, mirror: Mirror
+        self, client: commands.Bot, answerer: Answerer, access: AccessControl, mirror: Mirror
     ) -> None:
         self._client = client
         self._answerer = answerer
-        self._gatekeeper = gatekeeper
+        self._access = access
         self._mirror = mirror
         self._zones = answerer.assistant.zones
         self._turns = Turns(answerer.library, mirror.confirmer)
@@ -108,7 +108,7 @@ class AskCommands(commands.Cog):
         self._being_answered[message.id] = message
         try:
             allowed = await self._mention_channels.allowed(message.channel)
-            if allowed and self._gatekeeper.can_post(message):
+            if allowed and self._access.can_post(message):
                 await self._answer_mention(message)
         finally:
             self._being_answered.pop(message.id, None)
@@ -148,7 +148,7 @@ class AskCommands(commands.Cog):
 
     async def _answer_version(self, reply: MessageReply, message: discord.Message) -> None:
         async def scopes() -> Scope:
-            scope = await self._gatekeeper.public_scope(message)
+            scope = await self._access.public_scope(message)
             if self._being_answered.get(message.id) is not message:
                 raise _QuestionChangedError
             return scope
@@ -201,7 +201,7 @@ class AskCommands(commands.Cog):
         await self._respond_to(reply, question, turn.parent_id, wanted_public=public, repeats=turn)
 
     async def _begin(self, interaction: discord.Interaction, public: bool) -> Reply:
-        public = public and self._gatekeeper.can_post(interaction)
+        public = public and self._access.can_post(interaction)
         return await Reply.begin(interaction, WORKING, public=public)
 
     async def _respond_to(
@@ -214,7 +214,7 @@ class AskCommands(commands.Cog):
         repeats: Turn | None = None,
     ) -> None:
         """A question that `repeats` an earlier turn's ends with the message that first asked it."""
-        scope_of = self._gatekeeper.public_scope if reply.public else self._gatekeeper.private_scope
+        scope_of = self._access.public_scope if reply.public else self._access.private_scope
         notes = [PRIVATE_INSTEAD] * (wanted_public != reply.public)
 
         async def scopes() -> Scope:
@@ -312,9 +312,9 @@ class AskCommands(commands.Cog):
     async def _share(self, interaction: discord.Interaction, click: Click) -> None:
         await interaction.response.defer()
         turn = await self._turn(interaction, click.turn_id)
-        if not self._gatekeeper.can_post(interaction):
+        if not self._access.can_post(interaction):
             raise CannotPostError("I cannot post for you here. Ask in another channel to share.")
-        scope = await self._gatekeeper.public_scope(interaction)
+        scope = await self._access.public_scope(interaction)
         gate, lines = Gate(self._answerer.library, self._mirror.confirmer), turn.exchange.lines
         asked, _ = await gate.name_channels(scope, turn.exchange.question)
         sources = await gate.reader.messages(scope, source_ids(lines))

@@ -6,13 +6,10 @@ import discord
 from discord import app_commands
 from discord.ext import commands
 
-from bot.access.gatekeeper import Gatekeeper, asker_of
+from bot.access.control import AccessControl, asker_of
 from bot.assistant.summaries.brief import Brief
 from bot.assistant.summaries.summariser import DEFAULT_PERIOD
 from bot.commands.admin_render import channel_list
-from bot.commands.ask_delivery import progress_in
-from bot.commands.markup import escape_name
-from bot.commands.replies import Reply, post
 from bot.commands.schedule_options import (
     DESCRIPTIONS,
     WEEKDAYS,
@@ -22,11 +19,14 @@ from bot.commands.schedule_options import (
     when,
 )
 from bot.commands.summary import READING, show_summary
-from bot.commands.summary_channels import find_channels
 from bot.errors import UserError
+from bot.options.channels import find_channels
+from bot.posting.delivery import progress_in
+from bot.posting.markup import escape_name
+from bot.posting.replies import Reply, post
 from bot.schedules.recipients import UnreachableError, is_unreachable
-from bot.schedules.schedule import Schedule
 from bot.schedules.scheduler import Scheduler
+from bot.schedules.store import Schedule
 from searchlib.text.references import storable
 
 MAX_TOPICS = 10
@@ -38,10 +38,10 @@ PREVIEW = "Your digest is off, so this is a sample. Use /digest on to get one by
 class DigestCommands(
     commands.GroupCog, group_name="digest", group_description="Your own summary by direct message"
 ):
-    def __init__(self, scheduler: Scheduler, gatekeeper: Gatekeeper) -> None:
+    def __init__(self, scheduler: Scheduler, access: AccessControl) -> None:
         self._scheduler = scheduler
         self._summariser = scheduler.summariser
-        self._gatekeeper = gatekeeper
+        self._access = access
 
     @app_commands.command(description="Get a digest by direct message, or replace its settings")
     @app_commands.describe(
@@ -68,7 +68,7 @@ class DigestCommands(
         server_id, member_id = guild.id, interaction.user.id
         zone = await self._summariser.assistant.zones.of(server_id)
         timetable = timetable_from(zone, repeat, time, weekday, timezone)
-        scope = await self._gatekeeper.dm_scope(server_id, member_id)
+        scope = await self._access.dm_scope(server_id, member_id)
         digest = Schedule(
             server_id,
             timetable,
@@ -98,7 +98,7 @@ class DigestCommands(
         if digest is None:
             period = await self._summariser.period(DEFAULT_PERIOD, server_id)
             brief = Brief("Your digest", period, None, member_id)
-            await show_summary(reply, self._summariser, self._gatekeeper, brief, [PREVIEW])
+            await show_summary(reply, self._summariser, self._access, brief, [PREVIEW])
             return
         await self._summariser.assistant.budget.admit(server_id, member_id)
         if await self._scheduler.send_now(digest, progress_in(reply)):

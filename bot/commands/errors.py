@@ -7,9 +7,9 @@ import discord
 import structlog
 from discord import app_commands
 
-from bot.commands.markup import escape
-from bot.commands.replies import send_private
 from bot.errors import UserError
+from bot.posting.markup import escape
+from bot.posting.replies import send_private
 from searchlib import InvalidRequestError, SearchError
 
 UNAVAILABLE = "The message history cannot be reached right now. Try again in a minute."

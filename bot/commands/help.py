@@ -7,7 +7,7 @@ import discord
 from discord import app_commands
 from discord.ext import commands
 
-from bot.commands.replies import send_private
+from bot.posting.replies import send_private
 
 INTRODUCTION = (
     "I remember this server's messages, and link to them when I answer. "

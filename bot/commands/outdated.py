@@ -6,10 +6,10 @@ import discord
 from discord import app_commands
 from discord.ext import commands
 
-from bot.access.gatekeeper import Gatekeeper
+from bot.access.control import AccessControl
 from bot.commands.confirmation import Confirmation
-from bot.commands.replies import Reply
 from bot.errors import UserError
+from bot.posting.replies import Reply
 from searchlib import Library
 
 NOT_STORED = (
@@ -20,9 +20,9 @@ _OUTDATED = "marked outdated: it can still be found, but searches and answers fl
 
 
 class OutdatedCommands(commands.Cog):
-    def __init__(self, client: commands.Bot, library: Library, gatekeeper: Gatekeeper) -> None:
+    def __init__(self, client: commands.Bot, library: Library, access: AccessControl) -> None:
         self._library = library
-        self._gatekeeper = gatekeeper
+        self._access = access
         # A cog cannot declare a menu entry, so it is added by hand.
         menu = app_commands.ContextMenu(name="Mark outdated", callback=self._mark)
         menu.default_permissions = discord.Permissions(manage_messages=True)
@@ -32,7 +32,7 @@ class OutdatedCommands(commands.Cog):
     async def _mark(self, interaction: discord.Interaction, message: discord.Message) -> None:
         _require_moderator(interaction)
         reply = await Reply.begin(interaction)
-        scope = await self._gatekeeper.private_scope(interaction)
+        scope = await self._access.private_scope(interaction)
         stored = await self._library.reader.messages(scope, [message.id])
         if not await self._library.writer.set_outdated(scope, message.id, True):
             raise UserError(NOT_STORED)
@@ -47,7 +47,7 @@ class OutdatedCommands(commands.Cog):
 
     async def _lift(self, message: discord.Message, interaction: discord.Interaction) -> str:
         _require_moderator(interaction)
-        scope = await self._gatekeeper.private_scope(interaction)
+        scope = await self._access.private_scope(interaction)
         if not await self._library.writer.set_outdated(scope, message.id, False):
             raise UserError(NOT_STORED)
         return f"[That message]({message.jump_url}) is no longer marked outdated."

@@ -7,14 +7,14 @@ import discord
 from discord import app_commands
 from discord.ext import commands
 
-from bot.access.gatekeeper import asker_of
+from bot.access.control import asker_of
 from bot.assistant.turns import Turns
 from bot.commands.confirmation import TIMEOUT_S, Confirmation
-from bot.commands.markup import escape_name
-from bot.commands.replies import send_private
 from bot.errors import UserError
 from bot.mirror.mirror import Mirror
 from bot.plurals import count
+from bot.posting.markup import escape_name
+from bot.posting.replies import send_private
 from bot.schedules.scheduler import Scheduler
 from searchlib import Library
 

@@ -6,15 +6,13 @@ import discord
 from discord import app_commands
 from discord.ext import commands
 
+from bot.access.control import AccessControl, asker_of
 from bot.access.errors import CannotPostError
-from bot.access.gatekeeper import Gatekeeper, asker_of
-from bot.access.reports import Report
-from bot.categories import with_categories
+from bot.access.scopes import Report
+from bot.access.snapshot import with_categories
 from bot.commands.admin import Place
-from bot.commands.admin_check import require_admin
 from bot.commands.admin_render import channel_list, reasons
-from bot.commands.ask_delivery import progress_in
-from bot.commands.replies import Reply
+from bot.commands.checks import require_admin
 from bot.commands.schedule_options import (
     DESCRIPTIONS,
     WEEKDAYS,
@@ -24,10 +22,12 @@ from bot.commands.schedule_options import (
     when,
 )
 from bot.commands.summary import READING
-from bot.commands.summary_channels import find_channels
 from bot.errors import UserError
-from bot.schedules.schedule import Schedule
+from bot.options.channels import find_channels
+from bot.posting.delivery import progress_in
+from bot.posting.replies import Reply
 from bot.schedules.scheduler import Scheduler
+from bot.schedules.store import Schedule
 
 _CHOICE_CHARS = 100
 
@@ -37,12 +37,12 @@ _CHOICE_CHARS = 100
 class ScheduleCommands(
     commands.GroupCog, group_name="schedule", group_description="Post summaries on a timetable"
 ):
-    def __init__(self, scheduler: Scheduler, gatekeeper: Gatekeeper) -> None:
+    def __init__(self, scheduler: Scheduler, access: AccessControl) -> None:
         self._scheduler = scheduler
         self._store = scheduler.store
         self._library = scheduler.summariser.library
         self._assistant = scheduler.summariser.assistant
-        self._gatekeeper = gatekeeper
+        self._access = access
 
     @app_commands.command(description="Post a summary in a channel daily, weekly or by cron")
     @app_commands.describe(
@@ -71,7 +71,7 @@ class ScheduleCommands(
         guild = asker_of(interaction).guild
         zone = await self._assistant.zones.of(guild.id)
         timetable = timetable_from(zone, repeat, time, weekday, timezone, cron)
-        scope = await self._gatekeeper.private_scope(interaction)
+        scope = await self._access.private_scope(interaction)
         schedule = Schedule(
             destination.guild_id,
             timetable,
@@ -161,14 +161,14 @@ class ScheduleCommands(
         self, interaction: discord.Interaction, schedule: Schedule
     ) -> bool:
         channel_id = schedule.channel_id or 0
-        report = await self._gatekeeper.explain_audience(interaction, channel_id, {channel_id})
+        report = await self._access.explain_audience(interaction, channel_id, {channel_id})
         return bool(report.usable or report.blocked)
 
     async def _report(self, interaction: discord.Interaction, schedule: Schedule) -> Report:
         channel_id = schedule.channel_id or 0
         guild = asker_of(interaction).guild
         sources = schedule.source_ids and with_categories(guild, schedule.source_ids)
-        return await self._gatekeeper.explain_audience(interaction, channel_id, sources)
+        return await self._access.explain_audience(interaction, channel_id, sources)
 
 
 def _place(interaction: discord.Interaction, schedule: Schedule) -> str:

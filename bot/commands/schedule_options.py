@@ -9,8 +9,8 @@ import discord
 from discord import app_commands
 
 from bot.errors import UserError
+from bot.options.times import matching_zones, parse_time_of_day, parse_zone
 from bot.schedules.timetable import Timetable, parse_cron, repeating
-from bot.times import matching_zones, parse_time_of_day, parse_zone
 
 Repeat = Literal["daily", "weekly"]
 

@@ -11,16 +11,16 @@ from discord import app_commands
 from discord.app_commands import Choice, Range
 from discord.ext import commands
 
-from bot.access.gatekeeper import Gatekeeper
+from bot.access.control import AccessControl
+from bot.access.gate import Confirmer, Gate
 from bot.commands.errors import report_error
-from bot.commands.markup import shorten
-from bot.commands.replies import NOBODY, Reply
 from bot.commands.search_operators import lift_operators
 from bot.commands.search_render import HIT_CHARS, HITS_A_PAGE, pages
 from bot.errors import UserError
-from bot.filters import TypedFilters, resolve_filters
-from bot.gate import Confirmer, Gate
-from bot.zones import Zones
+from bot.options.filters import TypedFilters, resolve_filters
+from bot.posting.markup import shorten
+from bot.posting.replies import NOBODY, Reply
+from bot.storage.zones import Zones
 from searchlib import (
     Answer,
     Coverage,
@@ -47,11 +47,11 @@ Search = Callable[[discord.Interaction, int], Awaitable[tuple[list[str], int]]]
 
 class SearchCommands(commands.Cog):
     def __init__(
-        self, library: Library, gatekeeper: Gatekeeper, zones: Zones, confirmer: Confirmer
+        self, library: Library, access: AccessControl, zones: Zones, confirmer: Confirmer
     ) -> None:
         self._confirmer = confirmer
         self._library = library
-        self._gatekeeper = gatekeeper
+        self._access = access
         self._zones = zones
 
     @app_commands.command(description="Find messages by their words or meaning. Only you see it")
@@ -152,7 +152,7 @@ class SearchCommands(commands.Cog):
         choices: Callable[[Scope], Awaitable[Iterable[tuple[str, object]]]],
     ) -> list[Choice[str]]:
         try:
-            found = await choices(await self._gatekeeper.private_scope(interaction))
+            found = await choices(await self._access.private_scope(interaction))
         except (UserError, SearchError):
             return []  # A suggestion list cannot show an error, and the search itself will.
         return [Choice(name=shorten(name, CHOICE_CHARS), value=str(key)) for name, key in found]
@@ -160,7 +160,7 @@ class SearchCommands(commands.Cog):
     async def _filters(
         self, interaction: discord.Interaction, typed: TypedFilters, lifted: bool
     ) -> Filters:
-        library, scope = self._library, await self._gatekeeper.private_scope(interaction)
+        library, scope = self._library, await self._access.private_scope(interaction)
         zone = await self._zones.of(interaction.guild_id)
         reader = Gate(library, self._confirmer).reader
         try:
@@ -175,13 +175,13 @@ class SearchCommands(commands.Cog):
     ) -> tuple[list[str], int]:
         """Search within what the member can read at the moment when the search ends."""
         gate = Gate(self._library, self._confirmer)
-        scope = await self._gatekeeper.private_scope(interaction)
+        scope = await self._access.private_scope(interaction)
         while True:
             if query.phrasings:
                 answer, later = await gate.search_first(scope, query, (page + 1) * HITS_A_PAGE)
             else:
                 answer, later = await self._newest(gate, scope, query, interaction.guild_id), ()
-            searched, scope = scope, await self._gatekeeper.private_scope(interaction)
+            searched, scope = scope, await self._access.private_scope(interaction)
             if searched.channel_ids <= scope.channel_ids:
                 laid_out = pages(query, replace(answer, hits=answer.hits + later))
                 return laid_out[: page + 1], len(laid_out)

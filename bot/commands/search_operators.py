@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from bot.errors import UserError
-from bot.filters import TypedFilters
+from bot.options.filters import TypedFilters
 from tools.operators import Operator, operators_in
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from bot.commands.markup import escape, escape_name, highlight, shorten
-from bot.commands.splitting import MESSAGE_CHARS
+from bot.posting.markup import escape, escape_name, highlight, shorten
+from bot.posting.splitting import MESSAGE_CHARS
 from searchlib import Answer, Hit, Query, matched_spans
 from searchlib.text.spoilers import one_line
 

@@ -7,26 +7,26 @@ import discord
 from discord import app_commands
 from discord.ext import commands
 
-from bot.access.gatekeeper import Gatekeeper, asker_of
+from bot.access.control import AccessControl, asker_of
+from bot.access.snapshot import with_categories
 from bot.assistant.budget import Payer
-from bot.assistant.posts import Posts
 from bot.assistant.summaries.brief import Brief
 from bot.assistant.summaries.summariser import DEFAULT_PERIOD, Summariser
-from bot.categories import with_categories
 from bot.commands.admin import Place
-from bot.commands.ask_delivery import PRIVATE_INSTEAD, deliver, framed, progress_in
-from bot.commands.replies import Reply
-from bot.commands.summary_channels import find_channels
 from bot.errors import UserError
-from bot.times import Period
+from bot.options.channels import find_channels
+from bot.options.times import Period
+from bot.posting.delivery import PRIVATE_INSTEAD, deliver, framed, progress_in
+from bot.posting.posts import Posts
+from bot.posting.replies import Reply
 
 READING = "Reading the messages…"
 
 
 class SummaryCommands(commands.Cog):
-    def __init__(self, summariser: Summariser, gatekeeper: Gatekeeper) -> None:
+    def __init__(self, summariser: Summariser, access: AccessControl) -> None:
         self._summariser = summariser
-        self._gatekeeper = gatekeeper
+        self._access = access
 
     @app_commands.command(description="Summarise a channel or thread, with links to the messages")
     @app_commands.describe(
@@ -43,7 +43,7 @@ class SummaryCommands(commands.Cog):
         public: bool = False,
     ) -> None:
         guild = asker_of(interaction).guild
-        can_post = public and self._gatekeeper.can_post(interaction)
+        can_post = public and self._access.can_post(interaction)
         reply = await Reply.begin(interaction, READING, public=can_post)
         place_id = channel.id if channel else interaction.channel_id or 0
         span = await self._summariser.period(period or DEFAULT_PERIOD, guild.id)
@@ -51,7 +51,7 @@ class SummaryCommands(commands.Cog):
         if not period and isinstance(place, discord.Thread | app_commands.AppCommandThread):
             span = Period(discord.utils.snowflake_time(place_id), span.end)
 
-        scope = await self._gatekeeper.private_scope(interaction)
+        scope = await self._access.private_scope(interaction)
         channel_ids = scope.channel_ids & with_categories(guild, {place_id})
         if not channel_ids:
             raise UserError(
@@ -59,7 +59,7 @@ class SummaryCommands(commands.Cog):
                 "its history, and it must not be excluded or age-restricted."
             )
         if reply.public:
-            scope = await self._gatekeeper.public_scope(interaction)
+            scope = await self._access.public_scope(interaction)
             channel_ids &= scope.channel_ids
             if not channel_ids:
                 raise UserError(
@@ -67,7 +67,7 @@ class SummaryCommands(commands.Cog):
                 )
         brief = Brief("", span, channel_ids)
         notes = [PRIVATE_INSTEAD] * (public != reply.public)
-        await show_summary(reply, self._summariser, self._gatekeeper, brief, notes)
+        await show_summary(reply, self._summariser, self._access, brief, notes)
 
     @app_commands.command(description="See what happened since you were last here")
     @app_commands.describe(
@@ -82,7 +82,7 @@ class SummaryCommands(commands.Cog):
         channels: str | None = None,
     ) -> None:
         reply = await Reply.begin(interaction, READING)
-        scope = await self._gatekeeper.private_scope(interaction)
+        scope = await self._access.private_scope(interaction)
         guild = asker_of(interaction).guild
         chosen = await find_channels(self._summariser.gate().reader, scope, guild, channels)
         brief = Brief(
@@ -91,13 +91,13 @@ class SummaryCommands(commands.Cog):
             chosen and with_categories(guild, chosen),
             interaction.user.id,
         )
-        await show_summary(reply, self._summariser, self._gatekeeper, brief)
+        await show_summary(reply, self._summariser, self._access, brief)
 
 
 async def show_summary(
     reply: Reply,
     summariser: Summariser,
-    gatekeeper: Gatekeeper,
+    access: AccessControl,
     brief: Brief,
     notes: Sequence[str] = (),
 ) -> None:
@@ -105,7 +105,7 @@ async def show_summary(
     interaction = reply.interaction
     server_id = asker_of(interaction).guild.id
     await summariser.assistant.budget.admit(server_id, interaction.user.id)
-    scope_of = gatekeeper.public_scope if reply.public else gatekeeper.private_scope
+    scope_of = access.public_scope if reply.public else access.private_scope
     summary = await summariser.summarise(
         brief, partial(scope_of, interaction), Payer(server_id), progress_in(reply)
     )

@@ -8,6 +8,7 @@ import discord
 from discord.utils import time_snowflake
 
 from bot.mirror.channels import Place, available, message_channels, readable
+from bot.mirror.clock import Sightings
 from bot.mirror.cursors import Cursors
 from bot.mirror.history import History
 from bot.mirror.jobs import URGENT, Jobs, Steps
@@ -15,7 +16,6 @@ from bot.mirror.journal import Change, Note
 from bot.mirror.messages import to_author
 from bot.mirror.outbox import Outbox
 from bot.mirror.pages import PAGE_SIZE, UNKNOWN_CHANNEL, Pages, Source
-from bot.mirror.sightings import Sightings
 from bot.mirror.stale import StaleMessages
 from searchlib import Library
 from searchlib.records import MAX_ID

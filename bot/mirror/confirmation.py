@@ -12,14 +12,14 @@ from time import monotonic
 import discord
 import structlog
 
-from bot.gate import PATIENCE_SECONDS, Doubts, Wanted
+from bot.access.gate import PATIENCE_SECONDS, Doubts, Wanted
 from bot.mirror.channels import Place
+from bot.mirror.clock import Sightings
 from bot.mirror.gaps import Gaps
 from bot.mirror.jobs import PASSING_FAILURES
 from bot.mirror.journal import Change, Note
 from bot.mirror.outbox import Outbox
 from bot.mirror.pages import UNKNOWN_CHANNEL, Page, Pages, Source
-from bot.mirror.sightings import Sightings
 from bot.mirror.stale import StaleMessages
 from searchlib import Library, Scope
 from searchlib.store import revisions

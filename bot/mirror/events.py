@@ -8,11 +8,10 @@ from discord.ext import commands
 
 from bot.mirror.backfill import Backfill
 from bot.mirror.channels import Place
-from bot.mirror.files import text_files
+from bot.mirror.clock import Sightings
 from bot.mirror.journal import Change, Note
-from bot.mirror.messages import storable, to_author, to_message
+from bot.mirror.messages import storable, text_files, to_author, to_message
 from bot.mirror.outbox import Outbox
-from bot.mirror.sightings import Sightings
 
 listener = commands.Cog.listener
 

@@ -5,8 +5,8 @@ from datetime import datetime
 
 import discord
 
-from bot.mirror.sightings import Sightings
-from bot.raw_events import Payload, after_events
+from bot.access.raw_events import Payload, after_events
+from bot.mirror.clock import Sightings
 from searchlib.records import LONG_AGO
 
 # The permissions that decide which messages Discord tells the bot about.

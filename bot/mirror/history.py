@@ -8,11 +8,11 @@ import discord
 from discord.utils import snowflake_time, time_snowflake
 
 from bot.mirror.channels import Place
+from bot.mirror.clock import Sightings
 from bot.mirror.cursors import Cursor, CursorResetError, Cursors
 from bot.mirror.gaps import Gaps
 from bot.mirror.jobs import LEISURELY, URGENT, Steps
 from bot.mirror.pages import Pages, Source
-from bot.mirror.sightings import Sightings
 from searchlib import Library
 from searchlib.records import MAX_ID
 

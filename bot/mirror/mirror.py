@@ -9,8 +9,11 @@ import structlog
 from discord.ext import commands
 from discord.utils import time_snowflake
 
+from bot.config.settings import MirrorSettings
 from bot.mirror.backfill import Backfill
+from bot.mirror.clock import Sightings
 from bot.mirror.confirmation import DiscordConfirmer
+from bot.mirror.cursors import ChannelProgress, read_progress
 from bot.mirror.departures import erase_departed
 from bot.mirror.events import MirrorEvents, listener
 from bot.mirror.gaps import Gaps
@@ -19,10 +22,7 @@ from bot.mirror.jobs import URGENT, Jobs, Steps
 from bot.mirror.journal import Journal
 from bot.mirror.outbox import Outbox
 from bot.mirror.pages import Pages
-from bot.mirror.progress import ChannelProgress, read_progress
 from bot.mirror.relays import Relays
-from bot.mirror.settings import MirrorSettings
-from bot.mirror.sightings import Sightings
 from searchlib import Library
 
 log = structlog.get_logger(__name__)

@@ -9,9 +9,9 @@ from typing import TypeVar
 import structlog
 
 from bot.mirror.channels import Place, lineage, to_channel
+from bot.mirror.clock import Sightings
 from bot.mirror.journal import Change, Journal, Note
 from bot.mirror.relays import Relays
-from bot.mirror.sightings import Sightings
 from bot.mirror.stale import StaleMessages
 from searchlib import Author, Channel, Library, Message, Server, StoreError
 

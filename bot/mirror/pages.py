@@ -6,11 +6,10 @@ from datetime import datetime
 import discord
 import structlog
 
-from bot.mirror.files import read_files, text_files
+from bot.mirror.clock import Sightings
 from bot.mirror.jobs import PASSING_FAILURES
-from bot.mirror.messages import storable, to_message
+from bot.mirror.messages import read_files, storable, text_files, to_message
 from bot.mirror.relays import Relays
-from bot.mirror.sightings import Sightings
 from bot.mirror.stale import StaleMessages
 from searchlib import Library
 from searchlib.records import LONG_AGO, MAX_ID

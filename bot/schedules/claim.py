@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from bot.assistant.posts import PostLine
 from bot.assistant.summaries.summariser import MODEL_SECONDS
 from bot.errors import UserError
-from bot.schedules.schedule import Schedule
-from bot.times import Period
+from bot.options.times import Period
+from bot.posting.posts import PostLine
+from bot.schedules.store import Schedule
 from searchlib import Library
 from searchlib.store.database import Connection
 

@@ -10,15 +10,15 @@ import discord
 import structlog
 
 from bot.access.errors import AccessUnknownError
+from bot.access.snapshot import with_categories
 from bot.assistant.basis import Basis, fallen, revisions_of
 from bot.assistant.budget import Payer
 from bot.assistant.loop import Progress
-from bot.assistant.posts import Posts
 from bot.assistant.summaries.brief import Brief
 from bot.assistant.summaries.summariser import Summariser
-from bot.categories import with_categories
-from bot.commands.ask_render import parts
-from bot.commands.replies import post
+from bot.posting.posts import Posts
+from bot.posting.render import parts
+from bot.posting.replies import post
 from bot.schedules.claim import LEASE, Claim, Draft
 from bot.schedules.recipients import Recipient
 from searchlib import Scope

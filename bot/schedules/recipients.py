@@ -4,13 +4,13 @@ from typing import Protocol
 
 import discord
 
+from bot.access.control import AccessControl
 from bot.access.errors import CannotPostError, NotMemberError
-from bot.access.gatekeeper import Gatekeeper
-from bot.access.permissions import Standing
+from bot.access.permissions import MemberPermissions
 from bot.access.scopes import destination
 from bot.assistant.lines import Kind, Line
 from bot.errors import UserError
-from bot.schedules.schedule import Schedule
+from bot.schedules.store import Schedule
 from searchlib import Scope
 
 _DMS_CLOSED = (50007, 50278)  # Discord's codes for closed or blocked, and for no shared server
@@ -40,10 +40,10 @@ class ChannelAudience:
     closing: tuple[Line, ...] = ()
 
     def __init__(
-        self, client: discord.Client, gatekeeper: Gatekeeper, schedule: Schedule, channel_id: int
+        self, client: discord.Client, access: AccessControl, schedule: Schedule, channel_id: int
     ) -> None:
         self._client = client
-        self._gatekeeper = gatekeeper
+        self._access = access
         self._schedule = schedule
         self._id = channel_id
 
@@ -51,7 +51,7 @@ class ChannelAudience:
         return f"{self._schedule.timetable.rhythm} summary".strip().capitalize()
 
     async def scope(self) -> Scope:
-        scope = await self._gatekeeper.audience_scope(self._schedule.server_id, self._id)
+        scope = await self._access.audience_scope(self._schedule.server_id, self._id)
         await self._check_history()
         return scope
 
@@ -61,8 +61,8 @@ class ChannelAudience:
 
     async def _check_history(self) -> None:
         """Without the permission a channel looks empty, and a crash would lead to a second post."""
-        server = await self._gatekeeper.servers.server(self._schedule.server_id, place_id=self._id)
-        if not Standing(server, server.bot).reads(destination(server, self._id)):
+        server = await self._access.servers.server(self._schedule.server_id, place_id=self._id)
+        if not MemberPermissions(server, server.bot).reads(destination(server, self._id)):
             raise CannotPostError(
                 f"I need Read Message History in <#{self._id}> to see what I have already "
                 "posted. An admin can grant it."
@@ -74,28 +74,28 @@ class DigestReader:
     closing: tuple[Line, ...] = (Line("To stop these, use /digest off in the server.", Kind.NOTE),)
 
     def __init__(
-        self, client: discord.Client, gatekeeper: Gatekeeper, server_id: int, member_id: int
+        self, client: discord.Client, access: AccessControl, server_id: int, member_id: int
     ) -> None:
         self._client = client
-        self._gatekeeper = gatekeeper
+        self._access = access
         self._server_id = server_id
         self._id = member_id
 
     def title(self) -> str:
-        return f"Your digest of {self._gatekeeper.servers.guild(self._server_id).name}"
+        return f"Your digest of {self._access.servers.guild(self._server_id).name}"
 
     async def scope(self) -> Scope:
-        return await self._gatekeeper.dm_scope(self._server_id, self._id)
+        return await self._access.dm_scope(self._server_id, self._id)
 
     async def channel(self) -> discord.abc.Messageable:
         return await self._client.create_dm(discord.Object(self._id))
 
 
-def recipient_of(schedule: Schedule, client: discord.Client, gatekeeper: Gatekeeper) -> Recipient:
+def recipient_of(schedule: Schedule, client: discord.Client, access: AccessControl) -> Recipient:
     if schedule.channel_id is not None:
-        return ChannelAudience(client, gatekeeper, schedule, schedule.channel_id)
+        return ChannelAudience(client, access, schedule, schedule.channel_id)
     assert schedule.member_id is not None, "the table allows no schedule without either"
-    return DigestReader(client, gatekeeper, schedule.server_id, schedule.member_id)
+    return DigestReader(client, access, schedule.server_id, schedule.member_id)
 
 
 def is_unreachable(error: BaseException) -> bool:

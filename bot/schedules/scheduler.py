@@ -9,8 +9,8 @@ import aiohttp
 import discord
 import structlog
 
+from bot.access.control import AccessControl
 from bot.access.errors import AccessUnknownError, CannotPostError
-from bot.access.gatekeeper import Gatekeeper
 from bot.assistant.loop import Progress
 from bot.assistant.summaries.stages import StageStore
 from bot.assistant.summaries.summariser import Summariser
@@ -19,8 +19,7 @@ from bot.mirror.mirror import Mirror
 from bot.schedules.claim import LEASE, Claim, ClaimLostError
 from bot.schedules.delivery import Delivery
 from bot.schedules.recipients import Recipient, UnreachableError, is_unreachable, recipient_of
-from bot.schedules.schedule import Schedule
-from bot.schedules.store import ScheduleStore
+from bot.schedules.store import Schedule, ScheduleStore
 from searchlib import Library, SearchError
 
 WORKERS = 3  # so that one long summary does not hold up the others
@@ -49,12 +48,12 @@ class Scheduler:
         client: discord.Client,
         library: Library,
         summariser: Summariser,
-        gatekeeper: Gatekeeper,
+        access: AccessControl,
         mirror: Mirror,
     ) -> None:
         self._client = client
         self._library = library
-        self._gatekeeper = gatekeeper
+        self._access = access
         self._mirror = mirror
         self.summariser = summariser
         self.store = ScheduleStore(library.database)
@@ -93,7 +92,7 @@ class Scheduler:
         return Delivery(self._client, self.summariser, claim, self.recipient(claim.schedule))
 
     def recipient(self, schedule: Schedule) -> Recipient:
-        return recipient_of(schedule, self._client, self._gatekeeper)
+        return recipient_of(schedule, self._client, self._access)
 
     async def forget_member(self, server_id: int, member_id: int) -> bool:
         """Remove a member's digest, and say whether they had one."""

@@ -4,7 +4,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from bot.settings import Settings
+from bot.config.settings import Settings
 
 
 @pytest.fixture

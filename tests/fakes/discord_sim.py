@@ -7,8 +7,8 @@ import discord
 
 import searchlib
 from bot.assistant.loop import open_assistant
-from bot.client import create_client
 from bot.errors import UserError
+from bot.runtime.client import create_client
 from tests.fakes.discord_backend import CorrectedBackend
 from tests.fakes.discord_world import PATIENCE, World
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from bot.assistant.citations import cite
 from bot.assistant.lines import Cited, dump, load
 from bot.assistant.summaries.notes import arrange, read_notes
-from bot.commands.ask_render import parts
+from bot.posting.render import parts
 from searchlib import Result
 from tests.fakes.discord_markdown import seen
 from tools.sources import Sources

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from bot.errors import UserError
-from bot.times import parse_moment, parse_period, parse_time_of_day, parse_zone
+from bot.options.times import parse_moment, parse_period, parse_time_of_day, parse_zone
 from searchlib.text.dates import named_period
 
 # Hours in which the clocks change, a leap day, and both sides of the date line.

@@ -2,8 +2,8 @@
 
 import re
 
-from bot.commands.markup import escape, escape_name, highlight, shorten
-from bot.commands.splitting import split
+from bot.posting.markup import escape, escape_name, highlight, shorten
+from bot.posting.splitting import split
 from searchlib.text import spoilers
 from searchlib.text.passages import cut
 from tests.fakes.discord_markdown import seen

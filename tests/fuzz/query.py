@@ -2,7 +2,7 @@
 
 from bot.commands.search_operators import lift_operators
 from bot.errors import UserError
-from bot.filters import TypedFilters
+from bot.options.filters import TypedFilters
 from searchlib.index import words
 from searchlib.index.analysis import Analyser
 from searchlib.search.fragments import fragments_of

@@ -2,7 +2,7 @@ import re
 import runpy
 from pathlib import Path
 
-from bot.settings import Settings
+from bot.config.settings import Settings
 
 PAGE = Path(__file__).parents[2] / "docs/library.md"
 CACHE_DIR = Settings().cache_dir

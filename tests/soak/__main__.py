@@ -10,8 +10,8 @@ from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from random import Random
 
-from bot.postgres.server import embedded_postgres
-from bot.settings import Settings
+from bot.config.settings import Settings
+from bot.storage.postgres.server import embedded_postgres
 from searchlib import Database
 from searchlib.index import checkpoint
 from tests.fakes.discord_history import in_store, on_server

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import psycopg
 
-from bot.postgres.keeper import CLUSTER
-from bot.postgres.server import EmbeddedPostgres
-from bot.settings import VARIABLES
+from bot.config.settings import VARIABLES
+from bot.storage.postgres.keeper import CLUSTER
+from bot.storage.postgres.server import EmbeddedPostgres
 from searchlib.store.database import fetch
 from tests.fakes.discord_loopback import TOKEN
 

@@ -16,7 +16,7 @@ class Call:
 
 
 @dataclass(frozen=True, slots=True)
-class Reply:
+class ModelReply:
     text: str
     calls: tuple[Call, ...]
     cut: bool  # the model ran into its output limit
@@ -26,7 +26,7 @@ class Reply:
 
 @dataclass(frozen=True, slots=True)
 class Round:
-    reply: Reply
+    reply: ModelReply
     outputs: tuple[Output, ...]  # one for each call, in order
 
 
@@ -87,7 +87,7 @@ class SourcesChangedError(NoAnswerError):
 class ChatModel(Protocol):
     name: str
 
-    async def complete(self, prompt: Prompt) -> Reply:
+    async def complete(self, prompt: Prompt) -> ModelReply:
         """Make one request, with no retry. Raises ProviderError or NoAnswerError."""
 
     async def close(self) -> None: ...

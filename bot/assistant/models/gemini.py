@@ -4,7 +4,7 @@ from typing import Any, cast
 
 from google.genai import types
 
-from bot.assistant.models.chat import Call, Failure, NoAnswerError, Prompt, Reply, unusable
+from bot.assistant.models.chat import Call, Failure, ModelReply, NoAnswerError, Prompt, unusable
 from searchlib.remote.gemini import connect, disconnect, provider_errors
 
 _OUTPUT_TOKENS = 32_768  # thinking counts too, and some models accept no lower cap
@@ -33,7 +33,7 @@ class GeminiModel:
         self.name = name
         self._client = connect(api_key, base_url, api_version)
 
-    async def complete(self, prompt: Prompt) -> Reply:
+    async def complete(self, prompt: Prompt) -> ModelReply:
         with provider_errors():
             response = await self._client.aio.models.generate_content(
                 model=self.name, contents=cast(Any, _contents(prompt)), config=_config(prompt)
@@ -82,7 +82,7 @@ def _config(prompt: Prompt) -> types.GenerateContentConfig:
     return config
 
 
-def _reply(response: types.GenerateContentResponse) -> Reply:
+def _reply(response: types.GenerateContentResponse) -> ModelReply:
     tokens = response.usage_metadata.total_token_count if response.usage_metadata else None
     if response.prompt_feedback and response.prompt_feedback.block_reason:
         raise NoAnswerError(Failure.BLOCKED, "the prompt was blocked", tokens=tokens)
@@ -105,4 +105,4 @@ def _reply(response: types.GenerateContentResponse) -> Reply:
         for part in parts
         if (call := part.function_call)
     )
-    return Reply(text, calls, reason in _CUT, tokens, candidate.content)
+    return ModelReply(text, calls, reason in _CUT, tokens, candidate.content)

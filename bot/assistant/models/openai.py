@@ -5,7 +5,7 @@ from typing import Any
 
 from openai.types.chat import ChatCompletion
 
-from bot.assistant.models.chat import Call, Failure, NoAnswerError, Prompt, Reply, unusable
+from bot.assistant.models.chat import Call, Failure, ModelReply, NoAnswerError, Prompt, unusable
 from searchlib.remote.openai import connect, provider_errors
 
 _END_OF_THINKING = "</think>"  # local servers leave a reasoning model's thoughts in its text
@@ -16,7 +16,7 @@ class OpenAIModel:
         self.name = name
         self._client = connect(api_key, base_url)
 
-    async def complete(self, prompt: Prompt) -> Reply:
+    async def complete(self, prompt: Prompt) -> ModelReply:
         with provider_errors():
             return _reply(await self._client.chat.completions.create(**self.request(prompt)))
 
@@ -57,7 +57,7 @@ def _messages(prompt: Prompt) -> list[Any]:
     return messages
 
 
-def _reply(completion: ChatCompletion) -> Reply:
+def _reply(completion: ChatCompletion) -> ModelReply:
     tokens = completion.usage.total_tokens if completion.usage else None
     if not completion.choices:
         raise unusable("no choice", tokens)
@@ -76,7 +76,7 @@ def _reply(completion: ChatCompletion) -> Reply:
     for call, sent in zip(calls, verbatim.get("tool_calls", ()), strict=True):
         if not isinstance(call.arguments, dict):
             sent["function"]["arguments"] = "{}"  # local servers refuse what they cannot parse
-    return Reply(text, calls, choice.finish_reason == "length", tokens, verbatim)
+    return ModelReply(text, calls, choice.finish_reason == "length", tokens, verbatim)
 
 
 def _arguments(text: str) -> object:

@@ -7,9 +7,9 @@ from bot.assistant.budget import Budget, Payer
 from bot.assistant.models.chat import (
     ChatModel,
     Failure,
+    ModelReply,
     NoAnswerError,
     Prompt,
-    Reply,
     failed,
     unusable,
 )
@@ -30,17 +30,17 @@ class Requests:
 
     async def send(
         self, model: ChatModel, prompt: Prompt, payer: Payer, guard: Guard | None = None
-    ) -> Reply:
+    ) -> ModelReply:
         """Return a reply that has text or, where the prompt allows them, calls."""
 
-        async def attempt() -> Reply:
+        async def attempt() -> ModelReply:
             if guard:
                 await guard()
             return await self._send_watched(model, prompt, payer)
 
         return await with_retries(attempt)
 
-    async def _send_watched(self, model: ChatModel, prompt: Prompt, payer: Payer) -> Reply:
+    async def _send_watched(self, model: ChatModel, prompt: Prompt, payer: Payer) -> ModelReply:
         try:
             reply = await self._send_once(model, prompt, payer)
         except NoAnswerError as error:
@@ -49,7 +49,7 @@ class Requests:
         self.watcher(model.name, reply.tokens, None)
         return reply
 
-    async def _send_once(self, model: ChatModel, prompt: Prompt, payer: Payer) -> Reply:
+    async def _send_once(self, model: ChatModel, prompt: Prompt, payer: Payer) -> ModelReply:
         estimate = prompt.chars // CHARS_PER_TOKEN + _REPLY_TOKENS
         reservation = await self._budget.reserve(payer, estimate)
         try:

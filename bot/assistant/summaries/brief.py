@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
 from bot.assistant.lines import Cited
-from bot.times import Period
+from bot.options.times import Period
 from searchlib import Filters
 
 

@@ -7,6 +7,7 @@ from functools import partial
 from itertools import groupby
 from typing import TypeVar
 
+from bot.access.gate import Gate
 from bot.assistant.basis import Basis, fallen, revisions_of, surviving
 from bot.assistant.budget import Payer
 from bot.assistant.lines import Line
@@ -28,7 +29,6 @@ from bot.assistant.summaries.notes import read_notes
 from bot.assistant.summaries.prompts import MERGE
 from bot.assistant.summaries.reading import TEXT_CHARS
 from bot.assistant.summaries.stages import Stage, StageStore, ask_for_notes
-from bot.gate import Gate
 from searchlib import Result, Scope
 from searchlib.request import MAX_RECENT
 from tools.sources import Sources

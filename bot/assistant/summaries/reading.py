@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
 
+from bot.access.gate import Gate
 from bot.assistant.summaries.brief import Brief
-from bot.gate import Gate
 from searchlib import Filters, Mode, Query, Reader, Result, Scope
 from searchlib.request import MAX_RECENT
 

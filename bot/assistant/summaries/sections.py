@@ -9,8 +9,8 @@ from bot.assistant.lines import Kind, Line, plain, quote, unlinked
 from bot.assistant.summaries.brief import Brief
 from bot.assistant.summaries.conversations import Conversation, most_discussed
 from bot.assistant.summaries.reading import Reading
+from bot.options.times import Period
 from bot.plurals import count
-from bot.times import Period
 from searchlib import Result
 from searchlib.text.passages import cut
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from time import monotonic
 from zoneinfo import ZoneInfo
 
+from bot.access.gate import PATIENCE_SECONDS, Confirmer, Gate
 from bot.assistant.basis import Basis, channel_revisions, revisions_of, stands, verify
 from bot.assistant.budget import Payer
 from bot.assistant.lines import Cited, Kind, Line
@@ -18,8 +19,7 @@ from bot.assistant.summaries.notes import arrange, read_notes, without_empty_sec
 from bot.assistant.summaries.prompts import FINAL
 from bot.assistant.summaries.reading import Reading, last_visit, read
 from bot.errors import UserError
-from bot.gate import PATIENCE_SECONDS, Confirmer, Gate
-from bot.times import Period, parse_period
+from bot.options.times import Period, parse_period
 from searchlib import Library, Result, Scope
 from tools.profiles import SUMMARY
 from tools.sources import Sources

@@ -6,7 +6,7 @@ import pytest
 
 from bot.access.audience import Audience
 from bot.access.errors import CannotPostError
-from bot.access.scopes import AudienceSources, MemberSources
+from bot.access.scopes import AudienceRules, MemberRules
 from tests.bot.access.oracle import Oracle, random_server
 
 SEEDS = range(int(os.environ.get("ACCESS_SERVERS", "300")))
@@ -28,7 +28,7 @@ def test_a_member_draws_on_exactly_what_they_can_read_and_all_else_has_a_reason(
         places = [None, *oracle.parents]
         for number, member in enumerate(members):
             place_id = places[(seed + number) % len(places)]
-            sources = MemberSources(server, member, place_id)
+            sources = MemberRules(server, member, place_id)
             expected = oracle.member_scope(member, place_id)
             assert sources.scope().channel_ids == expected, (seed, member, place_id)
             assert unexplained(sources, oracle) == expected, (seed, member, place_id)
@@ -43,9 +43,9 @@ def test_an_audience_draws_on_exactly_what_every_possible_viewer_can_read():
         for place_id in oracle.parents:
             if not oracle.bot_views(place_id):
                 with pytest.raises(CannotPostError):
-                    AudienceSources(server, place_id)
+                    AudienceRules(server, place_id)
                 continue
-            sources = AudienceSources(server, place_id)
+            sources = AudienceRules(server, place_id)
             expected = oracle.audience_scope(place_id, open_to_viewers)
             assert sources.scope().channel_ids == expected, (seed, place_id)
             assert unexplained(sources, oracle) == expected, (seed, place_id)

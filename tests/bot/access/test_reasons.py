@@ -5,8 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bot.access.errors import CannotPostError
-from bot.access.reports import report
-from bot.access.scopes import AudienceSources, MemberSources, check_sender
+from bot.access.scopes import AudienceRules, MemberRules, check_sender, report
 from bot.access.server import (
     CONNECT,
     HISTORY,
@@ -85,14 +84,14 @@ def reason(sources, source_id=THERE):
     ],
 )
 def test_a_member_is_told_which_rule_keeps_a_channel_out(guild, member, expected):
-    assert reason(MemberSources(guild, member, HERE)) == expected
+    assert reason(MemberRules(guild, member, HERE)) == expected
 
 
 def test_one_role_may_open_the_destination_while_another_closes_the_source():
     guild = server(
         here=(*HIDDEN, Overwrite(STAFF, allow=VIEW)), there=(Overwrite(MUTED, deny=VIEW),)
     )
-    assert reason(AudienceSources(guild, HERE)) == (
+    assert reason(AudienceRules(guild, HERE)) == (
         "a reader with only <@&10> and <@&11> cannot read it: "
         "the overwrite for <@&11> denies View Channel"
     )
@@ -100,22 +99,22 @@ def test_one_role_may_open_the_destination_while_another_closes_the_source():
 
 def test_a_member_let_in_by_name_is_part_of_the_audience_unless_they_are_a_bot():
     guild = server(here=(*HIDDEN, Overwrite(ANN, allow=VIEW, member=True)), there=HIDDEN)
-    assert reason(AudienceSources(guild, HERE)).startswith("<@4> with no role cannot read it")
-    assert reason(AudienceSources(replace(guild, bot_ids=frozenset({ANN})), HERE)) is None
+    assert reason(AudienceRules(guild, HERE)).startswith("<@4> with no role cannot read it")
+    assert reason(AudienceRules(replace(guild, bot_ids=frozenset({ANN})), HERE)) is None
 
 
 def test_a_channel_is_no_source_for_itself_if_some_viewers_lack_its_history():
     guild = server(here=(Overwrite(MUTED, deny=HISTORY),))
-    assert AudienceSources(guild, HERE).scope().channel_ids == {THERE}
+    assert AudienceRules(guild, HERE).scope().channel_ids == {THERE}
 
 
 def test_a_private_thread_is_a_source_only_for_a_post_inside_it():
-    assert reason(AudienceSources(server(), THERE), THREAD) == "it is a private thread"
-    assert reason(AudienceSources(server(), THREAD), THREAD) is None
+    assert reason(AudienceRules(server(), THERE), THREAD) == "it is a private thread"
+    assert reason(AudienceRules(server(), THREAD), THREAD) is None
 
 
 def test_a_report_holds_nothing_that_its_viewer_cannot_read():
-    sources = MemberSources(server(there=HIDDEN), Member(OWNER), HERE)
+    sources = MemberRules(server(there=HIDDEN), Member(OWNER), HERE)
     for only in (None, {HERE, THERE, THREAD}):
         seen = report(sources, Member(ANN), only)
         assert (seen.usable, seen.blocked, seen.scope.channel_ids) == ((HERE,), {}, {HERE})

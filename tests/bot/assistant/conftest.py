@@ -3,7 +3,7 @@ from contextlib import AsyncExitStack
 import pytest
 
 from bot.assistant.loop import open_assistant
-from bot.assistant.settings import AssistantSettings
+from bot.config.assistant import AssistantSettings
 from searchlib.remote import retries
 from tests.fakes.gemini import FakeGemini
 from tests.fakes.openai import FakeOpenAI

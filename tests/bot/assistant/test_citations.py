@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from bot.assistant.citations import cite, with_handles
 from bot.assistant.lines import Cited, dump, excerpt, load, quote
-from bot.commands.ask_render import parts
+from bot.posting.render import parts
 from tests.fakes.discord_markdown import seen
 from tests.tools.history import result
 from tools.sources import Sources

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.commands.ask_delivery import AUDIENCE_NOTE
+from bot.posting.delivery import AUDIENCE_NOTE
 from tests.bot.commands.ask_world import MARK, SEARCH, citing, everything, labels, posts, world
 from tests.fakes.chat import Blocked, Calls, Error
 from tests.fakes.gemini import FakeGemini

@@ -2,7 +2,7 @@ import pytest
 
 from bot.access.mentions import MentionChannels
 from bot.commands.ask import EXPIRED, NOT_SHAREABLE
-from bot.commands.ask_delivery import AUDIENCE_NOTE
+from bot.posting.delivery import AUDIENCE_NOTE
 from tests.bot.commands.ask_world import MARK, SEARCH, citing, everything, posts, world
 from tests.fakes.chat import Calls
 

@@ -3,10 +3,10 @@
 import pytest
 
 from bot.access.mentions import MentionChannels
-from bot.assistant.posts import RETRY_AFTER
 from bot.commands.ask import EXPIRED, NOT_SHAREABLE, UNCHECKED
-from bot.commands.ask_render import RETRACTED
 from bot.mirror.jobs import Jobs
+from bot.posting.posts import RETRY_AFTER
+from bot.posting.render import RETRACTED
 from tests.bot.commands.ask_world import SEARCH, citing, labels, posts
 from tests.bot.commands.summary_world import DAY, HOUR, posted, private, world
 from tests.bot.commands.test_ask_buttons import ONLY_GENERAL, ask, follow_up

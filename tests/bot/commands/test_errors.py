@@ -4,9 +4,9 @@ import discord
 import pytest
 
 from bot.commands import errors
-from bot.commands.replies import Reply
 from bot.commands.tree import RESTARTING
 from bot.errors import UserError
+from bot.posting.replies import Reply
 from searchlib import StoreError
 
 

@@ -5,7 +5,7 @@ import discord
 import pytest
 
 from bot.commands.search_operators import lift_operators
-from bot.filters import TypedFilters
+from bot.options.filters import TypedFilters
 from tests.bot.commands.ask_world import labels
 
 HIDDEN = "zorblax"

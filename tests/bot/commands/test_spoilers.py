@@ -10,12 +10,12 @@ from bot.assistant.citations import cite
 from bot.assistant.lines import Cited, dump, excerpt, load, quote
 from bot.assistant.summaries.material import Notes, write
 from bot.assistant.summaries.notes import arrange, read_notes
-from bot.commands.ask_delivery import echoed, framed
-from bot.commands.ask_render import parts
-from bot.commands.markup import escape, highlight
 from bot.commands.search_render import pages
 from bot.mirror.messages import _component_texts
 from bot.mirror.text import Attachment, Carriers, Embed, compose_text
+from bot.posting.delivery import echoed, framed
+from bot.posting.markup import escape, highlight
+from bot.posting.render import parts
 from searchlib import Answer, Coverage, FoundBy, Hit, Mode, Query
 from searchlib.text.passages import cut
 from tests.bot.commands.ask_world import SEARCH, citing, world

@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from bot.mirror.settings import MirrorSettings
+from bot.config.settings import MirrorSettings
 from bot.mirror.text import Attachment, Carriers, compose_text
 
 

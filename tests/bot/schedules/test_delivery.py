@@ -9,8 +9,8 @@ import pytest
 
 import searchlib
 from bot.assistant.loop import open_assistant
-from bot.assistant.settings import AssistantSettings
 from bot.assistant.summaries.summariser import Summariser
+from bot.config.assistant import AssistantSettings
 from bot.schedules.claim import LEASE, Claim
 from bot.schedules.scheduler import Scheduler
 from tests.bot.commands.ask_world import MARK

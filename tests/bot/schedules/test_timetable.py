@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from bot.commands.schedule_options import timetable_from
 from bot.errors import UserError
-from bot.schedules.schedule import Schedule
+from bot.schedules.store import Schedule
 from bot.schedules.timetable import parse_cron, repeating
 
 BERLIN = ZoneInfo("Europe/Berlin")

@@ -4,10 +4,10 @@ import subprocess
 
 import pytest
 
-from bot.doctor.fleet import check_fleet
+from bot.config.settings import Settings
 from bot.errors import UserError
-from bot.scaling.broker import create_broker
-from bot.settings import Settings
+from bot.ops.doctor.fleet import check_fleet
+from bot.runtime.broker import create_broker
 from searchlib.fleet.link import BrokerError, connected
 from tests.searchlib.chat import until
 

@@ -12,7 +12,7 @@ from bot.assistant.summaries import reading, summariser
 from bot.assistant.summaries.brief import Brief
 from bot.assistant.summaries.stages import StageStore
 from bot.assistant.summaries.summariser import Summariser
-from bot.times import Period
+from bot.options.times import Period
 from searchlib import Author, Channel, Message, Scope, Server
 from tests.fakes.chat import Blocked, Calls, Cut, Error, Hang
 from tests.fakes.note_taker import faithful, merges, stages

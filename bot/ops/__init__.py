@@ -1,0 +1,1 @@
+"""The operator's backups and checks."""

@@ -1,0 +1,87 @@
+"""Cited lines as Discord messages."""
+
+import re
+from dataclasses import dataclass
+from datetime import tzinfo
+
+from bot.assistant.lines import Cited, Kind, Line, fill_marks
+from bot.posting.markup import escape, escape_name
+from bot.posting.posts import PostLine
+from bot.posting.prose import render
+from bot.posting.splitting import MESSAGE_CHARS, split
+from searchlib import Result
+
+RETRACTED = "-# Lines whose source was deleted have been removed."
+_ROOM = MESSAGE_CHARS - len(RETRACTED) - 1  # so that any post can take that note later
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One Discord message."""
+
+    lines: tuple[PostLine, ...]
+
+    @property
+    def content(self) -> str:
+        return "\n".join(line.text for line in self.lines)
+
+
+def parts(cited: Cited, zone: tzinfo) -> list[Part]:
+    """Divide between lines. The pieces of a line that is too long each keep all its sources."""
+    packed: list[list[PostLine]] = []
+    room = 0
+    for line in cited.lines:
+        for piece in _markup(line, cited, zone):
+            if not packed or len(piece) > room:
+                if not piece.strip():
+                    continue
+                packed.append(_take_heading(packed, len(piece)))
+                room = _ROOM - sum(len(each.text) + 1 for each in packed[-1])
+            packed[-1].append(PostLine(piece, line.source_ids))
+            room -= len(piece) + 1
+    return [Part(tuple(lines)) for lines in packed]
+
+
+def _take_heading(packed: list[list[PostLine]], next_chars: int) -> list[PostLine]:
+    """Move a heading that would end one message to the start of the next."""
+    if packed and len(packed[-1]) > 1:
+        last = packed[-1][-1].text
+        if re.fullmatch(r"(\*\*.+\*\*|#+ .+)\s*", last) and len(last) + next_chars < _ROOM:
+            return [packed[-1].pop()]
+    return []
+
+
+def _markup(line: Line, cited: Cited, zone: tzinfo) -> list[str]:
+    """The line for Discord, in pieces if it does not fit one message."""
+
+    def citation(ids: tuple[int, ...]) -> str:
+        links = (_link(cited.sources[each], zone, line.kind) for each in ids)
+        return f" ({', '.join(links)})"
+
+    match line.kind:
+        case Kind.PROSE:
+            return render(line.text, citation, _ROOM)
+        case Kind.TEXT:
+            text = escape(line.text) if line.source_ids else escape_name(line.text)
+        case Kind.HEADING:
+            text = f"**{escape_name(line.text)}**"
+        case Kind.EXCERPT:
+            title, *said = line.text.split("\n")
+            name = escape_name(fill_marks(title, lambda _: ""))
+            quoted = (f"> {escape(each)}" for each in said)
+            text = "\n".join([f"**{name}**{citation(line.linked_ids)}", *quoted])
+        case Kind.NOTE | Kind.CAVEAT:
+            text = f"-# {escape_name(line.text)}"
+    text = fill_marks(text, citation)
+    return [text] if len(text) <= _ROOM else split(text, _ROOM)
+
+
+def _link(message: Result, zone: tzinfo, kind: Kind) -> str:
+    sent = message.sent_at.astimezone(zone)
+    if kind is Kind.EXCERPT:
+        label = f"{sent:%H:%M}"
+    else:
+        label = f"{sent.day} {sent:%b %Y}"
+        if message.outdated and kind is Kind.PROSE:  # a quotation carries the flag itself
+            label += ", marked outdated"
+    return f"[{label}](<{message.link}>)"

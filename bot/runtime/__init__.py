@@ -1,0 +1,1 @@
+"""Where the services are built and run."""

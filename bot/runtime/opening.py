@@ -1,0 +1,137 @@
+"""Build the database, the embedder and the library from the settings."""
+
+import os
+import sys
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import psycopg
+from pydantic import SecretStr
+
+from bot.config.settings import Settings
+from bot.errors import UserError
+from bot.runtime.broker import create_broker
+from searchlib import Embedder, Library, StoreError, open_library
+from searchlib.embeddings.gemini import GeminiEmbedder
+from searchlib.embeddings.local import DEFAULT_MODEL, LocalEmbedder
+from searchlib.embeddings.openai import OpenAIEmbedder
+from searchlib.store.database import CONNECT_SECONDS, translated
+
+if TYPE_CHECKING:
+    from bot.runtime.monitoring import Listener
+    from bot.storage.postgres.server import EmbeddedPostgres
+
+
+@dataclass(frozen=True)
+class Postgres:
+    url: str
+    embedded: "EmbeddedPostgres | None" = None
+
+
+@contextmanager
+def open_postgres(settings: Settings) -> Iterator[Postgres]:
+    """Yield the operator's server, or else the embedded one, running."""
+    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    _check_owner(settings.data_dir)
+    if settings.database_url:
+        yield Postgres(settings.database_url.get_secret_value())
+        return
+    if sys.platform == "win32":
+        raise UserError("Windows has no embedded Postgres. Use WSL or Docker, or set DATABASE_URL.")
+    from bot.storage.postgres.server import embedded_postgres
+
+    with embedded_postgres(settings.data_dir / "postgres", settings.cache_dir) as server:
+        yield Postgres(server.url, server)
+
+
+def has_store(settings: Settings) -> bool:
+    """Whether a store has been created where the settings point. This creates nothing."""
+    if not settings.database_url:
+        return (settings.data_dir / "postgres").exists()
+    url = settings.database_url.get_secret_value()
+    try:
+        with translated(), psycopg.connect(url, connect_timeout=CONNECT_SECONDS) as connection:
+            [(found,)] = connection.execute("SELECT to_regclass('store') IS NOT NULL")
+    except StoreError as error:
+        raise _external_failure(error) from error
+    return bool(found)
+
+
+def _external_failure(error: StoreError) -> StoreError:
+    remedy = "Check DATABASE_URL and that server, or unset it to use the embedded one."
+    return StoreError(f"{str(error).rstrip('.')}. {remedy}")
+
+
+def _check_owner(data_dir: Path) -> None:
+    # Root could go on, but would leave files behind that the owner can no longer open.
+    for part in (data_dir / "postgres", data_dir / "index"):
+        if os.name == "posix" and part.exists() and (owner := part.stat().st_uid) != os.geteuid():
+            raise UserError(
+                f"{part} belongs to another account. Run the command as that account "
+                f"(sudo -u '#{owner}' ...), or set BACKSCROLL_DATA_DIR to a folder of your own."
+            )
+
+
+def create_embedder(settings: Settings) -> Embedder | None:
+    """Return None when embeddings are off or the provider lacks its key."""
+    if not settings.embeddings_enabled:
+        return None
+    model, width = settings.embeddings_model, settings.embeddings_width
+    if settings.embeddings_provider == "local":
+        return LocalEmbedder(settings.cache_dir / "models", model or DEFAULT_MODEL)
+    if settings.embeddings_provider == "gemini":
+        key = _reveal(settings.gemini_api_key)
+        endpoint = (settings.gemini_base_url, settings.gemini_api_version)
+        return GeminiEmbedder(key, model, width, *endpoint) if key else None
+    key, url = _reveal(settings.openai_api_key), settings.openai_base_url
+    return OpenAIEmbedder(key, model, width, url) if key or url else None
+
+
+def _reveal(secret: SecretStr | None) -> str | None:
+    return secret.get_secret_value() if secret else None
+
+
+@asynccontextmanager
+async def open_library_on(
+    postgres: Postgres, settings: Settings, *, embeddings: bool = True
+) -> AsyncIterator[Library]:
+    embedder = create_embedder(settings) if embeddings else None
+    async with AsyncExitStack() as stack:
+        if embedder:
+            stack.push_async_callback(embedder.close)
+        opening = open_library(postgres.url, settings.data_dir / "index", embedder)
+        try:
+            library = await stack.enter_async_context(opening)
+        except StoreError as error:
+            if postgres.embedded:
+                raise
+            raise _external_failure(error) from error
+        if settings.nats_url:
+            broker = create_broker(settings)
+            from searchlib.fleet.asker import dividing
+
+            await stack.enter_async_context(dividing(library, broker, settings.fleet_min_messages))
+        yield library
+
+
+@asynccontextmanager
+async def listening(settings: Settings, library: Library) -> AsyncIterator["Listener | None"]:
+    """Serve health and metrics, if the settings name a port."""
+    if not settings.metrics_port:
+        yield None
+        return
+    from bot.runtime.monitoring import open_listener
+
+    async with open_listener(settings, library) as listener:
+        yield listener
+
+
+@asynccontextmanager
+async def open_app(settings: Settings, *, embeddings: bool = True) -> AsyncIterator[Library]:
+    """Yield the library, on a running and migrated database."""
+    with open_postgres(settings) as postgres:
+        async with open_library_on(postgres, settings, embeddings=embeddings) as library:
+            yield library

@@ -1,0 +1,1 @@
+"""The application's own tables, and the embedded Postgres server."""
