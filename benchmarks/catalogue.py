@@ -7,7 +7,7 @@ from typing import Any
 
 from benchmarks.operation import Operation, Operations
 from benchmarks.subjects import CHANNEL, ONE_MEMBER, Subjects
-from searchlib import Answer, Author, Filters, FoundBy, Library, Message, Mode, Query, Scope
+from searchlib import Author, Filters, FoundBy, Library, Message, Mode, Query, Scope, SearchResponse
 from searchlib.request import MAX_HITS, MAX_MATCHES, MAX_RECENT
 from tools.definition import Output
 from tools.profiles import QUESTION
@@ -15,7 +15,7 @@ from tools.sources import Sources
 from tools.toolbox import Toolbox
 
 
-def _served(query: Query, answer: Answer) -> bool:
+def _served(query: Query, answer: SearchResponse) -> bool:
     """Meaning finds something for any query, so it cannot vouch for the words' leg."""
     mode = Mode.KEYWORD if query.newest_first else query.mode
     whole = answer.served_mode is mode and not answer.degraded and answer.coverage.complete

@@ -24,7 +24,7 @@ from benchmarks.timing import timed
 from benchmarks.workload import Question, reach_of
 from bot.config.settings import Settings
 from bot.runtime.logs import configure_logs
-from searchlib import Answer, Library, Mode, Query, Scope
+from searchlib import Library, Mode, Query, Scope, SearchResponse
 from searchlib.embeddings.provider import normalised
 from searchlib.fleet import shares
 from searchlib.fleet.asker import Asker, dividing
@@ -56,7 +56,7 @@ def table(*headings: object) -> None:
 
 async def answers(
     library: Library, scope: Scope, questions: Sequence[Question], mode: Mode, nodes: int
-) -> list[Answer]:
+) -> list[SearchResponse]:
     """An answer to each question, to which every node contributed."""
     found = []
     for question in questions:
@@ -71,7 +71,7 @@ async def answers(
     return found
 
 
-def overlap(one: Answer, many: Answer) -> float:
+def overlap(one: SearchResponse, many: SearchResponse) -> float:
     wanted = {hit.message.id for hit in one.hits}
     return sum(hit.message.id in wanted for hit in many.hits) / len(wanted)
 

@@ -14,7 +14,6 @@ from searchlib.library import Library, open_library
 from searchlib.records import Author, Channel, ChannelKind, Message, Server
 from searchlib.request import Filters, Mode, Query, Scope
 from searchlib.results import (
-    Answer,
     ChannelMatch,
     Context,
     Coverage,
@@ -26,6 +25,7 @@ from searchlib.results import (
     MemberMatch,
     NodeReport,
     Result,
+    SearchResponse,
     Status,
 )
 from searchlib.store.database import Database
@@ -33,6 +33,9 @@ from searchlib.store.reader import Reader
 from searchlib.store.rules import Rules
 from searchlib.store.writer import Writer
 from searchlib.text.passages import matched_spans
+
+Answer = SearchResponse
+"""Another name for `SearchResponse`."""
 
 __all__ = [
     "Answer",
@@ -65,6 +68,7 @@ __all__ = [
     "Rules",
     "Scope",
     "SearchError",
+    "SearchResponse",
     "Server",
     "Status",
     "StoreError",

@@ -12,7 +12,7 @@ from searchlib.embeddings.sweep import Sweep
 from searchlib.errors import InvalidRequestError
 from searchlib.index.follower import Follower
 from searchlib.request import Query, Scope
-from searchlib.results import Answer, Status
+from searchlib.results import SearchResponse, Status
 from searchlib.search.searcher import Searcher
 from searchlib.store.database import Database
 from searchlib.store.feed import Feed
@@ -43,7 +43,7 @@ class Library:
         self.searcher = Searcher(database, self.follower, identifier, clock)
         self._sweep = Sweep(feed, identifier) if identifier else None
 
-    async def search(self, scope: Scope, query: Query) -> Answer:
+    async def search(self, scope: Scope, query: Query) -> SearchResponse:
         """Search what `sync` or `run` has indexed. The answer says what could not be searched."""
         return await self.searcher.search(scope, query)
 

@@ -66,7 +66,7 @@ class Coverage:
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class SearchResponse:
     hits: tuple[Hit, ...]
     served_mode: Mode | None  # None where no search could run
     modes: tuple[Mode, ...]  # what can be served now, best first

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Protocol
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from searchlib import Answer, Query, Reader, Scope
+from searchlib import Query, Reader, Scope, SearchResponse
 from tools.profiles import Profile
 from tools.sources import Sources
 
@@ -37,7 +37,7 @@ class Searchable(Protocol):
 
     reader: Reader
 
-    async def search(self, scope: Scope, query: Query) -> Answer: ...
+    async def search(self, scope: Scope, query: Query) -> SearchResponse: ...
 
 
 @dataclass(frozen=True, slots=True)

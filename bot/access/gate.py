@@ -12,7 +12,6 @@ from time import monotonic
 from typing import Any, Protocol, TypeVar
 
 from searchlib import (
-    Answer,
     ChannelMatch,
     Context,
     Hit,
@@ -24,6 +23,7 @@ from searchlib import (
     Result,
     Scope,
     SearchError,
+    SearchResponse,
 )
 from searchlib.request import TEXT_CHARS
 from searchlib.store.visible import channel_names
@@ -86,16 +86,16 @@ class Gate:
         """Allow the same wait again, as for another round of a model's calls."""
         self._seconds_left = self._patience
 
-    async def search(self, scope: Scope, query: Query) -> Answer:
+    async def search(self, scope: Scope, query: Query) -> SearchResponse:
         answer, _ = await self.search_first(scope, query, query.size)
         return answer
 
     async def search_first(
         self, scope: Scope, query: Query, count: int
-    ) -> tuple[Answer, tuple[Hit, ...]]:
+    ) -> tuple[SearchResponse, tuple[Hit, ...]]:
         """Confirm only the first hits. The later ones are returned apart, only to be counted."""
 
-        def wanted(answer: Answer) -> Wanted:
+        def wanted(answer: SearchResponse) -> Wanted:
             hits = answer.hits[:count]
             return _messages(each for hit in hits for each in (hit.message, *hit.context))
 

@@ -8,7 +8,7 @@ from semantic_text_splitter import TextSplitter
 
 from bot.assistant.lines import Kind, Line, excerpt, plain
 from bot.assistant.models.chat import Failure
-from searchlib import Answer, Context, Query, Reader, Result, Scope, matched_spans
+from searchlib import Context, Query, Reader, Result, Scope, SearchResponse, matched_spans
 from searchlib.request import MAX_NEIGHBOURS, MAX_PHRASING_BYTES, MAX_PHRASINGS, SHORT_CHARS
 from tools.definition import Searchable
 from tools.sources import Sources
@@ -69,7 +69,7 @@ def phrasings(texts: Sequence[str]) -> tuple[tuple[str, ...], bool]:
 
 
 async def _conversations(
-    reader: Reader, scope: Scope, answer: Answer, wanted: Sequence[str], without: int | None
+    reader: Reader, scope: Scope, answer: SearchResponse, wanted: Sequence[str], without: int | None
 ) -> list[tuple[Result, list[Result]]]:
     """The best conversations, each as its best hit and its messages, oldest first."""
     found: list[tuple[Result, dict[int, Result]]] = []

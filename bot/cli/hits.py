@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from bot.cli.terminal import INDENT, printable, printable_line, say, warn
-from searchlib import Answer, Result, matched_spans
+from searchlib import Result, SearchResponse, matched_spans
 
 
 def show_message(
@@ -42,7 +42,7 @@ def show_message(
     console.print(Text(" " * INDENT + message.link, "blue"), soft_wrap=True)
 
 
-def show_answer(answer: Answer, phrasings: Sequence[str], zone: tzinfo = UTC) -> None:
+def show_answer(answer: SearchResponse, phrasings: Sequence[str], zone: tzinfo = UTC) -> None:
     for place, hit in enumerate(answer.hits, 1):
         show_message(hit.message, f"{place}.", phrasings, hit.context, zone)
         say()

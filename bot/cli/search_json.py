@@ -4,10 +4,10 @@ import json
 from dataclasses import asdict
 from datetime import UTC
 
-from searchlib import Answer, Hit, Result
+from searchlib import Hit, Result, SearchResponse
 
 
-def answer_json(answer: Answer) -> str:
+def answer_json(answer: SearchResponse) -> str:
     loaded_back_to = answer.coverage.loaded_back_to
     coverage = {"loaded_back_to": loaded_back_to and loaded_back_to.astimezone(UTC).isoformat()}
     return json.dumps(

@@ -22,7 +22,6 @@ from bot.posting.markup import shorten
 from bot.posting.replies import NOBODY, Reply
 from bot.storage.zones import Zones
 from searchlib import (
-    Answer,
     Coverage,
     Filters,
     FoundBy,
@@ -32,6 +31,7 @@ from searchlib import (
     Query,
     Scope,
     SearchError,
+    SearchResponse,
 )
 from tools.loading import loading_note
 
@@ -188,7 +188,7 @@ class SearchCommands(commands.Cog):
 
     async def _newest(
         self, gate: Gate, scope: Scope, query: Query, server_id: int | None
-    ) -> Answer:
+    ) -> SearchResponse:
         """Filters with no words list messages, as they do in Discord's own search."""
         reader = gate.reader
         listing = await reader.recent(scope, query.filters, MAX_HITS, text_chars=HIT_CHARS)
@@ -196,7 +196,7 @@ class SearchCommands(commands.Cog):
         loading = await loading_note(reader, scope, await self._zones.of(server_id))
         missing = " ".join(filter(None, [loading, gate.notice])) or None
         served = None if gate.left_out and not hits else Mode.KEYWORD
-        return Answer(hits, served, (), None, Coverage(), took_ms=0, notice=missing)
+        return SearchResponse(hits, served, (), None, Coverage(), took_ms=0, notice=missing)
 
 
 class _Pages(discord.ui.View):

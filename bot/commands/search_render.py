@@ -5,7 +5,7 @@ from datetime import datetime
 
 from bot.posting.markup import escape, escape_name, highlight, shorten
 from bot.posting.splitting import MESSAGE_CHARS
-from searchlib import Answer, Hit, Query, matched_spans
+from searchlib import Hit, Query, SearchResponse, matched_spans
 from searchlib.text.spoilers import one_line
 
 HITS_A_PAGE = 5
@@ -16,7 +16,7 @@ _QUERY_CHARS = 100
 _PAGE_NUMBER_CHARS = 30
 
 
-def pages(query: Query, answer: Answer) -> list[str]:
+def pages(query: Query, answer: SearchResponse) -> list[str]:
     heading, notes = _heading(query, answer), _notes(answer)
     if not answer.hits:
         # The notice of a search that could not run must not read as "nothing matched".
@@ -36,7 +36,7 @@ def pages(query: Query, answer: Answer) -> list[str]:
     ]
 
 
-def _heading(query: Query, answer: Answer) -> list[str]:
+def _heading(query: Query, answer: SearchResponse) -> list[str]:
     words = escape_name(shorten(" ".join(query.phrasings), _QUERY_CHARS))
     title = f"Results for “{words}”" if words else "The newest messages"
     filters = query.filters
@@ -56,7 +56,7 @@ def _heading(query: Query, answer: Answer) -> list[str]:
     return [title, f"-# {' · '.join(filter(None, facts))}"] if any(facts) else [title]
 
 
-def _notes(answer: Answer) -> list[str]:
+def _notes(answer: SearchResponse) -> list[str]:
     notes = []
     if answer.excluded:
         excluded = escape_name(shorten(", ".join(answer.excluded), _QUERY_CHARS))

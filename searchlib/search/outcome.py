@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from searchlib.request import Mode
-from searchlib.results import Answer, Coverage, Degraded, Hit, NodeReport
+from searchlib.results import Coverage, Degraded, Hit, NodeReport, SearchResponse
 from searchlib.search.notice import notice
 
 LOCAL = "local"  # the asking node's id
@@ -38,7 +38,7 @@ class Outcome:
     def fail(self, error: str) -> None:
         self.served, self.hits, self.error = None, [], error
 
-    def answer(self, took_ms: float, excluded: tuple[str, ...]) -> Answer:
+    def answer(self, took_ms: float, excluded: tuple[str, ...]) -> SearchResponse:
         peers = [NodeReport(key, not why, why and str(why)) for key, why in self.peers.items()]
         peers.sort(key=lambda peer: peer.id)
         coverage = Coverage(
@@ -49,7 +49,7 @@ class Outcome:
         )
         degraded = Degraded.SEMANTIC_PARTIAL if self.vectors_missing else self.degraded
         said = notice(self.served, self.degraded, coverage, self.embedded, self.other_model)
-        return Answer(
+        return SearchResponse(
             tuple(self.hits),
             self.served,
             self.modes,

@@ -13,7 +13,7 @@ from searchlib.index.follower import Follower
 from searchlib.index.messages import microseconds
 from searchlib.index.view import View
 from searchlib.request import Mode, Query, Scope
-from searchlib.results import Answer, Degraded
+from searchlib.results import Degraded, SearchResponse
 from searchlib.search import preflight, ranking
 from searchlib.search.candidates import Options, SemanticCandidates, TextCandidates
 from searchlib.search.fusion import Fused, by_time, fuse
@@ -52,7 +52,7 @@ class Searcher:
     def close(self) -> None:
         self.steps.close()
 
-    async def search(self, scope: Scope, query: Query) -> Answer:
+    async def search(self, scope: Scope, query: Query) -> SearchResponse:
         started = time.perf_counter()
         parsed = [parse(text) for text in dict.fromkeys(query.phrasings)]
         mode = Mode.KEYWORD if query.newest_first else query.mode or Mode.HYBRID

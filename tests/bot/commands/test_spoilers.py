@@ -16,7 +16,7 @@ from bot.mirror.text import Attachment, Carriers, Embed, compose_text
 from bot.posting.delivery import echoed, framed
 from bot.posting.markup import escape, highlight
 from bot.posting.render import parts
-from searchlib import Answer, Coverage, FoundBy, Hit, Mode, Query
+from searchlib import Coverage, FoundBy, Hit, Mode, Query, SearchResponse
 from searchlib.text.passages import cut
 from tests.bot.commands.ask_world import SEARCH, citing, world
 from tests.fakes.discord_markdown import seen
@@ -85,7 +85,9 @@ def test_a_match_is_bold_inside_its_spoiler():
 def test_a_hit_and_its_context_stay_covered_however_they_are_shortened():
     text = f"the end: ||{'Quirrell * ' * 300}||"
     hit = Hit(result(502, text), FoundBy.TEXT, 1, (result(501, text),))
-    [page] = pages(Query(("quirrell",)), Answer((hit,), Mode.KEYWORD, (), None, Coverage(), 1))
+    [page] = pages(
+        Query(("quirrell",)), SearchResponse((hit,), Mode.KEYWORD, (), None, Coverage(), 1)
+    )
     assert "Quirrell" in seen(page).hidden
     assert "Quirrell" not in seen(page).open
 
