@@ -1,4 +1,4 @@
-# Prometheus alerting rules for the bot and its nodes. docs/scaling.md explains each.
+# Prometheus alerting rules for the bot and its nodes. docs/reference/scaling.md explains each.
 groups:
   - name: backscroll
     rules:

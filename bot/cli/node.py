@@ -29,7 +29,7 @@ def node() -> None:
     if not settings.database_url:
         raise UserError(
             "DATABASE_URL is not set. A node follows the bot's database, so both need the "
-            "address of one Postgres server: see docs/scaling.md."
+            "address of one Postgres server: see docs/reference/scaling.md."
         )
     configure_logs(settings.log_level, as_json=not sys.stderr.isatty())
     asyncio.run(first_of(signalled(), _serve(settings, broker)))

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 def create_broker(settings: ScalingSettings) -> "Broker":
     if not settings.nats_url:
         raise UserError(
-            "NATS_URL is not set. Nodes find each other through NATS: see docs/scaling.md."
+            "NATS_URL is not set. Nodes find each other through NATS: "
+            "see docs/reference/scaling.md."
         )
     if not find_spec("nats"):
         raise UserError(

@@ -1,4 +1,4 @@
-"""docs/commands.md lists exactly the commands and options that exist."""
+"""docs/reference/commands.md lists exactly the commands and options that exist."""
 
 import re
 from pathlib import Path
@@ -9,7 +9,7 @@ from discord import app_commands
 
 from bot.cli.main import create_app
 
-PAGE = Path(__file__).parents[2] / "docs" / "commands.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/commands.md"
 
 
 def table(heading):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from bot.config.settings import Settings
 
-PAGE = Path(__file__).parents[2] / "docs/library.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/library.md"
 CACHE_DIR = Settings().cache_dir
 
 

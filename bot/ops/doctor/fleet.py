@@ -15,7 +15,7 @@ async def check_fleet(library: Library) -> Findings:
         return
     for node_id, problem in nodes.items():
         if problem:
-            text = f"{node_id} does not serve: {problem}. See docs/scaling.md."
+            text = f"{node_id} does not serve: {problem}. See docs/reference/scaling.md."
             yield Finding(Verdict.NOTE, "Fleet", text)
     if serving := sum(not problem for problem in nodes.values()):
         text = f"Searches are divided with {count(serving, 'node')} from {fleet.min_messages:,}"

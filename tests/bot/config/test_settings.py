@@ -10,7 +10,7 @@ ROOT = Path(__file__).parents[3]
 
 
 def test_the_manual_lists_every_setting_with_its_default():
-    manual = (ROOT / "docs/settings.md").read_text()
+    manual = (ROOT / "docs/reference/settings.md").read_text()
     listed = re.findall(r"^\| `([A-Z_]+)` \| (?:`(.*?)`)?", manual, re.MULTILINE)
     assert sorted(name for name, _ in listed) == sorted(VARIABLES)
     defaults = {VARIABLES[name]: default for name, default in listed if default}

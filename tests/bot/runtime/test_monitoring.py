@@ -155,6 +155,8 @@ async def test_the_alarms_and_the_manual_name_metrics_that_exist(settings, liste
     served = set(re.findall(r"^# TYPE backscroll_(\w+)(?<!_created) ", text, re.MULTILINE))
     rules = (ROOT / "deploy/alerts.yml").read_text()
     assert set(re.findall(r"backscroll_(\w+?)(?:_bucket)?\b", rules)) <= served
-    manual = (ROOT / "docs/scaling.md").read_text().split("### Metrics")[1].split("\n#")[0]
+    manual = (
+        (ROOT / "docs/reference/scaling.md").read_text().split("### Metrics")[1].split("\n#")[0]
+    )
     listed = "".join(line.split("|")[1] for line in manual.splitlines() if line.startswith("| `"))
     assert set(re.findall(r"`(\w+)`", listed)) == served
