@@ -2,26 +2,31 @@
 
 from zoneinfo import ZoneInfo
 
+from sqlalchemy import select
+from sqlalchemy.dialects.postgresql import insert
+
+from bot.storage.schema import server_zones
 from searchlib import Database
+from searchlib.store.queries import Queries
 
 
 class Zones:
     def __init__(self, database: Database, default: ZoneInfo) -> None:
-        self._database = database
+        self._queries = Queries(database)
         self.default = default
 
     async def of(self, server_id: int | None) -> ZoneInfo:
         """The operator, who asks in no server, has the default."""
         if server_id is None:
             return self.default
-        rows = await self._database.rows(
-            "SELECT zone FROM server_zones WHERE server_id = %s", [server_id]
+        name = await self._queries.value(
+            select(server_zones.c.zone).where(server_zones.c.server_id == server_id)
         )
-        return ZoneInfo(rows[0][0]) if rows else self.default
+        return ZoneInfo(name) if name else self.default
 
     async def set(self, server_id: int, zone: ZoneInfo) -> None:
-        await self._database.execute(
-            "INSERT INTO server_zones VALUES (%s, %s) "
-            "ON CONFLICT (server_id) DO UPDATE SET zone = excluded.zone",
-            [server_id, zone.key],
+        await self._queries.execute(
+            insert(server_zones)
+            .values(server_id=server_id, zone=zone.key)
+            .on_conflict_do_update(index_elements=["server_id"], set_={"zone": zone.key})
         )

@@ -4,7 +4,7 @@ import asyncio
 import selectors
 import struct
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from typing import Any
 
 import numpy as np
@@ -146,17 +146,21 @@ class Database:
             finally:
                 await pool.putconn(connection)
 
+    def connection(self) -> AbstractAsyncContextManager[Connection]:
+        """A connection on which each statement commits by itself, and has no time limit."""
+        return self._lease(self._general)
+
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Connection]:
-        async with self._lease(self._general) as connection, connection.transaction():
+        async with self.connection() as connection, connection.transaction():
             yield connection
 
     async def rows(self, sql: str, params: Params = None) -> list[Row]:
-        async with self._lease(self._general) as connection:
+        async with self.connection() as connection:
             return await fetch(connection, sql, params)
 
     async def execute(self, sql: str, params: Params = None) -> int:
-        async with self._lease(self._general) as connection:
+        async with self.connection() as connection:
             return (await connection.execute(sql, params)).rowcount
 
     @asynccontextmanager
