@@ -8,15 +8,14 @@ view and one the lack, so the search is a few operations on sets of roles.
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from bot.access.blocks import Block, Cause
-from bot.access.permissions import MemberPermissions
+from bot.access.permissions import Block, Cause, MemberPermissions
 from bot.access.server import ADMINISTRATOR, CONNECT, HISTORY, VIEW, Channel, Member, Server
 
 NEWCOMER_ID = -1  # a person with no overwrite of their own
 
 
 @dataclass(frozen=True, slots=True)
-class _Gate:
+class _Grants:
     """How one channel gives or withholds one permission, among people who are not exempt."""
 
     open: bool  # to someone with no role
@@ -45,7 +44,7 @@ class Audience:
             )
             for permission in (VIEW, HISTORY, CONNECT)
         }
-        self._view = self._gate(destination, VIEW)
+        self._view = self._grants(destination, VIEW)
         self._any_viewer = self._viewer(without=frozenset())
 
     def outsider(self, source: Channel) -> Member | None:
@@ -53,7 +52,7 @@ class Audience:
         if self._everyone & ADMINISTRATOR:
             return None
         for permission in source.needs:
-            for member in self._outsiders(self._gate(source, permission)):
+            for member in self._outsiders(self._grants(source, permission)):
                 return member
         return None
 
@@ -69,35 +68,35 @@ class Audience:
         who = "a reader" if outsider.id == NEWCOMER_ID else f"<@{outsider.id}>"
         return replace(block, reader=f"{who} with {f'only {roles}' if roles else 'no role'}")
 
-    def _outsiders(self, gate: _Gate) -> Iterator[Member]:
+    def _outsiders(self, grants: _Grants) -> Iterator[Member]:
         view = self._view
 
         # Shut out of the source by holding nothing that opens it.
-        if not gate.open:
-            roles = self._viewer(without=gate.allowed | gate.granting)
+        if not grants.open:
+            roles = self._viewer(without=grants.allowed | grants.granting)
             if roles is not None:
                 yield Member(NEWCOMER_ID, roles)
 
         # Shut out by a role's overwrite, which only another role's overwrite would undo.
-        if gate.denied:
-            if harmless := gate.denied - view.denied:
-                roles = self._viewer(without=gate.allowed)
+        if grants.denied:
+            if harmless := grants.denied - view.denied:
+                roles = self._viewer(without=grants.allowed)
                 if roles is not None:
                     yield Member(NEWCOMER_ID, roles | {min(harmless)})
-            elif keys := view.allowed - gate.allowed:
-                yield Member(NEWCOMER_ID, frozenset({min(keys), min(gate.denied)}))
+            elif keys := view.allowed - grants.allowed:
+                yield Member(NEWCOMER_ID, frozenset({min(keys), min(grants.denied)}))
 
         # Let into the destination by name, whatever their roles.
-        if invited := view.allowed_members - gate.allowed_members:
-            if not gate.open:
+        if invited := view.allowed_members - grants.allowed_members:
+            if not grants.open:
                 yield Member(min(invited))
-            elif gate.denied:
-                yield Member(min(invited), frozenset({min(gate.denied)}))
-            elif banned := invited & gate.denied_members:
+            elif grants.denied:
+                yield Member(min(invited), frozenset({min(grants.denied)}))
+            elif banned := invited & grants.denied_members:
                 yield Member(min(banned))
 
         # Shut out of the source by name.
-        if self._any_viewer is not None and (banned := gate.denied_members - view.denied_members):
+        if self._any_viewer is not None and (banned := grants.denied_members - view.denied_members):
             yield Member(min(banned), self._any_viewer)
 
     def _viewer(self, without: frozenset[int]) -> frozenset[int] | None:
@@ -108,7 +107,7 @@ class Audience:
         keys = view.allowed - without or view.granting - view.denied - without
         return frozenset({min(keys)}) if keys else None
 
-    def _gate(self, channel: Channel, permission: int) -> _Gate:
+    def _grants(self, channel: Channel, permission: int) -> _Grants:
         is_open, granting = bool(self._everyone & permission), self._granting[permission]
         roles: dict[bool, list[int]] = {True: [], False: []}
         members: dict[bool, list[int]] = {True: [], False: []}
@@ -123,7 +122,7 @@ class Audience:
                 is_open, granting = allows, frozenset()
             elif target_id in self._roles:
                 roles[allows].append(target_id)
-        return _Gate(
+        return _Grants(
             open=is_open,
             granting=granting,
             allowed=frozenset(roles[True]),

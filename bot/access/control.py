@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-import aiohttp
 import discord
 from discord.ext import commands
 
 from bot.access import scopes
 from bot.access.audience import NEWCOMER_ID
+from bot.access.discord_api import REQUEST_FAILURES, UNKNOWN_MEMBER
 from bot.access.errors import AccessUnknownError, CannotPostError, NotMemberError
 from bot.access.live import LiveServers
 from bot.access.scopes import Report, report
@@ -17,8 +17,6 @@ from bot.access.snapshot import member_from, server_from
 from searchlib import ChannelKind, Library, Scope
 
 Origin = discord.Interaction | discord.Message  # what the bot is replying to
-
-UNKNOWN_MEMBER = 10007  # Discord's error code
 
 
 @dataclass(frozen=True, slots=True)
@@ -169,7 +167,7 @@ def _explain(request: _Request, member: Member, only: Collection[int] | None) ->
 async def _fetch_member(guild: discord.Guild, member_id: int) -> discord.Member:
     try:
         return await guild.fetch_member(member_id)
-    except (discord.HTTPException, aiohttp.ClientError, OSError) as error:
+    except REQUEST_FAILURES as error:
         if isinstance(error, discord.NotFound) and error.code == UNKNOWN_MEMBER:
             raise NotMemberError("Only members of this server can use it. Join it first.") from None
         raise AccessUnknownError(

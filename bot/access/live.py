@@ -8,10 +8,10 @@ from dataclasses import replace
 import discord
 from discord.ext import commands
 
+from bot.access.discord_api import Payload, after_events, is_bot
 from bot.access.errors import AccessUnknownError
-from bot.access.raw_events import Payload, after_events
 from bot.access.server import Server
-from bot.access.snapshot import server_from
+from bot.access.snapshot import server_from, with_categories
 from bot.access.thread_members import ThreadMembers
 from bot.access.threads import ThreadDirectory
 from searchlib import Library, StoreError
@@ -110,12 +110,11 @@ class LiveServers:
         threads = await self._directory.current(server_id)
         exclusions = await self._rules.exclusions()
         guild = await self.reconnected(server_id)
-        in_categories = (each.id for each in guild.channels if each.category_id in exclusions)
         server = replace(
             server_from(guild),
             threads=threads.public,
             private_threads=threads.private,
-            excluded=exclusions.union(in_categories),
+            excluded=with_categories(guild, exclusions),
         )
         if server_id not in self._members:
             self._members[server_id] = ThreadMembers(self._client, server_id)
@@ -124,9 +123,6 @@ class LiveServers:
 
     def _members_of(self, payload: Payload) -> ThreadMembers | None:
         return self._members.get(int(payload.get("guild_id", 0)))
-
-    def _is_bot(self, user_id: str) -> bool:
-        return self._client.user is not None and int(user_id) == self._client.user.id
 
     async def _on_disconnect(self) -> None:
         self._connected.clear()
@@ -150,7 +146,7 @@ class LiveServers:
             members.permissions_changed()
 
     def _on_member_update(self, payload: Payload) -> None:
-        if self._is_bot(payload["user"]["id"]):
+        if is_bot(self._client, payload["user"]["id"]):
             self._on_permissions(payload)
 
     def _on_member_remove(self, payload: Payload) -> None:
@@ -166,7 +162,7 @@ class LiveServers:
         if members := self._members_of(payload):
             added = [each["user_id"] for each in payload.get("added_members", ())]
             removed = payload.get("removed_member_ids", ())
-            if any(map(self._is_bot, [*added, *removed])):
+            if any(is_bot(self._client, each) for each in [*added, *removed]):
                 members.forget(int(payload["id"]))  # the bot hears nothing while it is outside
             else:
                 members.change(int(payload["id"]), map(int, added), map(int, removed))

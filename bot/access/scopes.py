@@ -5,9 +5,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from bot.access.audience import Audience
-from bot.access.blocks import PERMISSION_NAMES, Block, Cause
 from bot.access.errors import CannotPostError
-from bot.access.permissions import MemberPermissions
+from bot.access.permissions import PERMISSION_NAMES, Block, Cause, MemberPermissions
 from bot.access.server import SEND, SEND_IN_THREADS, VIEW, Channel, Member, Server
 from searchlib import ChannelKind, Scope
 
@@ -168,12 +167,12 @@ class Report:
 def report(sources: ScopeRules, viewer: Member, only: Collection[int] | None = None) -> Report:
     """Judge each channel that the viewer can read, or else the given channels and threads."""
     server = sources.server
-    standing = MemberPermissions(server, viewer)
+    permissions = MemberPermissions(server, viewer)
     visible = frozenset[int]().union(
         *(
-            {channel.id, *server.threads.get(channel.id, ()), *standing.private_threads(channel)}
+            {channel.id, *server.threads.get(channel.id, ()), *permissions.private_threads(channel)}
             for channel in server.channels.values()
-            if standing.reads(channel)
+            if permissions.reads(channel)
         )
     )
     if only is not None:

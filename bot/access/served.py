@@ -15,7 +15,7 @@ import discord
 import structlog
 from discord.ext import commands
 
-from bot.access.control import UNKNOWN_MEMBER
+from bot.access.discord_api import REQUEST_FAILURES, UNKNOWN_MEMBER
 from searchlib import Database, StoreError
 
 
@@ -46,7 +46,7 @@ async def stored_servers(database: Database) -> set[int]:
     return {server_id for (server_id,) in await database.rows("SELECT id FROM servers")}
 
 
-def remedy(server_id: int) -> str:
+def how_to_allow(server_id: int) -> str:
     return (
         f"To serve it, add {server_id} to ALLOWED_SERVERS and restart, or join it with the "
         "account that owns the application."
@@ -122,7 +122,7 @@ class ServedServers:
                 self._client.dispatch("unserved_server", guild)
             case "member_join", discord.Member() as member if member.id in self._operators:
                 self._client.dispatch("unserved_server", member.guild)
-            case "message", discord.Message() as message if _mentions_bot(message):
+            case "message", discord.Message() as message if mentions_bot(message):
                 self._client.dispatch("unserved_mention", message)
         return False
 
@@ -155,9 +155,9 @@ class ServedServers:
                 log.warning(
                     "The bot is public, and was added to a server that it will not serve",
                     server=guild.id,
-                    remedy=remedy(guild.id),
+                    remedy=how_to_allow(guild.id),
                 )
-        except (discord.HTTPException, aiohttp.ClientError, OSError, StoreError) as error:
+        except (*REQUEST_FAILURES, StoreError) as error:
             self._refused.discard(guild.id)
             log.warning(
                 "A new server could not be checked, and is not served until it has been",
@@ -201,7 +201,8 @@ class ServedServers:
             await message.reply(self._reason(server_id))
 
 
-def _mentions_bot(message: discord.Message) -> bool:
+def mentions_bot(message: discord.Message) -> bool:
+    """By its name, or by the role that Discord made for it."""
     guild = message.guild
     return bool(
         guild and (guild.me in message.mentions or guild.self_role in message.role_mentions)

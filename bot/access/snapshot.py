@@ -29,7 +29,7 @@ def server_from(
     plain = {
         channel.id: _channel_from(channel, kind)
         for channel in (guild.channels if channels is None else channels)
-        if (kind := _KINDS.get(type(channel))) and not _awaits_unveiling(channel)
+        if (kind := _KINDS.get(type(channel))) and not _is_still_obfuscated(channel)
     }
     named = {
         target_id
@@ -73,7 +73,7 @@ def can_read(member: discord.Member, channel: discord.abc.GuildChannel) -> bool:
     return plain is not None and MemberPermissions(server, member_from(member)).reads(plain)
 
 
-def _awaits_unveiling(channel: discord.abc.GuildChannel) -> bool:
+def _is_still_obfuscated(channel: discord.abc.GuildChannel) -> bool:
     """The bot has become an administrator, and the channel's overwrites are still made up."""
     return (
         channel.name == "___hidden___"

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-import aiohttp
 import discord
 import structlog
 
+from bot.access.discord_api import REQUEST_FAILURES
 from bot.access.errors import AccessUnknownError
 from bot.access.permissions import MemberPermissions
 from bot.access.server import Server
@@ -17,8 +17,8 @@ from bot.access.snapshot import server_from
 log = structlog.get_logger()
 
 
-class _Sight(NamedTuple):
-    """The bot's standing in a channel, which decides the events that Discord sends it."""
+class _BotAccess(NamedTuple):
+    """What the bot may do in a channel, which decides the events that Discord sends it."""
 
     reads: bool
     manages_threads: bool
@@ -35,7 +35,7 @@ class ThreadMembers:
         self._client = client
         self._server_id = server_id
         self._threads: Mapping[int, frozenset[int]] = {}
-        self._sight: dict[int, _Sight] = {}
+        self._bot_access: dict[int, _BotAccess] = {}
         self._members: dict[int, set[int]] = {}
         self._joined: defaultdict[int, set[int]] = defaultdict(set)
         self._fetches: dict[int, asyncio.Task[None]] = {}
@@ -44,7 +44,7 @@ class ThreadMembers:
         """Take note of the server's private threads, given by parent."""
         if threads != self._threads:
             self._threads = threads
-            self._look(server)
+            self._update_bot_access(server)
 
     def joined(self, member_id: int) -> frozenset[int]:
         return frozenset(self._joined.get(member_id, ()))
@@ -54,8 +54,8 @@ class ThreadMembers:
         return frozenset[int]().union(
             *(
                 self._threads[parent_id].difference(self._members)
-                for parent_id, sight in self._sight.items()
-                if sight.reads
+                for parent_id, access in self._bot_access.items()
+                if access.reads
             )
         )
 
@@ -88,7 +88,9 @@ class ThreadMembers:
         if guild is None or not self._threads:
             return
         try:
-            self._look(server_from(guild, filter(None, map(guild.get_channel, self._threads))))
+            self._update_bot_access(
+                server_from(guild, filter(None, map(guild.get_channel, self._threads)))
+            )
         except AccessUnknownError:
             self.forget_all()
 
@@ -97,18 +99,20 @@ class ThreadMembers:
         self._members.pop(thread_id, None)
 
     def forget_all(self) -> None:
-        self._threads, self._sight = {}, {}
+        self._threads, self._bot_access = {}, {}
         self._fetches.clear()
         self._members.clear()
         self._joined.clear()
 
-    def _look(self, server: Server) -> None:
+    def _update_bot_access(self, server: Server) -> None:
         bot = MemberPermissions(server, server.bot)
-        before, self._sight = self._sight, {}
+        before, self._bot_access = self._bot_access, {}
         for parent_id, thread_ids in self._threads.items():
             if channel := server.channels.get(parent_id):
-                self._sight[parent_id] = _Sight(bot.reads(channel), bot.manages_threads(channel))
-            if parent_id in before and before[parent_id] != self._sight.get(parent_id):
+                self._bot_access[parent_id] = _BotAccess(
+                    bot.reads(channel), bot.manages_threads(channel)
+                )
+            if parent_id in before and before[parent_id] != self._bot_access.get(parent_id):
                 for thread_id in thread_ids:
                     self.forget(thread_id)
 
@@ -120,7 +124,7 @@ class ThreadMembers:
             member_ids = [int(member["user_id"]) for member in listed]
         except (discord.Forbidden, discord.NotFound):
             member_ids = []  # asking again and again would count towards a ban of this address
-        except (discord.HTTPException, aiohttp.ClientError, OSError) as error:
+        except REQUEST_FAILURES as error:
             log.warning(
                 "Could not list a private thread's members",
                 thread=thread_id,

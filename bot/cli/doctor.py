@@ -6,14 +6,13 @@ from contextlib import aclosing
 import typer
 
 from bot.cli.terminal import say
-from bot.ops.doctor.finding import Verdict
+from bot.ops.doctor import Verdict, examine
+from bot.runtime.portal import ADVICE
 
 _STYLES = {Verdict.OK: "", Verdict.NOTE: "yellow", Verdict.FAIL: "bold red"}
 
 
 def doctor() -> None:
-    from bot.runtime.portal import ADVICE
-
     verdicts = asyncio.run(_report())
     say(f"\n{ADVICE.rstrip()}", "dim")
     if Verdict.FAIL in verdicts:
@@ -21,8 +20,6 @@ def doctor() -> None:
 
 
 async def _report() -> set[Verdict]:
-    from bot.ops.doctor.examination import examine
-
     verdicts = set()
     async with aclosing(examine()) as findings:
         async for each in findings:

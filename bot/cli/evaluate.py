@@ -12,13 +12,13 @@ from pydantic import BaseModel, Field, ValidationError
 from bot.cli.batch import MAX_LINE_CHARS, bounded_lines, open_batch
 from bot.cli.hits import show_message
 from bot.cli.search_request import OneOrMore, Request
-from bot.cli.stored import nothing_stored, operator_scope
+from bot.cli.stored import operator_scope
 from bot.cli.terminal import progress, say, warn
 from bot.config.environment import load_settings
 from bot.config.settings import Settings
 from bot.errors import UserError
 from bot.plurals import count
-from bot.runtime.opening import open_app
+from bot.runtime.opening import nothing_stored, open_app
 from searchlib import InvalidRequestError, Library, Mode, Scope, Status
 from searchlib.evaluation.first_stage import DEPTH, first_stage_recall
 from searchlib.evaluation.questions import Question, score_modes

@@ -13,7 +13,7 @@ from bot.errors import UserError
 from bot.runtime.broker import create_broker
 from bot.runtime.logs import configure_logs
 from bot.runtime.memory import limit_arenas
-from bot.runtime.opening import listening, open_app
+from bot.runtime.opening import open_app, serve_metrics
 from bot.runtime.supervision import first_of, signalled, supervise
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def node() -> None:
 async def _serve(settings: Settings, broker: "Broker") -> None:
     from searchlib.fleet.node import Node, node_id_for
 
-    async with open_app(settings) as library, listening(settings, library) as listener:
+    async with open_app(settings) as library, serve_metrics(settings, library) as listener:
         served = Node(library, broker, node_id_for(settings.data_dir))
         if listener:
             listener.checks.append(lambda: None if served.link.up else "NATS is not connected.")

@@ -14,12 +14,12 @@ from bot.cli.batch import MAX_LINE_CHARS, bounded_lines, open_batch
 from bot.cli.hits import show_answer
 from bot.cli.search_json import answer_json
 from bot.cli.search_request import MAX_KEY_CHARS, Request, unused_keys
-from bot.cli.stored import nothing_stored, operator_scope
+from bot.cli.stored import operator_scope
 from bot.cli.terminal import warn
 from bot.config.environment import load_settings
 from bot.config.settings import Settings
 from bot.errors import UserError
-from bot.runtime.opening import open_app
+from bot.runtime.opening import nothing_stored, open_app
 from searchlib import SearchError
 from searchlib.request import MAX_HITS
 

@@ -7,11 +7,10 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.stored import nothing_stored
 from bot.cli.terminal import say
 from bot.config.environment import load_settings
 from bot.config.settings import Settings
-from bot.runtime.opening import has_store, open_app
+from bot.runtime.opening import has_store, nothing_stored, open_app
 from searchlib import Status
 
 

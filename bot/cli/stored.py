@@ -2,23 +2,10 @@
 
 from dataclasses import replace
 
-from bot.config.environment import ENV_FILE
 from bot.config.settings import Settings
 from bot.errors import UserError
-from bot.runtime.opening import has_store
+from bot.runtime.opening import has_store, nothing_stored
 from searchlib import Library, Scope
-
-
-def nothing_stored(settings: Settings) -> str:
-    place = "the database that DATABASE_URL names" if settings.database_url else settings.data_dir
-    text = (
-        f"Nothing is stored in {place} yet. Run `backscroll import PATH` or `backscroll run` first."
-    )
-    if not ENV_FILE.is_file():
-        text += (
-            f" There is no {ENV_FILE.absolute()}: if the bot has a .env, run this in its folder."
-        )
-    return text
 
 
 def require_store(settings: Settings) -> None:

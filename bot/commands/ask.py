@@ -26,7 +26,7 @@ from bot.commands.ask_buttons import Action, Click, FollowUpForm, answer_buttons
 from bot.commands.errors import explain, report_error
 from bot.errors import UserError
 from bot.mirror.mirror import Mirror
-from bot.mirror.text import Carriers, compose_text
+from bot.mirror.text import MessageParts, compose_text
 from bot.posting.delivery import (
     PRIVATE_INSTEAD,
     MessageReply,
@@ -375,7 +375,7 @@ def _question(origin: Origin, text: str, reply_to: int | None = None) -> Questio
         if member:
             names[member.id] = member.display_name
     return Question(
-        compose_text(Carriers(text), names),
+        compose_text(MessageParts(text), names),
         asker.display_name,
         asker.guild.id,
         asker.id,

@@ -7,15 +7,15 @@ from functools import partial
 import discord
 from discord.utils import time_snowflake
 
+from bot.access.discord_api import UNKNOWN_CHANNEL
 from bot.mirror.channels import Place, available, message_channels, readable
-from bot.mirror.clock import Sightings
+from bot.mirror.clock import MonotonicClock
 from bot.mirror.cursors import Cursors
 from bot.mirror.history import History
-from bot.mirror.jobs import URGENT, Jobs, Steps
-from bot.mirror.journal import Change, Note
+from bot.mirror.jobs import URGENT, Job, Jobs
 from bot.mirror.messages import to_author
-from bot.mirror.outbox import Outbox
-from bot.mirror.pages import PAGE_SIZE, UNKNOWN_CHANNEL, Pages, Source
+from bot.mirror.outbox import Change, Note, Outbox
+from bot.mirror.pages import PAGE_SIZE, ChannelRef, Pages
 from bot.mirror.stale import StaleMessages
 from searchlib import Library
 from searchlib.records import MAX_ID
@@ -27,7 +27,7 @@ class Backfill:
         client: discord.Client,
         library: Library,
         outbox: Outbox,
-        sightings: Sightings,
+        clock: MonotonicClock,
         jobs: Jobs,
         pages: Pages,
         history: History,
@@ -35,7 +35,7 @@ class Backfill:
         self._client = client
         self._library = library
         self._outbox = outbox
-        self._sightings = sightings
+        self._clock = clock
         self._jobs = jobs
         self._pages = pages
         self._history = history
@@ -51,9 +51,9 @@ class Backfill:
         steps = partial(self._survey_channel, server_id, channel.id)
         self._add("channel", server_id, channel.id, steps, time_snowflake(self._library.clock()))
 
-    def read(self, place: Place, position: int) -> None:
+    def read(self, place: Place, priority: int) -> None:
         steps = partial(self._history.read, place)
-        self._add("history", place.guild.id, place.id, steps, position)
+        self._add("history", place.guild.id, place.id, steps, priority)
 
     def refresh_stale(self, channel_id: int) -> None:
         self._add("stale", None, channel_id, partial(self._refresh_stale, channel_id), URGENT)
@@ -66,10 +66,10 @@ class Backfill:
         purpose: str,
         server_id: int | None,
         channel_id: int,
-        steps: Callable[[], Steps],
-        position: int,
+        steps: Callable[[], Job],
+        priority: int,
     ) -> None:
-        async def unless_deleted() -> Steps:
+        async def unless_deleted() -> Job:
             await self._outbox.flush()  # The channel itself may not be written yet.
             try:
                 async for reached in steps():
@@ -79,9 +79,9 @@ class Backfill:
                     raise
                 self._outbox.note(Note(Change.CHANNEL_DELETED, channel_id))
 
-        self._jobs.add((purpose, channel_id), server_id, unless_deleted, position)
+        self._jobs.add((purpose, channel_id), server_id, unless_deleted, priority)
 
-    async def _survey(self, server_id: int) -> Steps:
+    async def _survey(self, server_id: int) -> Job:
         guild = available(self._client, server_id)
         if guild is None:
             return
@@ -113,7 +113,7 @@ class Backfill:
             if member and names != [member.display_name, member.name]:
                 self._outbox.rename(guild.id, to_author(member))
 
-    async def _survey_channel(self, server_id: int, channel_id: int) -> Steps:
+    async def _survey_channel(self, server_id: int, channel_id: int) -> Job:
         guild = available(self._client, server_id)
         channel = guild and guild.get_channel(channel_id)
         if not guild or not channel or not readable(channel) or await self._excluded(channel_id):
@@ -128,7 +128,7 @@ class Backfill:
         for index, listing in enumerate(_archives(channel)):
             if index:
                 yield time_snowflake(self._library.clock())
-            listed_at, page = self._sightings.now(), list[discord.Thread]()
+            listed_at, page = self._clock.now(), list[discord.Thread]()
             async for thread in listing:
                 self._outbox.put_place(thread, listed_at)
                 found.add(thread.id)
@@ -154,17 +154,17 @@ class Backfill:
         if unread:
             await self._library.writer.set_loaded_back_to(unread)
         for place in places:
-            position = self._history.next_position(
+            priority = self._history.priority(
                 place,
                 cursors.get(place.id),
             )
-            if position is not None:
-                self.read(place, position)
+            if priority is not None:
+                self.read(place, priority)
 
     def _look_for(self, server_id: int, channel_id: int) -> None:
         """Ask about a stored channel that no list holds. It may be hidden rather than deleted."""
 
-        async def steps() -> Steps:
+        async def steps() -> Job:
             place = await self._fetch(channel_id)
             yield channel_id
             if isinstance(place, discord.Thread):
@@ -173,16 +173,16 @@ class Backfill:
         self._add("missing", server_id, channel_id, steps, channel_id)
 
     async def _fetch(self, channel_id: int) -> Place | None:
-        asked_at = self._sightings.now()
+        asked_at = self._clock.now()
         place = await self._client.fetch_channel(channel_id)
         if not isinstance(place, Place) or not available(self._client, place.guild.id):
             return None
         self._outbox.put_place(place, asked_at)
         return place
 
-    async def _refresh_stale(self, channel_id: int) -> Steps:
+    async def _refresh_stale(self, channel_id: int) -> Job:
         """Without access the notes stay, since nothing else says that a file is still unread."""
-        asked_at, done = self._sightings.now(), 0
+        asked_at, done = self._clock.now(), 0
         with suppress(discord.NotFound):
             if not await self._excluded(channel_id):
                 place = self._client.get_channel(channel_id) or await self._fetch(channel_id)
@@ -191,12 +191,12 @@ class Backfill:
                 self._outbox.put_place(place, asked_at)
                 await self._outbox.flush()
                 while first := await self._stale.first_after(channel_id, done):
-                    done = (await self._pages.read(Source.of(place), after=first - 1)).last_id
+                    done = (await self._pages.read(ChannelRef.of(place), after=first - 1)).last_id
                     yield URGENT
                 return
         await self._stale.clear(channel_id, 0, MAX_ID, asked_at)
 
-    async def _refresh_pins(self, channel_id: int) -> Steps:
+    async def _refresh_pins(self, channel_id: int) -> Job:
         """Discord says only that a channel's pins changed, not which."""
         if await self._excluded(channel_id):
             return

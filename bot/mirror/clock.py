@@ -8,7 +8,9 @@ _TICK = timedelta(microseconds=1)
 _LISTING_LAG = timedelta(seconds=30)
 
 
-class Sightings:
+class MonotonicClock:
+    """A clock that only goes forward, and knows when the gateway session began."""
+
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._last = self.session_began = clock()
@@ -22,7 +24,7 @@ class Sightings:
         self.session_began = self.now()
 
     def follow(self, seen_at: datetime) -> None:
-        """Go on from an earlier process's last sighting, in case the clock has stepped back."""
+        """Go on from an earlier process's last reading, in case the clock has stepped back."""
         self._last = max(self._last, seen_at)
         self.begin_session()
 

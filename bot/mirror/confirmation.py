@@ -12,14 +12,14 @@ from time import monotonic
 import discord
 import structlog
 
+from bot.access.discord_api import UNKNOWN_CHANNEL
 from bot.access.gate import PATIENCE_SECONDS, Doubts, Wanted
 from bot.mirror.channels import Place
-from bot.mirror.clock import Sightings
+from bot.mirror.clock import MonotonicClock
 from bot.mirror.gaps import Gaps
-from bot.mirror.jobs import PASSING_FAILURES
-from bot.mirror.journal import Change, Note
-from bot.mirror.outbox import Outbox
-from bot.mirror.pages import UNKNOWN_CHANNEL, Page, Pages, Source
+from bot.mirror.jobs import TRANSIENT_FAILURES
+from bot.mirror.outbox import Change, Note, Outbox
+from bot.mirror.pages import ChannelRef, Page, Pages
 from bot.mirror.stale import StaleMessages
 from searchlib import Library, Scope
 from searchlib.store import revisions
@@ -49,14 +49,14 @@ class DiscordConfirmer:
         client: discord.Client,
         library: Library,
         outbox: Outbox,
-        sightings: Sightings,
+        clock: MonotonicClock,
         gaps: Gaps,
         pages: Pages,
     ) -> None:
         self._client = client
         self._database = library.database
         self._outbox = outbox
-        self._sightings = sightings
+        self._clock = clock
         self._gaps = gaps
         self._pages = pages
         self._stale = StaleMessages(library.database)
@@ -68,7 +68,7 @@ class DiscordConfirmer:
     async def start(self) -> None:
         """Call this before anything is seen in Discord."""
         identity = await revisions.identity(self._database)
-        self._sightings.follow(await revisions.last_seen(self._database))
+        self._clock.follow(await revisions.last_seen(self._database))
         self._identity = identity
 
     async def confirm(self, scope: Scope, wanted: Wanted, seconds: float) -> Doubts:
@@ -89,7 +89,7 @@ class DiscordConfirmer:
 
     def saw_post(self, post_id: int) -> None:
         """Note one of the bot's own messages, which the store does not hold."""
-        self._posts_seen[post_id] = self._sightings.now()
+        self._posts_seen[post_id] = self._clock.now()
         if len(self._posts_seen) > _POSTS_REMEMBERED:
             del self._posts_seen[next(iter(self._posts_seen))]
 
@@ -106,12 +106,12 @@ class DiscordConfirmer:
             return True
         try:
             async with asyncio.timeout(PATIENCE_SECONDS):
-                await self._turn()
+                await self._wait_for_rate_limit()
                 await self._client.get_partial_messageable(channel_id).fetch_message(post_id)
         except discord.NotFound:
             self._outbox.note(Note(Change.MESSAGE_DELETED, channel_id, post_id))
             return False
-        except PASSING_FAILURES:
+        except TRANSIENT_FAILURES:
             return False
         self.saw_post(post_id)
         return True
@@ -152,18 +152,18 @@ class DiscordConfirmer:
                     group.create_task(self._attempt(channel_id, read))
                 if channel_id in by_channel and (channel := stored.channels.get(channel_id)):
                     cut_off = self._gaps.cut_off(channel.server_id, channel_id, channel.parent_id)
-                    source = Source(
+                    ref = ChannelRef(
                         channel_id, channel.server_id, channel.started_from_message, cut_off
                     )
                     read = partial(
-                        self._read_pages, source, by_channel[channel_id], wanted.consecutive
+                        self._read_pages, ref, by_channel[channel_id], wanted.consecutive
                     )
                     group.create_task(self._attempt(channel_id, read))
 
     async def _attempt(self, channel_id: int, read: Callable[[], Awaitable[None]]) -> None:
         try:
             await read()
-        except PASSING_FAILURES as error:
+        except TRANSIENT_FAILURES as error:
             if isinstance(error, discord.NotFound) and error.code == UNKNOWN_CHANNEL:
                 self._outbox.note(Note(Change.CHANNEL_DELETED, channel_id))
             else:
@@ -172,21 +172,21 @@ class DiscordConfirmer:
 
     async def _read_title(self, channel_id: int) -> None:
         """Only an archived thread costs a request: Discord sends the others after every gap."""
-        asked_at = self._sightings.now()
+        asked_at = self._clock.now()
         place = self._client.get_channel(channel_id)
         if place is None:
             async with self._slots:
-                await self._turn()
+                await self._wait_for_rate_limit()
                 place = await self._client.fetch_channel(channel_id)
         if isinstance(place, Place):
             self._outbox.put_place(place, asked_at)
 
-    async def _read_pages(self, source: Source, message_ids: list[int], consecutive: bool) -> None:
+    async def _read_pages(self, ref: ChannelRef, message_ids: list[int], consecutive: bool) -> None:
         """Read pages until each of the messages has been on one, or ought to have been."""
         at_once = 1  # The first page may well be the whole channel.
         while message_ids:
             pivots = [max(message_ids)] if consecutive else _far_apart(message_ids, at_once)
-            pages = await asyncio.gather(*(self._page(source, p, consecutive) for p in pivots))
+            pages = await asyncio.gather(*(self._page(ref, p, consecutive) for p in pivots))
             message_ids = [
                 each
                 for each in message_ids
@@ -194,14 +194,14 @@ class DiscordConfirmer:
             ]
             at_once = _AT_ONCE
 
-    async def _page(self, source: Source, message_id: int, consecutive: bool) -> Page:
+    async def _page(self, ref: ChannelRef, message_id: int, consecutive: bool) -> Page:
         async with self._slots:
-            await self._turn()
+            await self._wait_for_rate_limit()
             if consecutive:
-                return await self._pages.read(source, before=message_id + 1)
-            return await self._pages.read_around(source, message_id)
+                return await self._pages.read(ref, before=message_id + 1)
+            return await self._pages.read_around(ref, message_id)
 
-    async def _turn(self) -> None:
+    async def _wait_for_rate_limit(self) -> None:
         """Wait until one more request keeps the last second within the rate."""
         start = now = monotonic()
         if len(self._starts) == REQUESTS_PER_SECOND:

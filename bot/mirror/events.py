@@ -8,22 +8,21 @@ from discord.ext import commands
 
 from bot.mirror.backfill import Backfill
 from bot.mirror.channels import Place
-from bot.mirror.clock import Sightings
-from bot.mirror.journal import Change, Note
+from bot.mirror.clock import MonotonicClock
 from bot.mirror.messages import storable, text_files, to_author, to_message
-from bot.mirror.outbox import Outbox
+from bot.mirror.outbox import Change, Note, Outbox
 
 listener = commands.Cog.listener
 
 
 class MirrorEvents(commands.Cog):
     def __init__(
-        self, client: discord.Client, outbox: Outbox, backfill: Backfill, sightings: Sightings
+        self, client: discord.Client, outbox: Outbox, backfill: Backfill, clock: MonotonicClock
     ) -> None:
         self._client = client
         self._outbox = outbox
         self._backfill = backfill
-        self._sightings = sightings
+        self._clock = clock
 
     @listener()
     async def on_message(self, message: discord.Message) -> None:
@@ -34,7 +33,7 @@ class MirrorEvents(commands.Cog):
         if not isinstance(place, Place) or text_files(message):
             self._outbox.note(Note(Change.MESSAGE_STALE, place.id, message.id))
         if isinstance(place, Place):
-            self._outbox.put_message(to_message(message, self._sightings.now()), place)
+            self._outbox.put_message(to_message(message, self._clock.now()), place)
 
     @listener()
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
@@ -63,7 +62,7 @@ class MirrorEvents(commands.Cog):
         self, before: discord.abc.GuildChannel, after: discord.abc.GuildChannel
     ) -> None:
         self._outbox.put_place(after)
-        if _bearing_on_history(before) != _bearing_on_history(after):
+        if _survey_inputs(before) != _survey_inputs(after):
             self._survey(after)
 
     @listener()
@@ -116,7 +115,7 @@ class MirrorEvents(commands.Cog):
             self._backfill.survey_channel(channel)
 
 
-def _bearing_on_history(channel: discord.abc.GuildChannel) -> object:
+def _survey_inputs(channel: discord.abc.GuildChannel) -> object:
     """Return what decides the bot's access, the channel's exclusion and its posts' tags."""
     tags = [(tag.id, tag.name) for tag in getattr(channel, "available_tags", ())]
     overwrites = {target.id: each.pair() for target, each in channel.overwrites.items()}

@@ -5,12 +5,12 @@ from datetime import datetime
 
 import discord
 
-from bot.access.raw_events import Payload, after_events
-from bot.mirror.clock import Sightings
+from bot.access.discord_api import Payload, after_events, is_bot
+from bot.mirror.clock import MonotonicClock
 from searchlib.records import LONG_AGO
 
 # The permissions that decide which messages Discord tells the bot about.
-_HEARING = discord.Permissions(view_channel=True, connect=True, manage_threads=True).value
+_EVENT_PERMISSIONS = discord.Permissions(view_channel=True, connect=True, manage_threads=True).value
 
 
 class Gaps:
@@ -22,17 +22,17 @@ class Gaps:
     def __init__(
         self,
         client: discord.Client,
-        sightings: Sightings,
+        clock: MonotonicClock,
         on_gap: Callable[[discord.abc.GuildChannel], None],
     ) -> None:
         self._client = client
-        self._sightings = sightings
+        self._clock = clock
         self._on_gap = on_gap
         self._by_server: dict[int, datetime] = {}
         self._by_channel: dict[int, datetime] = {}
         self._cut_off: dict[int, datetime] = {}  # by channel
-        self._hearing: dict[int, int] = {}  # by channel
-        after_events(client, lambda _: sightings.begin_session(), "READY")
+        self._permissions: dict[int, int] = {}  # by channel
+        after_events(client, lambda _: clock.begin_session(), "READY")
         after_events(client, self._on_server, "GUILD_CREATE")
         after_events(client, self._on_channel, "CHANNEL_CREATE", "CHANNEL_UPDATE")
         after_events(client, self._on_roles, "GUILD_ROLE_UPDATE", "GUILD_ROLE_DELETE")
@@ -42,7 +42,7 @@ class Gaps:
 
     def last(self, server_id: int, channel_id: int, parent_id: int | None) -> datetime:
         """What was seen in a channel or thread after this time has been followed ever since."""
-        session = self._sightings.session_began
+        session = self._clock.session_began
         return max(
             session,
             self._by_server.get(server_id, session),
@@ -59,9 +59,9 @@ class Gaps:
         )
 
     def _on_server(self, payload: Payload) -> None:
-        self._by_server[int(payload["id"])] = self._sightings.now()
+        self._by_server[int(payload["id"])] = self._clock.now()
         if guild := self._client.get_guild(int(payload["id"])):
-            self._hearing.update((each.id, _hearing(each)) for each in guild.channels)
+            self._permissions.update((each.id, _event_permissions(each)) for each in guild.channels)
 
     def _on_channel(self, payload: Payload) -> None:
         channel = self._client.get_channel(int(payload["id"]))
@@ -73,7 +73,7 @@ class Gaps:
             self._compare(guild.channels)
 
     def _on_member(self, payload: Payload) -> None:
-        if self._is_bot(payload["user"]["id"]):
+        if is_bot(self._client, payload["user"]["id"]):
             self._on_roles(payload)
 
     def _on_thread_list(self, payload: Payload) -> None:
@@ -86,28 +86,25 @@ class Gaps:
 
     def _on_thread_members(self, payload: Payload) -> None:
         # Outside a private thread nothing can be read back, so the gap's start does for its end.
-        if any(map(self._is_bot, payload.get("removed_member_ids", ()))):
+        if any(is_bot(self._client, each) for each in payload.get("removed_member_ids", ())):
             thread_id = int(payload["id"])
-            self._by_channel[thread_id] = self._cut_off[thread_id] = self._sightings.now()
+            self._by_channel[thread_id] = self._cut_off[thread_id] = self._clock.now()
 
     def _compare(self, channels: Iterable[discord.abc.GuildChannel]) -> None:
         for channel in channels:
-            hearing = _hearing(channel)
-            if self._hearing.get(channel.id) != hearing:
-                self._hearing[channel.id] = hearing
+            permissions = _event_permissions(channel)
+            if self._permissions.get(channel.id) != permissions:
+                self._permissions[channel.id] = permissions
                 self._mark(channel)
-            if not discord.Permissions(hearing).view_channel:
-                self._cut_off[channel.id] = self._sightings.now()
+            if not discord.Permissions(permissions).view_channel:
+                self._cut_off[channel.id] = self._clock.now()
 
     def _mark(self, channel: discord.abc.GuildChannel) -> None:
         if not isinstance(channel, discord.CategoryChannel):
-            self._by_channel[channel.id] = self._sightings.now()
+            self._by_channel[channel.id] = self._clock.now()
             self._on_gap(channel)
 
-    def _is_bot(self, user_id: str) -> bool:
-        return self._client.user is not None and int(user_id) == self._client.user.id
 
-
-def _hearing(channel: discord.abc.GuildChannel) -> int:
+def _event_permissions(channel: discord.abc.GuildChannel) -> int:
     me = channel.guild.me
-    return channel.permissions_for(me).value & _HEARING if me else 0
+    return channel.permissions_for(me).value & _EVENT_PERMISSIONS if me else 0

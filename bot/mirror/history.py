@@ -8,11 +8,11 @@ import discord
 from discord.utils import snowflake_time, time_snowflake
 
 from bot.mirror.channels import Place
-from bot.mirror.clock import Sightings
+from bot.mirror.clock import MonotonicClock
 from bot.mirror.cursors import Cursor, CursorResetError, Cursors
 from bot.mirror.gaps import Gaps
-from bot.mirror.jobs import LEISURELY, URGENT, Steps
-from bot.mirror.pages import Pages, Source
+from bot.mirror.jobs import BACKGROUND, URGENT, Job
+from bot.mirror.pages import ChannelRef, Pages
 from searchlib import Library
 from searchlib.records import MAX_ID
 
@@ -25,18 +25,18 @@ class History:
         self,
         library: Library,
         pages: Pages,
-        sightings: Sightings,
+        clock: MonotonicClock,
         gaps: Gaps,
         rescan_every: timedelta,
     ) -> None:
         self._library = library
         self._pages = pages
-        self._sightings = sightings
+        self._clock = clock
         self._gaps = gaps
         self._cursors = Cursors(library.database)
         self._rescan_every = rescan_every
 
-    def next_position(self, place: Place, cursor: Cursor | None) -> int | None:
+    def priority(self, place: Place, cursor: Cursor | None) -> int | None:
         """Return where in the queue a channel belongs, or None if it needs no request at all."""
         last_message_id = getattr(place, "last_message_id", None) or place.id
         if cursor is None or cursor.oldest_id is None:
@@ -50,24 +50,24 @@ class History:
             return URGENT if last_message_id > cursor.newest_id else last_message_id
         if cursor.oldest_id:
             return cursor.oldest_id
-        return LEISURELY if self._rescan_due(place, cursor) else None
+        return BACKGROUND if self._rescan_due(place, cursor) else None
 
-    async def read(self, place: Place) -> Steps:
+    async def read(self, place: Place) -> Job:
         """Close the gap, repair recent messages, finish the backfill, and rescan when due."""
-        source = replace(Source.of(place), cut_off=self._gaps.cut_off(*_ids(place)))
+        ref = replace(ChannelRef.of(place), cut_off=self._gaps.cut_off(*_ids(place)))
         try:
             for stage in (self._catch_up, self._backfill, partial(self._rescan, place)):
-                cursor = await self._cursors.open(source.id, self._sightings.now())
+                cursor = await self._cursors.open(ref.id, self._clock.now())
                 if cursor is None:
                     return
-                async for position in stage(source, cursor):
+                async for position in stage(ref, cursor):
                     yield position
         except CursorResetError:
             return
 
-    async def _catch_up(self, source: Source, cursor: Cursor) -> Steps:
-        began = self._sightings.now()
-        top = await self._pages.read(source)
+    async def _catch_up(self, ref: ChannelRef, cursor: Cursor) -> Job:
+        began = self._clock.now()
+        top = await self._pages.read(ref)
         known_to, oldest_id = cursor.newest_id, cursor.oldest_id
         if oldest_id is None or top.first_id == 0:  # the first page, or the only one
             cursor = replace(cursor, newest_id=top.newest_id, repaired_at=began)
@@ -77,7 +77,7 @@ class History:
             return
         while cursor.newest_id + 1 < top.first_id:
             yield URGENT
-            page = await self._pages.read(source, after=cursor.newest_id)
+            page = await self._pages.read(ref, after=cursor.newest_id)
             reached = top.newest_id if page.last_id == MAX_ID else page.last_id
             cursor = await self._cursors.save(replace(cursor, newest_id=reached))
         cursor = await self._cursors.save(replace(cursor, newest_id=top.newest_id))
@@ -88,22 +88,22 @@ class History:
             if position <= floor:
                 break
             yield position
-            position = (await self._pages.read(source, before=position)).first_id
+            position = (await self._pages.read(ref, before=position)).first_id
         await self._cursors.save(replace(cursor, repaired_at=began))
 
-    async def _backfill(self, source: Source, cursor: Cursor) -> Steps:
+    async def _backfill(self, ref: ChannelRef, cursor: Cursor) -> Job:
         while cursor.oldest_id:
             yield cursor.oldest_id
-            page = await self._pages.read(source, before=cursor.oldest_id)
+            page = await self._pages.read(ref, before=cursor.oldest_id)
             cursor = await self._save_oldest(cursor, page.first_id)
 
-    async def _rescan(self, place: Place, source: Source, cursor: Cursor) -> Steps:
+    async def _rescan(self, place: Place, ref: ChannelRef, cursor: Cursor) -> Job:
         """A gap during a rescan does not restart it. Another one follows it instead."""
         while self._rescan_due(place, cursor):
-            yield LEISURELY
+            yield BACKGROUND
             if cursor.rescan_id is None:
-                cursor = replace(cursor, rescanned_at=self._sightings.now())
-            page = await self._pages.read(source, before=cursor.rescan_id or cursor.newest_id + 1)
+                cursor = replace(cursor, rescanned_at=self._clock.now())
+            page = await self._pages.read(ref, before=cursor.rescan_id or cursor.newest_id + 1)
             cursor = await self._cursors.save(replace(cursor, rescan_id=page.first_id or None))
 
     def _rescan_due(self, place: Place, cursor: Cursor) -> bool:

@@ -9,8 +9,8 @@ from datetime import datetime
 import charset_normalizer
 import discord
 
-from bot.mirror.text import Attachment, Carriers, Embed, compose_text
-from bot.mirror.webhooks import persona
+from bot.access.discord_api import is_bot
+from bot.mirror.text import Attachment, Embed, MessageParts, compose_text, persona
 from searchlib import Author, Message
 from searchlib.text.spoilers import covered
 
@@ -24,8 +24,7 @@ _WRITTEN = {
 
 def storable(message: discord.Message, client: discord.Client) -> bool:
     """False for Discord's notices, and for the bot's own words, lest it cite itself."""
-    own = client.user is not None and message.author.id == client.user.id
-    return message.type in _WRITTEN and not own
+    return message.type in _WRITTEN and not is_bot(client, message.author.id)
 
 
 def to_message(
@@ -37,7 +36,7 @@ def to_message(
         id=message.id,
         channel_id=message.channel.id,
         author=_author(message),
-        text=compose_text(_carriers(message, files or {}), _Names(message)),
+        text=compose_text(_parts(message, files or {}), _Names(message)),
         sent_at=message.created_at,
         edited_at=message.edited_at,
         reply_to=reference.message_id if reference else None,
@@ -64,12 +63,12 @@ def _author(message: discord.Message) -> Author:
     return to_author(message.author)
 
 
-def _carriers(
+def _parts(
     source: discord.Message | discord.MessageSnapshot, files: Mapping[int, str]
-) -> Carriers:
+) -> MessageParts:
     whole = source if isinstance(source, discord.Message) else None
     poll = whole.poll if whole else None
-    return Carriers(
+    return MessageParts(
         content=source.content,
         embeds=tuple(map(_embed, source.embeds)),
         poll=(poll.question, *(answer.text or "" for answer in poll.answers)) if poll else (),
@@ -81,7 +80,7 @@ def _carriers(
             )
             for each in source.attachments
         ),
-        forwards=tuple(_carriers(each, files) for each in whole.message_snapshots) if whole else (),
+        forwards=tuple(_parts(each, files) for each in whole.message_snapshots) if whole else (),
     )
 
 

@@ -11,16 +11,15 @@ from discord.utils import time_snowflake
 
 from bot.config.settings import MirrorSettings
 from bot.mirror.backfill import Backfill
-from bot.mirror.clock import Sightings
+from bot.mirror.clock import MonotonicClock
 from bot.mirror.confirmation import DiscordConfirmer
 from bot.mirror.cursors import ChannelProgress, read_progress
 from bot.mirror.departures import erase_departed
 from bot.mirror.events import MirrorEvents, listener
 from bot.mirror.gaps import Gaps
 from bot.mirror.history import RECENT, History
-from bot.mirror.jobs import URGENT, Jobs, Steps
-from bot.mirror.journal import Journal
-from bot.mirror.outbox import Outbox
+from bot.mirror.jobs import URGENT, Job, Jobs
+from bot.mirror.outbox import Journal, Outbox
 from bot.mirror.pages import Pages
 from bot.mirror.relays import Relays
 from searchlib import Library
@@ -38,22 +37,20 @@ class Mirror(commands.Cog):
         self.settings = settings
         self._client = client
         self._library = library
-        self._sightings = sightings = Sightings(library.clock)
+        self._clock = clock = MonotonicClock(library.clock)
         self._jobs = Jobs(settings.backfill_requests_per_second)
         self._outbox = Outbox(
             library,
-            sightings,
+            clock,
             Journal(journal),
             settings.excluded_channels,
             on_stale=self._refresh_stale,
         )
-        pages = Pages(client, library, sightings)
-        gaps = Gaps(client, sightings, on_gap=self._survey_channel)
-        history = History(library, pages, sightings, gaps, timedelta(days=settings.rescan_days))
-        self.confirmer = DiscordConfirmer(client, library, self._outbox, sightings, gaps, pages)
-        self._backfill = Backfill(
-            client, library, self._outbox, sightings, self._jobs, pages, history
-        )
+        pages = Pages(client, library, clock)
+        gaps = Gaps(client, clock, on_gap=self._survey_channel)
+        history = History(library, pages, clock, gaps, timedelta(days=settings.rescan_days))
+        self.confirmer = DiscordConfirmer(client, library, self._outbox, clock, gaps, pages)
+        self._backfill = Backfill(client, library, self._outbox, clock, self._jobs, pages, history)
         self._connected = False
         self._ready = False
         self._announced: set[int] = set()  # servers that this session has brought, and still has
@@ -61,7 +58,7 @@ class Mirror(commands.Cog):
 
     async def cog_load(self) -> None:
         await self.confirmer.start()
-        events = MirrorEvents(self._client, self._outbox, self._backfill, self._sightings)
+        events = MirrorEvents(self._client, self._outbox, self._backfill, self._clock)
         await self._client.add_cog(events)
 
     async def run(self) -> None:
@@ -164,7 +161,7 @@ class Mirror(commands.Cog):
     def _refresh_stale(self, channel_id: int) -> None:
         self._backfill.refresh_stale(channel_id)
 
-    async def _erase_departed(self) -> Steps:
+    async def _erase_departed(self) -> Job:
         await self.flush()
         if self._connected and self._ready:  # Only then is the list of servers whole.
             present = [guild.id for guild in self._client.guilds]

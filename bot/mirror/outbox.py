@@ -1,16 +1,21 @@
 """What the gateway has reported and Postgres does not have yet, written a batch at a time."""
 
 import asyncio
-from collections.abc import Callable, Collection, Iterable
+import os
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime
+from enum import StrEnum
+from itertools import islice
+from pathlib import Path
 from typing import TypeVar
 
 import structlog
 
 from bot.mirror.channels import Place, lineage, to_channel
-from bot.mirror.clock import Sightings
-from bot.mirror.journal import Change, Journal, Note
+from bot.mirror.clock import MonotonicClock
 from bot.mirror.relays import Relays
 from bot.mirror.stale import StaleMessages
 from searchlib import Author, Channel, Library, Message, Server, StoreError
@@ -18,6 +23,7 @@ from searchlib import Author, Channel, Library, Message, Server, StoreError
 log = structlog.get_logger(__name__)
 
 MAX_MESSAGES = 10_000  # held with their text; of any more, only the ids are kept
+_JOURNAL_BATCH = 10_000
 _GATHER_SECONDS = 0.05
 _RETRY_SECONDS = 1
 _OVERDUE_SECONDS = 0.5
@@ -25,6 +31,49 @@ _SHUTDOWN_SECONDS = 2
 
 K = TypeVar("K")
 V = TypeVar("V")
+
+
+class Change(StrEnum):
+    MESSAGE_DELETED = "message-deleted"
+    CHANNEL_DELETED = "channel-deleted"
+    MESSAGE_STALE = "message-stale"  # Discord must be asked for it again
+
+
+# An entry opens with a newline and ends in a mark, so one cut short by a crash spoils no other.
+_ENTRY = re.compile(rf"({'|'.join(Change)}) (\d+) (\d+);".encode())
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    change: Change
+    channel_id: int
+    message_id: int = 0
+
+
+class Journal:
+    """A file of the ids that could not be written to Postgres. It never holds text."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def append(self, notes: Iterable[Note]) -> None:
+        with open(self._path, "a", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            file.writelines(f"\n{n.change} {n.channel_id} {n.message_id};" for n in notes)
+            file.flush()
+            os.fsync(file.fileno())
+
+    def exists(self) -> bool:
+        return self._path.exists()
+
+    def replay(self) -> Iterator[list[Note]]:
+        """Yield the notes in batches, and remove the file once the last has been taken."""
+        if not self.exists():
+            return
+        with self._path.open("rb") as file:
+            while lines := list(islice(file, _JOURNAL_BATCH)):
+                entries = filter(None, map(_ENTRY.match, lines))
+                yield [Note(Change(e[1].decode()), int(e[2]), int(e[3])) for e in entries]
+        self._path.unlink()
 
 
 class Outbox:
@@ -38,13 +87,13 @@ class Outbox:
     def __init__(
         self,
         library: Library,
-        sightings: Sightings,
+        clock: MonotonicClock,
         journal: Journal,
         excluded: Iterable[int],
         on_stale: Callable[[int], None],
     ) -> None:
         self._library = library
-        self._sightings = sightings
+        self._clock = clock
         self._journal = journal
         self._on_stale = on_stale
         self._to_exclude = set(excluded)
@@ -58,7 +107,7 @@ class Outbox:
         self._writing = asyncio.Lock()
 
     def put_server(self, server_id: int, name: str) -> None:
-        self._servers[server_id] = Server(server_id, name, self._sightings.now())
+        self._servers[server_id] = Server(server_id, name, self._clock.now())
         self._known.add(server_id)
         self._waiting.set()
 
@@ -67,7 +116,7 @@ class Outbox:
             self.put_server(place.guild.id, place.guild.name)
         for each in lineage(place):
             if each is place or each.id not in self._known:
-                channel = to_channel(each, seen_at or self._sightings.now())
+                channel = to_channel(each, seen_at or self._clock.now())
                 if self._channels.get(each.id, channel).seen_at <= channel.seen_at:
                     self._channels[each.id] = channel
                 self._known.add(each.id)
@@ -85,11 +134,11 @@ class Outbox:
         self._waiting.set()
 
     def rename(self, server_id: int, author: Author) -> None:
-        self._names[server_id, author.id] = author, self._sightings.now()
+        self._names[server_id, author.id] = author, self._clock.now()
         self._waiting.set()
 
     def note(self, note: Note) -> None:
-        self._notes[note] = self._sightings.now()
+        self._notes[note] = self._clock.now()
         self._waiting.set()
 
     def concerns(self, message_ids: Iterable[int]) -> bool:
@@ -182,7 +231,7 @@ class Outbox:
         for channel_id in {n.channel_id for n in notes if n.change is Change.CHANNEL_DELETED}:
             await self._library.writer.delete_channel(channel_id)
         if stale := {n.message_id: n.channel_id for n in notes if n.change is Change.MESSAGE_STALE}:
-            await StaleMessages(self._library.database).note(stale, self._sightings.now())
+            await StaleMessages(self._library.database).note(stale, self._clock.now())
             for channel_id in set(stale.values()):
                 self._on_stale(channel_id)
 

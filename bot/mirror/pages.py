@@ -6,8 +6,9 @@ from datetime import datetime
 import discord
 import structlog
 
-from bot.mirror.clock import Sightings
-from bot.mirror.jobs import PASSING_FAILURES
+from bot.access.discord_api import UNKNOWN_MESSAGE
+from bot.mirror.clock import MonotonicClock
+from bot.mirror.jobs import TRANSIENT_FAILURES
 from bot.mirror.messages import read_files, storable, text_files, to_message
 from bot.mirror.relays import Relays
 from bot.mirror.stale import StaleMessages
@@ -17,13 +18,11 @@ from searchlib.records import LONG_AGO, MAX_ID
 log = structlog.get_logger(__name__)
 
 PAGE_SIZE = 100
-UNKNOWN_CHANNEL = 10003
-_UNKNOWN_MESSAGE = 10008
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
-    """A channel or thread with a history."""
+class ChannelRef:
+    """A channel or thread to be read by its id, since discord.py may not have it cached."""
 
     id: int
     server_id: int
@@ -31,7 +30,7 @@ class Source:
     cut_off: datetime = LONG_AGO  # when the bot last had no access to it
 
     @classmethod
-    def of(cls, place: discord.abc.GuildChannel | discord.Thread) -> "Source":
+    def of(cls, place: discord.abc.GuildChannel | discord.Thread) -> "ChannelRef":
         in_text = isinstance(place, discord.Thread) and not isinstance(
             place.parent, discord.ForumChannel
         )
@@ -48,62 +47,62 @@ class Page:
 
 
 class Pages:
-    def __init__(self, client: discord.Client, library: Library, sightings: Sightings) -> None:
+    def __init__(self, client: discord.Client, library: Library, clock: MonotonicClock) -> None:
         self._client = client
         self._database = library.database
         self._writer = library.writer
-        self._sightings = sightings
+        self._clock = clock
         self._relays = Relays(library)
         self._stale = StaleMessages(library.database)
 
     async def read(
-        self, source: Source, *, before: int | None = None, after: int | None = None
+        self, ref: ChannelRef, *, before: int | None = None, after: int | None = None
     ) -> Page:
         """Read the messages just before or just after an id, or else the newest."""
-        channel = self._client.get_partial_messageable(source.id, guild_id=source.server_id)
-        asked_at = self._sightings.now()
-        listed = await _list(channel, before, after)
+        messageable = self._client.get_partial_messageable(ref.id, guild_id=ref.server_id)
+        asked_at = self._clock.now()
+        listed = await _list(messageable, before, after)
         ends = len(listed) < PAGE_SIZE
         if ends:
             # All that is stored past the end will be erased for good, so that takes two answers.
             ids = [message.id for message in listed]
             past = (min(ids, default=before), None) if after is None else (None, max([after, *ids]))
-            if await self._stores_any(source, *past) and (more := await _list(channel, *past)):
+            if await self._stores_any(ref, *past) and (more := await _list(messageable, *past)):
                 listed, ends = listed + more, False
         page = _span([message.id for message in listed], before, after, ends)
-        await self._store(source, page, listed, asked_at)
+        await self._store(ref, page, listed, asked_at)
         return page
 
-    async def read_around(self, source: Source, message_id: int) -> Page:
+    async def read_around(self, ref: ChannelRef, message_id: int) -> Page:
         """Read a page that accounts for this id, with what comes before and after it."""
-        channel = self._client.get_partial_messageable(source.id, guild_id=source.server_id)
-        asked_at = self._sightings.now()
-        history = channel.history(limit=PAGE_SIZE, around=discord.Object(message_id))
+        messageable = self._client.get_partial_messageable(ref.id, guild_id=ref.server_id)
+        asked_at = self._clock.now()
+        history = messageable.history(limit=PAGE_SIZE, around=discord.Object(message_id))
         listed = [message async for message in history]
         ids = [message.id for message in listed]
         if not ids or not min(ids) <= message_id <= max(ids):
             # It is missing from one end of the channel, and such a page does not prove an end.
-            return await self.read(source, before=message_id + 1)
+            return await self.read(ref, before=message_id + 1)
         page = Page(min(ids), max(ids), max(ids))
-        await self._store(source, page, listed, asked_at)
+        await self._store(ref, page, listed, asked_at)
         return page
 
     async def _store(
-        self, source: Source, page: Page, listed: list[discord.Message], asked_at: datetime
+        self, ref: ChannelRef, page: Page, listed: list[discord.Message], asked_at: datetime
     ) -> None:
         kept = [message for message in listed if storable(message, self._client)]
         await self._put(kept, asked_at)
         present = [message.id for message in kept]
-        if source.started_from_message:
-            present.append(source.id)  # An export may file the starter under its thread.
+        if ref.started_from_message:
+            present.append(ref.id)  # An export may file the starter under its thread.
         # Like a new session, regaining access takes longer than a message takes to be listed.
-        settled = max(self._sightings.settled(asked_at), min(source.cut_off, asked_at))
-        await self._writer.delete_missing(source.id, page.first_id, page.last_id, present, settled)
-        await self._stale.clear(source.id, page.first_id, page.last_id, asked_at)
+        settled = max(self._clock.settled(asked_at), min(ref.cut_off, asked_at))
+        await self._writer.delete_missing(ref.id, page.first_id, page.last_id, present, settled)
+        await self._stale.clear(ref.id, page.first_id, page.last_id, asked_at)
 
-    async def _stores_any(self, source: Source, before: int | None, after: int | None) -> bool:
+    async def _stores_any(self, ref: ChannelRef, before: int | None, after: int | None) -> bool:
         sql = "SELECT FROM messages WHERE channel_id = %s AND id < %s AND id > %s LIMIT 1"
-        return bool(await self._database.execute(sql, (source.id, before or MAX_ID, after or 0)))
+        return bool(await self._database.execute(sql, (ref.id, before or MAX_ID, after or 0)))
 
     async def _put(self, messages: list[discord.Message], seen_at: datetime) -> None:
         """A message with files is only noted as seen, unless it needs downloading again."""
@@ -122,7 +121,7 @@ class Pages:
     async def _files(self, message: discord.Message, seen_at: datetime) -> dict[int, str]:
         try:
             return await read_files(message)
-        except PASSING_FAILURES as error:
+        except TRANSIENT_FAILURES as error:
             # One file must not hold up its channel. The next survey tries it again.
             log.warning("Cannot download a file", message=message.id, cause=type(error).__name__)
             await self._stale.note({message.id: message.channel.id}, seen_at)
@@ -158,5 +157,5 @@ async def _prove_access(channel: discord.PartialMessageable) -> None:
     try:
         await channel.fetch_message(channel.id)
     except discord.NotFound as error:
-        if error.code != _UNKNOWN_MESSAGE:
+        if error.code != UNKNOWN_MESSAGE:
             raise

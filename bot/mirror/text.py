@@ -1,12 +1,15 @@
-"""The searchable text of a message, composed from everything in it that carries words."""
+"""A message's searchable text and a webhook's author, the same from Discord and from exports."""
 
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from hashlib import blake2b
 
+from searchlib.records import Author
 from searchlib.text import spoilers
 
+_PERSONA_BIT = 1 << 62  # Discord's own ids stay below this until 2049.
 _TOKEN = re.compile(
     r"(?P<code>```.*?```|`[^`\n]+`)"
     r"|<@!?(?P<member>\d{1,20})>"
@@ -37,18 +40,20 @@ class Attachment:
 
 
 @dataclass(frozen=True, slots=True)
-class Carriers:
+class MessageParts:
+    """Everything in a message that carries words."""
+
     content: str = ""
     embeds: tuple[Embed, ...] = ()
     poll: tuple[str, ...] = ()  # the question, then its answers
     components: tuple[str, ...] = ()
     stickers: tuple[str, ...] = ()
     attachments: tuple[Attachment, ...] = ()
-    forwards: tuple["Carriers", ...] = ()
+    forwards: tuple["MessageParts", ...] = ()
 
 
-def compose_text(carriers: Carriers, names: Mapping[int, str]) -> str:
-    """Join the carriers into one text. `names` names the members and roles that it mentions.
+def compose_text(message: MessageParts, names: Mapping[int, str]) -> str:
+    """Join the parts into one text. `names` names the members and roles that it mentions.
 
     Channel mentions stay `<#id>`, since a channel's name may be hidden from a reader.
     """
@@ -63,7 +68,7 @@ def compose_text(carriers: Carriers, names: Mapping[int, str]) -> str:
             return f"{datetime.fromtimestamp(int(token['time']), UTC):%Y-%m-%d %H:%M} UTC"
         return token["code"] or token["emoji"] or token["command"]
 
-    def parts(source: Carriers) -> Iterator[str]:
+    def parts(source: MessageParts) -> Iterator[str]:
         yield _joined([_TOKEN.sub(readable, part).strip() for part in _written_parts(source)])
         for attachment in source.attachments:
             name = attachment.name
@@ -75,7 +80,7 @@ def compose_text(carriers: Carriers, names: Mapping[int, str]) -> str:
             yield "[forwarded from someone else]"
             yield from parts(forward)
 
-    return "\n".join(filter(None, map(str.strip, parts(carriers))))
+    return "\n".join(filter(None, map(str.strip, parts(message))))
 
 
 def _joined(parts: list[str]) -> str:
@@ -91,20 +96,26 @@ def _spoilers_in(text: str) -> list[str]:
     return [each.text for each in spoilers.read(text) if each.hidden]
 
 
-def _written_parts(carriers: Carriers) -> Iterator[str]:
-    yield carriers.content
-    for embed in carriers.embeds:
+def _written_parts(message: MessageParts) -> Iterator[str]:
+    yield message.content
+    for embed in message.embeds:
         if not embed.preview:
             yield from (embed.author, embed.title, embed.description)
             yield from (f"{name}: {value}" for name, value in embed.fields)
             yield embed.footer
         elif embed.title:
             # Discord covers the preview of a link that is in a spoiler.
-            hidden = any("://" in each for each in _spoilers_in(carriers.content))
+            hidden = any("://" in each for each in _spoilers_in(message.content))
             yield f"[link: {spoilers.covered(embed.title) if hidden else embed.title}]"
-    if carriers.poll:
-        question, *answers = carriers.poll
+    if message.poll:
+        question, *answers = message.poll
         yield f"[poll] {question}"
         yield from (f"- {answer}" for answer in answers)
-    yield from carriers.components
-    yield from (f"[sticker: {name}]" for name in carriers.stickers)
+    yield from message.components
+    yield from (f"[sticker: {name}]" for name in message.stickers)
+
+
+def persona(server_id: int, name: str) -> Author:
+    """One author for each name: a bridge speaks for many people, through a webhook per channel."""
+    digest = blake2b(f"{server_id} {name}".encode(errors="replace"), digest_size=7).digest()
+    return Author(_PERSONA_BIT | int.from_bytes(digest), name)

@@ -1,1 +1,4 @@
-"""The operator's backups and checks."""
+"""The operator's backups and checks.
+
+Only the command line imports it. It may import runtime, and whatever runtime may.
+"""

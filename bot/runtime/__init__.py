@@ -1,1 +1,4 @@
-"""Where the services are built and run."""
+"""Where the services are built and run, with their logs and metrics.
+
+It may import every package but cli, demo and ops.
+"""

@@ -18,7 +18,7 @@ from searchlib.metrics import Metrics
 Check = Callable[[], str | None]  # says what is not ready
 
 
-class Listener:
+class MetricsServer:
     def __init__(self, library: Library) -> None:
         self.metrics = Metrics(library)
         self.checks: list[Check] = [
@@ -67,8 +67,10 @@ class Listener:
 
 
 @asynccontextmanager
-async def open_listener(settings: ScalingSettings, library: Library) -> AsyncIterator[Listener]:
-    listener, host, port = Listener(library), settings.metrics_host, settings.metrics_port
+async def open_metrics_server(
+    settings: ScalingSettings, library: Library
+) -> AsyncIterator[MetricsServer]:
+    listener, host, port = MetricsServer(library), settings.metrics_host, settings.metrics_port
     app = web.Application()
     app.add_routes(listener.routes())
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import psycopg
 from pydantic import SecretStr
 
+from bot.config.environment import ENV_FILE
 from bot.config.settings import Settings
 from bot.errors import UserError
 from bot.runtime.broker import create_broker
@@ -21,7 +22,7 @@ from searchlib.embeddings.openai import OpenAIEmbedder
 from searchlib.store.database import CONNECT_SECONDS, translated
 
 if TYPE_CHECKING:
-    from bot.runtime.monitoring import Listener
+    from bot.runtime.monitoring import MetricsServer
     from bot.storage.postgres.server import EmbeddedPostgres
 
 
@@ -58,6 +59,18 @@ def has_store(settings: Settings) -> bool:
     except StoreError as error:
         raise _external_failure(error) from error
     return bool(found)
+
+
+def nothing_stored(settings: Settings) -> str:
+    place = "the database that DATABASE_URL names" if settings.database_url else settings.data_dir
+    text = (
+        f"Nothing is stored in {place} yet. Run `backscroll import PATH` or `backscroll run` first."
+    )
+    if not ENV_FILE.is_file():
+        text += (
+            f" There is no {ENV_FILE.absolute()}: if the bot has a .env, run this in its folder."
+        )
+    return text
 
 
 def _external_failure(error: StoreError) -> StoreError:
@@ -118,14 +131,16 @@ async def open_library_on(
 
 
 @asynccontextmanager
-async def listening(settings: Settings, library: Library) -> AsyncIterator["Listener | None"]:
+async def serve_metrics(
+    settings: Settings, library: Library
+) -> AsyncIterator["MetricsServer | None"]:
     """Serve health and metrics, if the settings name a port."""
     if not settings.metrics_port:
         yield None
         return
-    from bot.runtime.monitoring import open_listener
+    from bot.runtime.monitoring import open_metrics_server
 
-    async with open_listener(settings, library) as listener:
+    async with open_metrics_server(settings, library) as listener:
         yield listener
 
 

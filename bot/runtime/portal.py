@@ -50,7 +50,7 @@ def invite_link(application_id: int) -> str:
 
 
 @contextmanager
-def explained() -> Iterator[None]:
+def explain_connection_errors() -> Iterator[None]:
     """Turn a failure to connect into its remedy."""
     try:
         yield

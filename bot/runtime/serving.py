@@ -12,8 +12,8 @@ from bot.errors import UserError
 from bot.ops.backup.restore import drop_abandoned_staging
 from bot.runtime.client import Client, create_client
 from bot.runtime.memory import freeze_start_up
-from bot.runtime.opening import Postgres, listening, open_library_on
-from bot.runtime.portal import explained
+from bot.runtime.opening import Postgres, open_library_on, serve_metrics
+from bot.runtime.portal import explain_connection_errors
 from bot.runtime.supervision import first_of, signalled, supervise
 from searchlib import Database, StoreError
 
@@ -39,7 +39,7 @@ async def _serve(
 ) -> None:
     async with (
         open_library_on(postgres, settings) as library,
-        listening(settings, library) as listener,
+        serve_metrics(settings, library) as listener,
         open_assistant(settings, library) as assistant,
     ):
         if listener:
@@ -50,7 +50,7 @@ async def _serve(
         freeze_start_up()
         while True:
             async with await create_client(settings, library, assistant) as client:
-                with explained():
+                with explain_connection_errors():
                     await client.login(token)
                     assert client.application_id is not None
                     logged_in(client.application_id)

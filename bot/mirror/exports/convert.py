@@ -3,8 +3,7 @@
 from datetime import datetime, timedelta
 
 from bot.mirror.exports import schema
-from bot.mirror.text import Attachment, Carriers, Embed, compose_text
-from bot.mirror.webhooks import persona
+from bot.mirror.text import Attachment, Embed, MessageParts, compose_text, persona
 from searchlib.records import LONG_AGO, Author, Channel, ChannelKind, Message
 
 # The exporter writes Discord's number for any kind that it has no name for yet.
@@ -74,7 +73,7 @@ def to_message(source: schema.Message, channel: Channel, seen_at: datetime) -> M
     }
     names |= {user.id: user.nickname or user.name for user in mentioned}
     forward = source.forwarded_message
-    text = compose_text(_carriers(source, forward), names)
+    text = compose_text(_parts(source, forward), names)
     # An edit that left nothing must still replace the words in an earlier export.
     if not text and not source.timestamp_edited:
         return "no text"
@@ -109,16 +108,16 @@ def _second_hand(seen_at: datetime, divisor: int) -> datetime:
     return LONG_AGO + (seen_at - LONG_AGO) / divisor
 
 
-def _carriers(body: schema.Body, forward: schema.Body | None = None) -> Carriers:
+def _parts(body: schema.Body, forward: schema.Body | None = None) -> MessageParts:
     content = body.content or ""
     if not (body.embeds or body.stickers or body.attachments or forward):
-        return Carriers(content)  # nearly every message, so worth a short cut
-    return Carriers(
+        return MessageParts(content)  # nearly every message, so worth a short cut
+    return MessageParts(
         content,
         embeds=tuple(_embed(embed, content) for embed in body.embeds or ()),
         stickers=tuple(sticker.name for sticker in body.stickers or () if sticker.name),
         attachments=tuple(Attachment(file.file_name or "") for file in body.attachments or ()),
-        forwards=(_carriers(forward),) if forward else (),
+        forwards=(_parts(forward),) if forward else (),
     )
 
 

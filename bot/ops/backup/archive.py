@@ -15,7 +15,7 @@ import structlog
 from pydantic import BaseModel, ValidationError
 
 from bot.errors import UserError
-from bot.ops.backup.drafts import publish, remove_abandoned, unnamed_file
+from bot.ops.backup.atomic_file import publish, remove_abandoned, unnamed_file
 from bot.plurals import count
 from searchlib.store.database import CONNECT_SECONDS, translated
 from searchlib.store.migrate import MIGRATIONS, revisions

@@ -2,13 +2,14 @@
 
 import fcntl
 import os
+import pwd
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +20,6 @@ from psycopg import pq
 
 from bot.errors import UserError
 from bot.storage.postgres import keeper
-from bot.storage.postgres.account import hand_over, run_in_cluster
 from bot.storage.postgres.keeper import CLUSTER, KEEPER_LOCK, POLL_SECONDS, SERVER_LOCK, USERS_LOCK
 from bot.storage.postgres.locks import exclusive, try_exclusive
 from bot.storage.postgres.programs import install_programs
@@ -29,6 +29,9 @@ _SOCKET = ".s.PGSQL.5432"
 # A socket's whole path has 103 bytes at most, and libpq splits a host at commas.
 _USABLE_AS_HOST = re.compile(r"[\w/. -]{1,88}", re.ASCII)
 _IN_BACKGROUND = ("/bin/sh", "-c", '"$@" &', "sh")
+# As root, a program enters the cluster before it gives up its rights, and then names it by this
+# link. So no folder above the cluster need be open to the unprivileged account.
+_WORKING_FOLDER = "/proc/self/cwd"
 
 _INITDB = (
     "--username=backscroll",
@@ -119,13 +122,13 @@ class EmbeddedPostgres:
         with (self.folder / "log").open("wb") as log:
             if not cluster.exists():
                 self._create(cluster, log, lock)
-            hand_over(cluster)
+            _hand_over(cluster)
             cluster.chmod(0o700)
             # The lock was free, so these are stale even if another process now has their pid.
             for name in ("postmaster.pid", f"{_SOCKET}.lock"):
                 (cluster / name).unlink(missing_ok=True)
             options = [f"--{name}={value}" for name, value in self.settings.items()]
-            run_in_cluster(
+            _run_in_cluster(
                 cluster, [*_IN_BACKGROUND, self.programs / "postgres", *options], log, lock
             )
 
@@ -133,9 +136,9 @@ class EmbeddedPostgres:
         draft = cluster.with_suffix(".new")
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(mode=0o700)
-        hand_over(draft)
+        _hand_over(draft)
         no_sync = ["--no-sync"] if self.settings.get("fsync") == "off" else []
-        if run_in_cluster(draft, [self.programs / "initdb", *_INITDB, *no_sync], log, lock):
+        if _run_in_cluster(draft, [self.programs / "initdb", *_INITDB, *no_sync], log, lock):
             raise self._failure("create its database")
         draft.rename(cluster)
 
@@ -171,3 +174,35 @@ def embedded_postgres(
         finally:
             if try_exclusive(users):
                 keeper.stop_server(folder)
+
+
+def _hand_over(cluster: Path) -> None:
+    """Give a cluster that root made, or copied, to the account that will run it."""
+    if os.geteuid() != 0 or cluster.stat().st_uid != 0:
+        return
+    if not Path(_WORKING_FOLDER).exists():
+        raise UserError("Postgres cannot run as root here. Run Backscroll as an ordinary user.")
+    account = pwd.getpwnam("nobody")
+    for path in (*cluster.rglob("*"), cluster):
+        os.chown(path, account.pw_uid, account.pw_gid, follow_symlinks=False)
+
+
+def _run_in_cluster(
+    cluster: Path, command: Sequence[str | Path], log: BinaryIO, keep_open: BinaryIO
+) -> int:
+    """Run `command` as the cluster's owner and return its exit status."""
+    as_root = os.geteuid() == 0
+    owner = cluster.stat()
+    return subprocess.call(
+        command,
+        cwd=cluster,
+        env={"PGDATA": _WORKING_FOLDER if as_root else str(cluster), "PATH": os.defpath},
+        user=owner.st_uid if as_root else None,
+        group=owner.st_gid if as_root else None,
+        extra_groups=[] if as_root else None,
+        stdin=subprocess.DEVNULL,
+        stdout=log,
+        stderr=log,
+        pass_fds=[keep_open.fileno()],
+        start_new_session=True,  # Ctrl-C in one command must not stop a shared server.
+    )

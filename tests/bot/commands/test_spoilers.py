@@ -12,7 +12,7 @@ from bot.assistant.summaries.material import Notes, write
 from bot.assistant.summaries.notes import arrange, read_notes
 from bot.commands.search_render import pages
 from bot.mirror.messages import _component_texts
-from bot.mirror.text import Attachment, Carriers, Embed, compose_text
+from bot.mirror.text import Attachment, Embed, MessageParts, compose_text
 from bot.posting.delivery import echoed, framed
 from bot.posting.markup import escape, highlight
 from bot.posting.render import parts
@@ -109,11 +109,11 @@ def test_an_echoed_question_is_covered_where_it_is_cut():
 @pytest.mark.parametrize(
     ("carriers", "hidden"),
     [
-        (Carriers(attachments=(Attachment("SPOILER_a.txt", "", "he\ndies"),)), "he\ndies"),
-        (Carriers(attachments=(Attachment("a.png", "he dies", spoiler=True),)), "he dies"),
-        (Carriers("a || b", embeds=(Embed(description="||he dies||"),)), "he dies"),
-        (Carriers("a || b", forwards=(Carriers("||he dies||"),)), "he dies"),
-        (Carriers("||http://a.b||", (Embed("He dies", preview=True),)), "http://a.bHe dies"),
+        (MessageParts(attachments=(Attachment("SPOILER_a.txt", "", "he\ndies"),)), "he\ndies"),
+        (MessageParts(attachments=(Attachment("a.png", "he dies", spoiler=True),)), "he dies"),
+        (MessageParts("a || b", embeds=(Embed(description="||he dies||"),)), "he dies"),
+        (MessageParts("a || b", forwards=(MessageParts("||he dies||"),)), "he dies"),
+        (MessageParts("||http://a.b||", (Embed("He dies", preview=True),)), "http://a.bHe dies"),
     ],
 )
 def test_what_discord_covers_besides_the_content_is_covered(carriers, hidden):

@@ -3,7 +3,7 @@ from contextlib import asynccontextmanager, suppress
 import psycopg
 import pytest
 
-from bot.mirror.journal import Change, Journal, Note
+from bot.mirror.outbox import Change, Journal, Note
 from searchlib import StoreError
 from tests.fakes.discord_loopback import until
 

@@ -2,7 +2,7 @@ import pytest
 from pydantic import ValidationError
 
 from bot.config.settings import MirrorSettings
-from bot.mirror.text import Attachment, Carriers, compose_text
+from bot.mirror.text import Attachment, MessageParts, compose_text
 
 
 @pytest.mark.parametrize(
@@ -18,12 +18,12 @@ from bot.mirror.text import Attachment, Carriers, compose_text
     ],
 )
 def test_tokens_read_as_they_do_in_discord(written, stored):
-    assert compose_text(Carriers(written), {1: "Ana", 2: "mods"}) == stored
+    assert compose_text(MessageParts(written), {1: "Ana", 2: "mods"}) == stored
 
 
 def test_a_files_contents_are_not_taken_for_mentions():
-    carriers = Carriers(attachments=(Attachment("a.log", text="<@1>"),))
-    assert compose_text(carriers, {1: "Ana"}) == "[file: a.log]\n<@1>"
+    message_parts = MessageParts(attachments=(Attachment("a.log", text="<@1>"),))
+    assert compose_text(message_parts, {1: "Ana"}) == "[file: a.log]\n<@1>"
 
 
 @pytest.mark.parametrize("template", ["{},{}", " {} , {}, ", "<#{}> <#{}>", '["{}", "{}"]'])

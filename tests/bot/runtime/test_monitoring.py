@@ -12,7 +12,7 @@ from bot.assistant.budget import Payer
 from bot.assistant.loop import open_assistant
 from bot.config.settings import Settings
 from bot.errors import UserError
-from bot.runtime.opening import listening
+from bot.runtime.opening import serve_metrics
 from searchlib import EmbeddingError, open_library
 from searchlib.index import builder
 from searchlib.remote import retries
@@ -40,7 +40,7 @@ async def chat(database_url, tmp_path):
 
 @pytest.fixture
 async def listener(settings, chat):
-    async with listening(settings, chat.library) as listener:
+    async with serve_metrics(settings, chat.library) as listener:
         yield listener
 
 
@@ -73,7 +73,7 @@ async def test_alive_at_once_and_ready_with_an_index_and_postgres(settings, chat
 
 async def test_a_port_in_use_is_named(settings, chat, listener):
     with pytest.raises(UserError, match=r"already in use\. Change METRICS_HOST or METRICS_PORT"):
-        async with listening(settings, chat.library):
+        async with serve_metrics(settings, chat.library):
             pass
 
 

@@ -7,7 +7,7 @@ import pytest
 from bot.mirror.exports import stream
 from bot.mirror.exports.files import ExportError, ExportFile
 from bot.mirror.exports.reader import open_export, read_messages
-from bot.mirror.webhooks import persona
+from bot.mirror.text import persona
 from searchlib import Author, ChannelKind, Message
 from tests.fakes.exports import (
     GENERAL,

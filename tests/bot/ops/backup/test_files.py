@@ -111,7 +111,7 @@ async def test_an_interrupted_backup_leaves_no_copy_for_good(
 
 async def test_linux_names_the_finished_file_without_a_copy(nightly, database_url, monkeypatch):
     if hasattr(os, "O_TMPFILE"):
-        monkeypatch.delattr("bot.ops.backup.drafts._copy")
+        monkeypatch.delattr("bot.ops.backup.atomic_file._copy")
     write_backup(database_url, nightly, quiet)
     assert held(nightly.parent) == [3]
 

@@ -9,8 +9,7 @@ import discord
 import pytest
 import yarl
 
-from bot.ops.doctor.examination import examine
-from bot.ops.doctor.storage import MB, check_disk
+from bot.ops.doctor import MB, check_disk, examine
 from searchlib import Server
 from tests.fakes.chat import Calls, Error
 from tests.fakes.discord_loopback import TOKEN, LoopbackDiscord
