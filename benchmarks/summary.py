@@ -19,14 +19,13 @@ from pathlib import Path
 
 from benchmarks.stand_in import NOTE, stand_in
 from bot.assistant.budget import Payer
-from bot.assistant.loop import open_assistant
 from bot.assistant.summaries.brief import Brief
-from bot.assistant.summaries.summariser import Summariser
 from bot.config.settings import Settings
 from bot.errors import UserError
 from bot.mirror.exports.loader import Loader
 from bot.options.times import Period
 from bot.runtime.opening import open_app
+from bot.runtime.services import Services, open_assistant
 from searchlib import system_clock
 from tests.fakes.gemini import FakeGemini
 
@@ -59,7 +58,7 @@ async def timed(label, library, settings, model, brief):
     model.requests.clear()
     async with open_assistant(settings, library) as assistant:
         began = time.perf_counter()
-        summary = await Summariser(library, assistant).summarise(
+        summary = await Services(settings, library, assistant).summariser.summarise(
             brief, library.reader.everything, Payer(None)
         )
         seconds = time.perf_counter() - began

@@ -154,6 +154,9 @@ class Gate:
         return doubts
 
 
+NewGate = Callable[..., Gate]  # makes one for a request, with another patience if given
+
+
 class _GatedReader(Reader):
     """Every read that returns a message's text, or a channel's name or topic."""
 

@@ -1,10 +1,10 @@
-"""From a question to checked, cited lines. The slash command and the command line both end here."""
+"""From a question to checked, cited lines."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from zoneinfo import ZoneInfo
 
-from bot.access.gate import Confirmer, Gate
+from bot.access.gate import Gate, NewGate
 from bot.assistant import prompts
 from bot.assistant.basis import Basis, basis_of, stands, verify
 from bot.assistant.budget import Payer
@@ -15,7 +15,8 @@ from bot.assistant.lines import Kind, Line, source_ids
 from bot.assistant.loop import Assistant, Progress
 from bot.assistant.models.chat import Failure, NoAnswerError, SourcesChangedError
 from bot.assistant.question import Exchange, Question, Response
-from searchlib import Library, Result, Scope
+from bot.storage.zones import Zones
+from searchlib import Result, Scope
 from searchlib.text.references import linked_messages
 from tools.loading import loading_note
 from tools.profiles import QUESTION
@@ -30,12 +31,10 @@ _OPENING_PARTS = 6  # references, earlier turns and their sources each get this 
 
 
 class Answerer:
-    def __init__(
-        self, library: Library, assistant: Assistant, confirmer: Confirmer | None = None
-    ) -> None:
-        self.library = library
-        self.assistant = assistant
-        self._confirmer = confirmer
+    def __init__(self, assistant: Assistant, zones: Zones, new_gate: NewGate) -> None:
+        self._assistant = assistant
+        self._zones = zones
+        self._new_gate = new_gate
 
     async def answer(
         self,
@@ -49,7 +48,7 @@ class Answerer:
         `scopes` is called before the work, during it and after it, since access can change.
         `history` is the conversation so far, oldest first; what no longer stands is left out.
         """
-        gate = Gate(self.library, self._confirmer)
+        gate = self._new_gate()
         for attempt in range(1, _ATTEMPTS + 1):
             scope = await scopes()
             earlier = [each for each in history if await stands(gate, scope, each.basis)]
@@ -77,10 +76,10 @@ class Answerer:
         earlier: Sequence[Exchange],
         progress: Progress | None,
     ) -> Response:
-        if not self.assistant.available:
+        if not self._assistant.available:
             raise NoAnswerError(Failure.NO_MODEL)
         sources, inherited = Sources(), Basis()
-        zone = await self.assistant.zones.of(question.server_id)
+        zone = await self._zones.of(question.server_id)
         for exchange in earlier:
             inherited |= exchange.basis
         basis = inherited
@@ -103,7 +102,7 @@ class Answerer:
             if progress:
                 await progress(cover_progress(activity, sources))
 
-        completion = await self.assistant.run(
+        completion = await self._assistant.run(
             prompts.QUESTION,
             await self._opening(gate, question, scope, earlier, sources, zone),
             Payer(question.server_id),
@@ -140,7 +139,7 @@ class Answerer:
         scope, sources = await scopes(), Sources()
         texts = [question.text, *(exchange.question for exchange in earlier[-1:])]
         texts += (message.text for message in await _references(gate, question, scope))
-        zone = await self.assistant.zones.of(question.server_id)
+        zone = await self._zones.of(question.server_id)
         lines = await matching_conversations(
             gate, scope, texts, failure, sources, zone, question.message_id
         )
@@ -161,8 +160,8 @@ class Answerer:
         zone: ZoneInfo,
     ) -> str:
         """Write what the model knows before it calls a tool."""
-        room = self.assistant.context_chars // _OPENING_PARTS
-        now = self.library.clock().astimezone(zone)
+        room = self._assistant.context_chars // _OPENING_PARTS
+        now = gate.library.clock().astimezone(zone)
         facts = [
             f"Now: {now:%A %Y-%m-%d %H:%M}. All times are in the server's zone, {zone.key}.",
             f"Asker: {one_line(question.asker)}"

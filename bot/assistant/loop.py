@@ -1,8 +1,7 @@
 """The tool loop: bounded in rounds, tokens and time, and ending in a request for the answer."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from time import monotonic
 
@@ -13,8 +12,6 @@ from bot.assistant.models.chat import Call, ChatModel, Failure, NoAnswerError, P
 from bot.assistant.models.requests import CHARS_PER_TOKEN, Guard, Requests, Watcher
 from bot.assistant.prompts import ANSWER_NOW
 from bot.config.assistant import AssistantSettings
-from bot.storage.zones import Zones
-from searchlib import Library
 from tools.definition import Declaration, Output
 from tools.toolbox import Toolbox
 
@@ -39,10 +36,9 @@ class Completion:
 
 class Assistant:
     def __init__(
-        self, models: Sequence[ChatModel], library: Library, settings: AssistantSettings
+        self, models: Sequence[ChatModel], budget: Budget, settings: AssistantSettings
     ) -> None:
-        self.budget = Budget(library, settings)
-        self.zones = Zones(library.database, settings.zone)
+        self.budget = budget
         self._models = models
         self._requests = Requests(self.budget, settings.chat_timeout_seconds)
         self.available = bool(models)
@@ -161,28 +157,3 @@ async def _run_calls(toolbox: Toolbox, calls: Sequence[Call], room: int) -> tupl
     )
     surplus = Output(f"Not run: at most {MAX_CALLS} calls at once.", error=True)
     return (*outputs, *[surplus] * (len(calls) - len(run)))
-
-
-@asynccontextmanager
-async def open_assistant(settings: AssistantSettings, library: Library) -> AsyncIterator[Assistant]:
-    async with AsyncExitStack() as stack:
-        models = [_model(settings, name) for name in settings.chat_models]
-        for model in models:
-            stack.push_async_callback(model.close)
-        yield Assistant(models, library, settings)
-
-
-def _model(settings: AssistantSettings, name: str) -> ChatModel:
-    # Each SDK takes about a second to import, so only the one in use is.
-    if settings.chat_provider == "gemini" and settings.gemini_api_key:
-        from bot.assistant.models.gemini import GeminiModel
-
-        key = settings.gemini_api_key.get_secret_value()
-        return GeminiModel(name, key, settings.gemini_base_url, settings.gemini_api_version)
-
-    from bot.assistant.models.openai import OpenAIModel
-
-    secret = settings.openai_api_key
-    return OpenAIModel(
-        name, secret.get_secret_value() if secret else None, settings.openai_base_url
-    )

@@ -6,9 +6,7 @@ from typing import Annotated
 
 import typer
 
-from bot.assistant.answerer import Answerer
 from bot.assistant.lines import Cited, Kind, fill_marks
-from bot.assistant.loop import open_assistant
 from bot.assistant.models.chat import Failure
 from bot.assistant.question import Question, Response
 from bot.cli.stored import operator_scope, stored_scope
@@ -16,6 +14,7 @@ from bot.cli.terminal import say, warn
 from bot.config.environment import load_settings
 from bot.config.settings import Settings
 from bot.runtime.opening import open_app
+from bot.runtime.services import Services, open_assistant
 from tools.transcript import one_line
 
 _STYLES = {Kind.HEADING: "bold", Kind.NOTE: "dim", Kind.CAVEAT: "dim"}
@@ -38,9 +37,9 @@ async def _answer(settings: Settings, question: Question) -> Response:
     async with open_app(settings) as library, open_assistant(settings, library) as assistant:
         await stored_scope(library, settings)
         await library.sync()
-        return await Answerer(library, assistant).answer(
-            question, lambda: operator_scope(library, settings), progress=progress
-        )
+        asking = Services(settings, library, assistant).asking
+        answered = await asking.ask(question, lambda: operator_scope(library, settings), progress)
+        return answered.response
 
 
 def show_cited(cited: Cited, zone: tzinfo) -> None:
@@ -67,5 +66,5 @@ def show_cited(cited: Cited, zone: tzinfo) -> None:
         message = cited.sources[message_id]
         where = one_line(f"{message.author} in #{message.channel}")
         when = f"{message.sent_at.astimezone(zone):%Y-%m-%d %H:%M}"
-        flag = " (marked outdated)" * message.outdated
+        flag = " (marked outdated)" if message.outdated else ""
         say(f"[{number}] {where}, {when}{flag}  {message.link}", "dim")

@@ -2,14 +2,15 @@
 
 import asyncio
 import tempfile
+from datetime import tzinfo
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from bot.access.scopes import member_scope
-from bot.assistant.answerer import Answerer
-from bot.assistant.loop import open_assistant
+from bot.assistant.asking import Asking
 from bot.assistant.question import Question
 from bot.cli.ask import show_cited
 from bot.cli.terminal import progress, say, warn
@@ -18,6 +19,7 @@ from bot.config.settings import Settings
 from bot.demo.sample import Sample, load_sample
 from bot.errors import UserError
 from bot.runtime.opening import open_app
+from bot.runtime.services import Services, open_assistant
 from searchlib import EmbeddingError, Library, Scope
 
 
@@ -44,17 +46,17 @@ async def _show(settings: Settings, sample: Sample, asker: str, own: Question | 
     say("so the links lead nowhere. Everything below is worked out as you watch.")
     async with open_app(settings) as library, open_assistant(settings, library) as assistant:
         await _store(library, sample)
-        answerer = Answerer(library, assistant)
+        ask = partial(_ask, Services(settings, library, assistant).asking, sample, settings.zone)
         if own:
-            await _ask(answerer, sample, own)
+            await ask(own)
             return
         for text in sample.questions:
-            await _ask(answerer, sample, Question(text, asker))
+            await ask(Question(text, asker))
         _heading("One question, two members: each gets only what they could open in Discord")
         for name in sample.askers:
             say(f"{name} {_standing(sample, name)}.")
         for name in sample.askers:
-            await _ask(answerer, sample, Question(sample.contrast, name))
+            await ask(Question(sample.contrast, name))
 
     _heading("Next")
     say(f'Ask your own question:   backscroll demo "Can I bring my kids?" --as {asker}')
@@ -81,13 +83,12 @@ async def _store(library: Library, sample: Sample) -> None:
             warn(f"{error} The demo goes on by words alone.")
 
 
-async def _ask(answerer: Answerer, sample: Sample, question: Question) -> None:
+async def _ask(asking: Asking, sample: Sample, zone: tzinfo, question: Question) -> None:
     async def scope() -> Scope:
         return _scope(sample, question.asker)
 
     _heading(f"{question.asker} asks: {question.text}")
-    response = await answerer.answer(question, scope)
-    show_cited(response.cited, answerer.assistant.zones.default)
+    show_cited((await asking.ask(question, scope)).response.cited, zone)
 
 
 def _scope(sample: Sample, name: str) -> Scope:

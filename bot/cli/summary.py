@@ -6,9 +6,8 @@ from typing import Annotated
 import typer
 
 from bot.assistant.budget import Payer
-from bot.assistant.loop import open_assistant
 from bot.assistant.summaries.brief import Brief
-from bot.assistant.summaries.summariser import DEFAULT_PERIOD, Summariser
+from bot.assistant.summaries.summariser import DEFAULT_PERIOD
 from bot.cli.ask import show_cited
 from bot.cli.stored import operator_scope, stored_scope
 from bot.cli.terminal import warn
@@ -16,6 +15,7 @@ from bot.config.environment import load_settings
 from bot.config.settings import Settings
 from bot.options.names import find_channel
 from bot.runtime.opening import open_app
+from bot.runtime.services import Services, open_assistant
 from searchlib import Filters
 
 
@@ -42,7 +42,7 @@ async def _summarise(settings: Settings, channels: list[str], typed: str) -> Non
         open_app(settings, embeddings=written) as library,
         open_assistant(settings, library) as assistant,
     ):
-        summariser, reader = Summariser(library, assistant), library.reader
+        summariser, reader = Services(settings, library, assistant).summariser, library.reader
         period = await summariser.period(typed, None)
         scope = await stored_scope(library, settings)
         ids = frozenset([await find_channel(reader, scope, name) for name in channels]) or None

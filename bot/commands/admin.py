@@ -10,21 +10,20 @@ from discord.ext import commands
 
 from bot.access.control import AccessControl, asker_of
 from bot.access.mentions import MentionChannels
-from bot.assistant.loop import Assistant
+from bot.assistant.budget import Budget
 from bot.assistant.turns import Turns
 from bot.commands.admin_render import Overview, access_text, status_text
-from bot.commands.checks import require_admin
 from bot.commands.confirmation import Confirmation
-from bot.commands.schedule_options import complete_zone
+from bot.commands.options import Place, complete_zone, require_admin
 from bot.errors import UserError
 from bot.mirror.mirror import Mirror
 from bot.options.times import parse_zone
 from bot.posting.posts import Posts
 from bot.posting.replies import send_private
+from bot.storage.zones import Zones
 from searchlib import Library
 
 Switch = Literal["on", "off"]
-Place = AppCommandChannel | app_commands.AppCommandThread
 
 
 @app_commands.guild_only()
@@ -33,13 +32,26 @@ class AdminCommands(
     commands.GroupCog, group_name="admin", group_description="See and set what the bot reads"
 ):
     def __init__(
-        self, library: Library, access: AccessControl, mirror: Mirror, assistant: Assistant
+        self,
+        library: Library,
+        access: AccessControl,
+        mirror: Mirror,
+        budget: Budget,
+        zones: Zones,
+        turns: Turns,
+        posts: Posts,
+        mentions: MentionChannels,
+        model_name: str | None,
     ) -> None:
         self._library = library
         self._access = access
         self._mirror = mirror
-        self._assistant = assistant
-        self._mentions = MentionChannels(library.database)
+        self._budget = budget
+        self._zones = zones
+        self._turns = turns
+        self._posts = posts
+        self._mentions = mentions
+        self._model_name = model_name
 
     @app_commands.command(description="Show what a member, a role or a channel can draw on")
     @app_commands.describe(
@@ -84,8 +96,8 @@ class AdminCommands(
             store=await self._library.status(replace(report.scope, unconfirmed=True)),
             history=[each for each in history if each.channel_id in visible],
             embeddings_on=await self._library.rules.embeddings_on(guild.id),
-            model=self._assistant.model_name if self._assistant.available else None,
-            budget=await self._assistant.budget.describe(guild.id),
+            model=self._model_name,
+            budget=await self._budget.describe(guild.id),
             relays=await self._mirror.relays(guild.id),
             mention_channels=await self._mentions.among(visible),
             uncorrected=await self._uncorrected(interaction, guild.id),
@@ -94,7 +106,7 @@ class AdminCommands(
 
     async def _uncorrected(self, interaction: discord.Interaction, server_id: int) -> list[str]:
         """Links to the stale posts that the bot may not change, where this admin can read them."""
-        posts = await Posts(self._library).refused(server_id)
+        posts = await self._posts.refused(server_id)
         if not posts:
             return []
         report = await self._access.explain_bot(interaction, {p.channel_id for p in posts})
@@ -114,7 +126,7 @@ class AdminCommands(
         async def erase(press: discord.Interaction) -> str:
             require_admin(press)
             await self._library.rules.exclude(channel.id)
-            await Turns(self._library, self._mirror.confirmer).prune()
+            await self._turns.prune()
             return f"{channel.mention} is excluded, and what I had stored of it is erased."
 
         is_category = channel.type is discord.ChannelType.category
@@ -195,12 +207,12 @@ class AdminCommands(
     @app_commands.describe(zone="Such as Europe/Berlin")
     @app_commands.autocomplete(zone=complete_zone)
     async def timezone(self, interaction: discord.Interaction, zone: str | None = None) -> None:
-        guild, zones = await _begin(interaction), self._assistant.zones
+        guild = await _begin(interaction)
         if zone:
-            await zones.set(guild.id, parse_zone(zone))
+            await self._zones.set(guild.id, parse_zone(zone))
         await send_private(
             interaction,
-            f"This server's time zone is `{(await zones.of(guild.id)).key}`. "
+            f"This server's time zone is `{(await self._zones.of(guild.id)).key}`. "
             "Schedules and digests keep the zone that they were set up with.",
         )
 

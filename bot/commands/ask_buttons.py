@@ -8,6 +8,7 @@ from uuid import UUID
 
 import discord
 
+from bot.assistant.asking import Answered
 from bot.assistant.question import MAX_QUESTION_CHARS
 from bot.assistant.turns import Turn
 from bot.commands.errors import report_error
@@ -41,7 +42,10 @@ def clicked(interaction: discord.Interaction) -> Click | None:
     return Click(Action[match[1]], UUID(match[2]), int(match[3])) if match else None
 
 
-def answer_buttons(turn: Turn) -> discord.ui.View:
+def answer_buttons(answered: Answered) -> discord.ui.View:
+    turn = answered.turn
+    if turn.public and not answered.kept:
+        return buttons(turn, Action.DELETE)
     if turn.public:
         return buttons(turn, Action.FOLLOW_UP, Action.IN_PRIVATE, Action.DELETE)
     return buttons(turn, Action.FOLLOW_UP, Action.SHARE)

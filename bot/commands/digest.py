@@ -7,10 +7,12 @@ from discord import app_commands
 from discord.ext import commands
 
 from bot.access.control import AccessControl, asker_of
+from bot.access.gate import NewGate
+from bot.assistant.budget import Budget
 from bot.assistant.summaries.brief import Brief
-from bot.assistant.summaries.summariser import DEFAULT_PERIOD
+from bot.assistant.summaries.summariser import DEFAULT_PERIOD, Summariser
 from bot.commands.admin_render import channel_list
-from bot.commands.schedule_options import (
+from bot.commands.options import (
     DESCRIPTIONS,
     WEEKDAYS,
     Repeat,
@@ -18,7 +20,7 @@ from bot.commands.schedule_options import (
     timetable_from,
     when,
 )
-from bot.commands.summary import READING, show_summary
+from bot.commands.summary import READING, SummaryReplies
 from bot.errors import UserError
 from bot.options.channels import find_channels
 from bot.posting.delivery import progress_in
@@ -26,7 +28,9 @@ from bot.posting.markup import escape_name
 from bot.posting.replies import Reply, post
 from bot.schedules.recipients import UnreachableError, is_unreachable
 from bot.schedules.scheduler import Scheduler
-from bot.schedules.store import Schedule
+from bot.schedules.store import Schedule, ScheduleStore
+from bot.storage.zones import Zones
+from searchlib import Clock
 from searchlib.text.references import storable
 
 MAX_TOPICS = 10
@@ -38,10 +42,27 @@ PREVIEW = "Your digest is off, so this is a sample. Use /digest on to get one by
 class DigestCommands(
     commands.GroupCog, group_name="digest", group_description="Your own summary by direct message"
 ):
-    def __init__(self, scheduler: Scheduler, access: AccessControl) -> None:
+    def __init__(
+        self,
+        scheduler: Scheduler,
+        store: ScheduleStore,
+        summariser: Summariser,
+        replies: SummaryReplies,
+        access: AccessControl,
+        budget: Budget,
+        zones: Zones,
+        new_gate: NewGate,
+        clock: Clock,
+    ) -> None:
         self._scheduler = scheduler
-        self._summariser = scheduler.summariser
+        self._store = store
+        self._summariser = summariser
+        self._replies = replies
         self._access = access
+        self._budget = budget
+        self._zones = zones
+        self._new_gate = new_gate
+        self._clock = clock
 
     @app_commands.command(description="Get a digest by direct message, or replace its settings")
     @app_commands.describe(
@@ -61,27 +82,26 @@ class DigestCommands(
         repeat: Repeat | None = None,
         weekday: int | None = None,
     ) -> None:
-        library = self._summariser.library
         subjects = _topics(topics or "")
         reply = await Reply.begin(interaction)
         guild = asker_of(interaction).guild
         server_id, member_id = guild.id, interaction.user.id
-        zone = await self._summariser.assistant.zones.of(server_id)
+        zone = await self._zones.of(server_id)
         timetable = timetable_from(zone, repeat, time, weekday, timezone)
         scope = await self._access.dm_scope(server_id, member_id)
         digest = Schedule(
             server_id,
             timetable,
-            timetable.after(library.clock()),
+            timetable.after(self._clock()),
             member_id=member_id,
-            source_ids=await find_channels(self._summariser.gate().reader, scope, guild, channels),
+            source_ids=await find_channels(self._new_gate().reader, scope, guild, channels),
             topics=subjects,
         )
-        if await self._scheduler.store.digest(server_id, member_id) is None:
+        if await self._store.digest(server_id, member_id) is None:
             # Turning it off and on again would otherwise be a way round the limit.
-            await self._summariser.assistant.budget.admit(server_id, member_id)
+            await self._budget.admit(server_id, member_id)
             await self._greet(digest)
-        await self._scheduler.store.set_digest(digest)
+        await self._store.set_digest(digest)
         await reply.finish(_describe(digest))
 
     @app_commands.command(description="Stop your digest")
@@ -94,13 +114,13 @@ class DigestCommands(
     async def now(self, interaction: discord.Interaction) -> None:
         reply = await Reply.begin(interaction, READING)
         server_id, member_id = interaction.guild_id or 0, interaction.user.id
-        digest = await self._scheduler.store.digest(server_id, member_id)
+        digest = await self._store.digest(server_id, member_id)
         if digest is None:
             period = await self._summariser.period(DEFAULT_PERIOD, server_id)
             brief = Brief("Your digest", period, None, member_id)
-            await show_summary(reply, self._summariser, self._access, brief, [PREVIEW])
+            await self._replies.send(reply, brief, [PREVIEW])
             return
-        await self._summariser.assistant.budget.admit(server_id, member_id)
+        await self._budget.admit(server_id, member_id)
         if await self._scheduler.send_now(digest, progress_in(reply)):
             await reply.finish("I have sent your digest by direct message.")
         else:

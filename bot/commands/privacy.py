@@ -16,6 +16,7 @@ from bot.plurals import count
 from bot.posting.markup import escape_name
 from bot.posting.replies import send_private
 from bot.schedules.scheduler import Scheduler
+from bot.schedules.store import ScheduleStore
 from searchlib import Library
 
 MAX_NAMES = 10
@@ -42,10 +43,18 @@ _WARNING = (
 
 class PrivacyCommands(commands.Cog):
     def __init__(
-        self, library: Library, mirror: Mirror, scheduler: Scheduler, model_name: str | None
+        self,
+        library: Library,
+        mirror: Mirror,
+        turns: Turns,
+        schedules: ScheduleStore,
+        scheduler: Scheduler,
+        model_name: str | None,
     ) -> None:
         self._library = library
         self._mirror = mirror
+        self._turns = turns
+        self._schedules = schedules
         self._scheduler = scheduler
         self._model_name = model_name
         self._opted_in_at: dict[tuple[int, int], datetime] = {}
@@ -73,9 +82,8 @@ class PrivacyCommands(commands.Cog):
     async def erase(self, interaction: discord.Interaction) -> str:
         server_id, member_id = _who(interaction)
         erased = await self._library.rules.opt_out(server_id, member_id)
-        turns = Turns(self._library, self._mirror.confirmer)
-        await turns.forget(server_id, member_id)
-        await turns.prune()  # other people's answers that cite the erased messages
+        await self._turns.forget(server_id, member_id)
+        await self._turns.prune()  # other people's answers that cite the erased messages
         await self._scheduler.forget_member(server_id, member_id)
         return (
             f"I erased {count(erased, 'message')} of yours, with your questions and your digest, "
@@ -105,7 +113,7 @@ class PrivacyCommands(commands.Cog):
             lines.append(f"- Your id and names: {', '.join(shown)}")
         if questions:
             lines.append(f"- {count(questions, 'question')} with my answers, kept for 24 hours")
-        if await self._scheduler.store.digest(server_id, member_id):
+        if await self._schedules.digest(server_id, member_id):
             lines.append("- Your digest's time, channels and topics")
         return lines or ["- No messages, questions or digest"]
 

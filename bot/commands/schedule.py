@@ -8,16 +8,18 @@ from discord.ext import commands
 
 from bot.access.control import AccessControl, asker_of
 from bot.access.errors import CannotPostError
+from bot.access.gate import NewGate
 from bot.access.scopes import Report
 from bot.access.snapshot import with_categories
-from bot.commands.admin import Place
+from bot.assistant.budget import Budget
 from bot.commands.admin_render import channel_list, reasons
-from bot.commands.checks import require_admin
-from bot.commands.schedule_options import (
+from bot.commands.options import (
     DESCRIPTIONS,
     WEEKDAYS,
+    Place,
     Repeat,
     complete_zone,
+    require_admin,
     timetable_from,
     when,
 )
@@ -27,7 +29,9 @@ from bot.options.channels import find_channels
 from bot.posting.delivery import progress_in
 from bot.posting.replies import Reply
 from bot.schedules.scheduler import Scheduler
-from bot.schedules.store import Schedule
+from bot.schedules.store import Schedule, ScheduleStore
+from bot.storage.zones import Zones
+from searchlib import Clock
 
 _CHOICE_CHARS = 100
 
@@ -37,12 +41,23 @@ _CHOICE_CHARS = 100
 class ScheduleCommands(
     commands.GroupCog, group_name="schedule", group_description="Post summaries on a timetable"
 ):
-    def __init__(self, scheduler: Scheduler, access: AccessControl) -> None:
+    def __init__(
+        self,
+        scheduler: Scheduler,
+        store: ScheduleStore,
+        access: AccessControl,
+        budget: Budget,
+        zones: Zones,
+        new_gate: NewGate,
+        clock: Clock,
+    ) -> None:
         self._scheduler = scheduler
-        self._store = scheduler.store
-        self._library = scheduler.summariser.library
-        self._assistant = scheduler.summariser.assistant
+        self._store = store
         self._access = access
+        self._budget = budget
+        self._zones = zones
+        self._new_gate = new_gate
+        self._clock = clock
 
     @app_commands.command(description="Post a summary in a channel daily, weekly or by cron")
     @app_commands.describe(
@@ -69,17 +84,15 @@ class ScheduleCommands(
             raise UserError(f"{destination.mention} is a category. Choose one of its channels.")
         reply = await Reply.begin(interaction)
         guild = asker_of(interaction).guild
-        zone = await self._assistant.zones.of(guild.id)
+        zone = await self._zones.of(guild.id)
         timetable = timetable_from(zone, repeat, time, weekday, timezone, cron)
         scope = await self._access.private_scope(interaction)
         schedule = Schedule(
             destination.guild_id,
             timetable,
-            timetable.after(self._library.clock()),
+            timetable.after(self._clock()),
             channel_id=destination.id,
-            source_ids=await find_channels(
-                self._scheduler.summariser.gate().reader, scope, guild, sources
-            ),
+            source_ids=await find_channels(self._new_gate().reader, scope, guild, sources),
         )
         if not await self._reads_destination(interaction, schedule):
             raise UserError("You cannot read that channel. Ask an admin who can.")
@@ -89,7 +102,7 @@ class ScheduleCommands(
             refusal = f"I added nothing, because no source may be posted in {destination.mention}."
             await reply.finish("\n".join([refusal, *reasons(report.blocked)]))
             return
-        await reply.finish(_describe(await self._store.add(schedule), report, added=True))
+        await reply.finish(f"Added {_describe(await self._store.add(schedule), report)}")
 
     @app_commands.command(name="list", description="Show the schedules and what each leaves out")
     async def list_(self, interaction: discord.Interaction) -> None:
@@ -118,7 +131,7 @@ class ScheduleCommands(
         require_admin(interaction)
         reply = await Reply.begin(interaction, READING)
         found = await self._numbered(interaction, schedule)
-        await self._assistant.budget.admit(found.server_id, interaction.user.id)
+        await self._budget.admit(found.server_id, interaction.user.id)
         if await self._scheduler.send_now(found, progress_in(reply)):
             outcome = f"Posted in <#{found.channel_id}>. The next summary starts from here."
         else:
@@ -182,14 +195,11 @@ def _headline(schedule: Schedule) -> str:
     return f"**Schedule {schedule.id}**, in <#{schedule.channel_id}> {schedule.timetable}."
 
 
-def _describe(schedule: Schedule, report: Report, *, added: bool = False) -> str:
+def _describe(schedule: Schedule, report: Report) -> str:
     sources = "all that its readers can read"
     if schedule.source_ids is not None:
         sources = channel_list(report.usable) or "none at present"
-    lines = [
-        "Added " * added + _headline(schedule),
-        f"Due {when(schedule.due_at)}. Sources: {sources}.",
-    ]
+    lines = [_headline(schedule), f"Due {when(schedule.due_at)}. Sources: {sources}."]
     if schedule.problem:
         lines.append(f"The last attempt failed, and I will try again: {schedule.problem}")
     return "\n".join([*lines, *_left_out(report)])

@@ -12,7 +12,7 @@ from discord.app_commands import Choice, Range
 from discord.ext import commands
 
 from bot.access.control import AccessControl
-from bot.access.gate import Confirmer, Gate
+from bot.access.gate import Gate, NewGate
 from bot.commands.errors import report_error
 from bot.commands.search_operators import lift_operators
 from bot.commands.search_render import HIT_CHARS, HITS_A_PAGE, pages
@@ -47,9 +47,9 @@ Search = Callable[[discord.Interaction, int], Awaitable[tuple[list[str], int]]]
 
 class SearchCommands(commands.Cog):
     def __init__(
-        self, library: Library, access: AccessControl, zones: Zones, confirmer: Confirmer
+        self, library: Library, access: AccessControl, zones: Zones, new_gate: NewGate
     ) -> None:
-        self._confirmer = confirmer
+        self._new_gate = new_gate
         self._library = library
         self._access = access
         self._zones = zones
@@ -119,7 +119,7 @@ class SearchCommands(commands.Cog):
     @search.autocomplete("channel")
     async def _channels(self, interaction: discord.Interaction, text: str) -> list[Choice[str]]:
         async def choices(scope: Scope) -> Iterable[tuple[str, object]]:
-            gate = Gate(self._library, self._confirmer, SUGGESTION_SECONDS)
+            gate = self._new_gate(SUGGESTION_SECONDS)
             found = await gate.reader.channels(scope, text, CHOICES)
             return (
                 (f"{each.name} (thread)" if each.kind.is_thread else f"#{each.name}", each.id)
@@ -162,7 +162,7 @@ class SearchCommands(commands.Cog):
     ) -> Filters:
         library, scope = self._library, await self._access.private_scope(interaction)
         zone = await self._zones.of(interaction.guild_id)
-        reader = Gate(library, self._confirmer).reader
+        reader = self._new_gate().reader
         try:
             return await resolve_filters(typed, reader, scope, library.clock(), zone)
         except UserError as error:
@@ -174,7 +174,7 @@ class SearchCommands(commands.Cog):
         self, query: Query, interaction: discord.Interaction, page: int
     ) -> tuple[list[str], int]:
         """Search within what the member can read at the moment when the search ends."""
-        gate = Gate(self._library, self._confirmer)
+        gate = self._new_gate()
         scope = await self._access.private_scope(interaction)
         while True:
             if query.phrasings:

@@ -1,6 +1,7 @@
 """/summary and /catchup."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import discord
@@ -8,25 +9,54 @@ from discord import app_commands
 from discord.ext import commands
 
 from bot.access.control import AccessControl, asker_of
+from bot.access.gate import NewGate
 from bot.access.snapshot import with_categories
-from bot.assistant.budget import Payer
+from bot.assistant.budget import Budget, Payer
 from bot.assistant.summaries.brief import Brief
 from bot.assistant.summaries.summariser import DEFAULT_PERIOD, Summariser
-from bot.commands.admin import Place
+from bot.commands.options import Place
 from bot.errors import UserError
 from bot.options.channels import find_channels
 from bot.options.times import Period
-from bot.posting.delivery import PRIVATE_INSTEAD, deliver, framed, progress_in
-from bot.posting.posts import Posts
+from bot.posting.delivery import PRIVATE_INSTEAD, Publisher, framed, progress_in
 from bot.posting.replies import Reply
 
 READING = "Reading the messages…"
 
 
+@dataclass(frozen=True, slots=True)
+class SummaryReplies:
+    """Makes a summary at a member's request, for whoever will see the reply, and sends it."""
+
+    summariser: Summariser
+    access: AccessControl
+    budget: Budget
+    publisher: Publisher
+
+    async def send(self, reply: Reply, brief: Brief, notes: Sequence[str] = ()) -> None:
+        interaction = reply.interaction
+        server_id = asker_of(interaction).guild.id
+        await self.budget.admit(server_id, interaction.user.id)
+        scope_of = self.access.public_scope if reply.public else self.access.private_scope
+        summary = await self.summariser.summarise(
+            brief, partial(scope_of, interaction), Payer(server_id), progress_in(reply)
+        )
+        cited = framed(summary.cited, None, notes, public=reply.public)
+        await self.publisher.send(reply, cited, server_id)
+
+
 class SummaryCommands(commands.Cog):
-    def __init__(self, summariser: Summariser, access: AccessControl) -> None:
+    def __init__(
+        self,
+        summariser: Summariser,
+        replies: SummaryReplies,
+        access: AccessControl,
+        new_gate: NewGate,
+    ) -> None:
         self._summariser = summariser
+        self._replies = replies
         self._access = access
+        self._new_gate = new_gate
 
     @app_commands.command(description="Summarise a channel or thread, with links to the messages")
     @app_commands.describe(
@@ -66,8 +96,8 @@ class SummaryCommands(commands.Cog):
                     f"Not everyone here can read <#{place_id}>. Ask again without public."
                 )
         brief = Brief("", span, channel_ids)
-        notes = [PRIVATE_INSTEAD] * (public != reply.public)
-        await show_summary(reply, self._summariser, self._access, brief, notes)
+        notes = [PRIVATE_INSTEAD] if public != reply.public else []
+        await self._replies.send(reply, brief, notes)
 
     @app_commands.command(description="See what happened since you were last here")
     @app_commands.describe(
@@ -84,31 +114,11 @@ class SummaryCommands(commands.Cog):
         reply = await Reply.begin(interaction, READING)
         scope = await self._access.private_scope(interaction)
         guild = asker_of(interaction).guild
-        chosen = await find_channels(self._summariser.gate().reader, scope, guild, channels)
+        chosen = await find_channels(self._new_gate().reader, scope, guild, channels)
         brief = Brief(
             "While you were away",
             await self._summariser.absence(scope, guild.id, interaction.user.id, since),
-            chosen and with_categories(guild, chosen),
+            with_categories(guild, chosen) if chosen else None,
             interaction.user.id,
         )
-        await show_summary(reply, self._summariser, self._access, brief)
-
-
-async def show_summary(
-    reply: Reply,
-    summariser: Summariser,
-    access: AccessControl,
-    brief: Brief,
-    notes: Sequence[str] = (),
-) -> None:
-    """Make a summary at a member's request, for whoever will see the reply, and send it."""
-    interaction = reply.interaction
-    server_id = asker_of(interaction).guild.id
-    await summariser.assistant.budget.admit(server_id, interaction.user.id)
-    scope_of = access.public_scope if reply.public else access.private_scope
-    summary = await summariser.summarise(
-        brief, partial(scope_of, interaction), Payer(server_id), progress_in(reply)
-    )
-    cited = framed(summary.cited, None, notes, public=reply.public)
-    zone = await summariser.assistant.zones.of(server_id)
-    await deliver(reply, cited, zone, Posts(summariser.library), server_id)
+        await self._replies.send(reply, brief)

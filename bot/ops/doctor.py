@@ -13,7 +13,6 @@ from pathlib import Path
 import discord
 
 from bot.access.served import how_to_allow, is_intended, stored_servers
-from bot.assistant.loop import open_assistant
 from bot.config.environment import ENV_FILE, load_settings, overridden_settings
 from bot.config.settings import Settings
 from bot.errors import UserError, describe
@@ -21,6 +20,7 @@ from bot.mirror.channels import message_channels, readable
 from bot.plurals import count
 from bot.runtime.opening import has_store, nothing_stored, open_app
 from bot.runtime.portal import INTENTS, PORTAL, explain_connection_errors, invite_link
+from bot.runtime.services import open_assistant
 from bot.runtime.supervision import first_of
 from searchlib import EmbeddingError, Library, SearchError
 

@@ -1,7 +1,8 @@
 """Send text of any length to Discord: it pings nobody, previews nothing, and stays private."""
 
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import discord
 
@@ -60,6 +61,41 @@ class Reply:
             )
             for part, extras in parts
         ]
+
+
+@dataclass(frozen=True, slots=True)
+class MessageReply:
+    """What Reply is to an interaction, for a question that was asked in a message."""
+
+    placeholder: discord.Message
+    public: ClassVar[bool] = True
+
+    @classmethod
+    async def begin(cls, question: discord.Message, text: str) -> Self:
+        [placeholder] = await post(question.channel, text, reference=question)
+        return cls(placeholder)
+
+    async def progress(self, text: str) -> None:
+        await self.finish(text)
+
+    async def finish(self, text: str, view: discord.ui.View | None = None) -> list[discord.Message]:
+        await fill(self.placeholder, text, view)
+        return [self.placeholder]
+
+    async def add(self, text: str, view: discord.ui.View | None = None) -> list[discord.Message]:
+        return await post(self.placeholder.channel, text, view)
+
+    async def abandon(self, text: str) -> None:
+        with suppress(discord.HTTPException):
+            await self.finish(text)
+
+
+async def fill(message: discord.Message, text: str, view: discord.ui.View | None) -> None:
+    if isinstance(message, discord.WebhookMessage):
+        await message.edit(content=text, view=view, allowed_mentions=NOBODY)
+    else:
+        # Unless told again, discord.py lifts the suppression of embeds on this kind of edit.
+        await message.edit(content=text, view=view, allowed_mentions=NOBODY, suppress=True)
 
 
 async def send_private(

@@ -6,13 +6,11 @@ import aiohttp
 import discord
 import structlog
 
-from bot.access.gate import Confirmer, Gate, Wanted
-from bot.assistant.budget import prune_use
-from bot.assistant.turns import Turns
+from bot.access.gate import NewGate, Wanted
 from bot.posting.posts import Posts, Stale
 from bot.posting.render import RETRACTED
 from bot.posting.replies import NOBODY
-from searchlib import Library, Scope, StoreError
+from searchlib import Scope, StoreError
 
 INTERVAL_SECONDS = 5
 THREAD_ARCHIVED = 50083  # Discord's error code
@@ -21,12 +19,10 @@ log = structlog.get_logger()
 
 
 class Retraction:
-    def __init__(self, client: discord.Client, library: Library, confirmer: Confirmer) -> None:
+    def __init__(self, client: discord.Client, posts: Posts, new_gate: NewGate) -> None:
         self._client = client
-        self._library = library
-        self._confirmer = confirmer
-        self._posts = Posts(library)
-        self._turns = Turns(library, confirmer)
+        self._posts = posts
+        self._new_gate = new_gate
 
     async def run(self) -> None:
         while True:
@@ -38,7 +34,6 @@ class Retraction:
                 log.warning("Posts could not be checked for erased sources", reason=str(error))
 
     async def sweep(self) -> None:
-        """Correct the posts that are due, and erase what is kept only for a time."""
         while stale := await self._claim():
             for post in stale:
                 try:
@@ -53,15 +48,11 @@ class Retraction:
                         channel=post.channel_id,
                         raised=type(error).__name__,
                     )
-        await self._posts.prune()
-        await self._turns.prune()
-        await prune_use(self._library)
 
     async def _claim(self) -> list[Stale]:
         """A correction sends the other lines again, so their sources are confirmed first."""
         sources = await self._posts.sources_of_due()
-        gate = Gate(self._library, self._confirmer)
-        await gate.confirm(Scope(frozenset(sources.values())), Wanted(list(sources)))
+        await self._new_gate().confirm(Scope(frozenset(sources.values())), Wanted(list(sources)))
         return await self._posts.claim_stale()
 
     async def _correct(self, post: Stale) -> None:

@@ -1,6 +1,7 @@
-"""The Discord client, and the one place where the bot's features are put together."""
+"""The Discord client, and the composition root, where the bot's services are put together."""
 
 import sys
+from functools import partial
 from typing import Any
 
 import discord
@@ -8,26 +9,32 @@ import structlog
 from discord.ext import commands
 
 from bot.access.control import AccessControl
+from bot.access.mentions import MentionChannels
 from bot.access.served import ServedServers
-from bot.assistant.answerer import Answerer
 from bot.assistant.loop import Assistant
-from bot.assistant.summaries.summariser import Summariser
 from bot.commands.admin import AdminCommands
 from bot.commands.ask import AskCommands
 from bot.commands.digest import DigestCommands
 from bot.commands.help import HelpCommands
+from bot.commands.mention import MentionQuestions
 from bot.commands.outdated import OutdatedCommands
 from bot.commands.privacy import PrivacyCommands
 from bot.commands.schedule import ScheduleCommands
 from bot.commands.search import SearchCommands
-from bot.commands.summary import SummaryCommands
+from bot.commands.summary import SummaryCommands, SummaryReplies
 from bot.commands.tree import Tree
 from bot.config.settings import Settings
 from bot.mirror.mirror import Mirror
+from bot.posting.delivery import Publisher
+from bot.posting.posts import Posts
 from bot.posting.retraction import Retraction
 from bot.runtime.portal import INTENTS
+from bot.runtime.retention import Retention
+from bot.runtime.services import Services
 from bot.runtime.supervision import supervise
+from bot.schedules.delivery import Delivery
 from bot.schedules.scheduler import Scheduler
+from bot.schedules.store import ScheduleStore
 from searchlib import Library, SearchError
 
 log = structlog.get_logger()
@@ -47,11 +54,39 @@ class Client(commands.Bot):
         )
         self.library = library
         self.served = ServedServers(self, library.database, settings.allowed_servers)
-        self.mirror = Mirror(self, library, settings, settings.data_dir / "unwritten")
-        self.access = AccessControl(self, library)
-        self.retraction = Retraction(self, library, self.mirror.confirmer)
-        summariser = Summariser(library, assistant, self.mirror.confirmer)
-        self.scheduler = Scheduler(self, library, summariser, self.access, self.mirror)
+        self.mirror = mirror = Mirror(self, library, settings, settings.data_dir / "unwritten")
+        self.access = access = AccessControl(self, library)
+
+        services = Services(settings, library, assistant, mirror.confirmer)
+        asking, summariser, new_gate = services.asking, services.summariser, services.new_gate
+        turns, zones, budget = services.turns, services.zones, assistant.budget
+        posts, mentions = Posts(library), MentionChannels(library.database)
+        publisher = Publisher(posts, zones)
+        summaries = SummaryReplies(summariser, access, budget, publisher)
+        self.retraction = Retraction(self, posts, new_gate)
+        self.retention = Retention(library, posts, turns, services.stages)
+        self.schedules = schedules = ScheduleStore(library.database)
+        new_delivery = partial(Delivery, self, summariser, posts, new_gate)
+        scheduler = self.scheduler = Scheduler(
+            self, library, schedules, new_delivery, access, mirror
+        )
+
+        model, clock = assistant.model_name, library.clock
+        self.features = (
+            mirror,
+            AskCommands(asking, access, publisher, posts),
+            MentionQuestions(asking, access, publisher, posts, mentions, mirror),
+            SummaryCommands(summariser, summaries, access, new_gate),
+            DigestCommands(
+                scheduler, schedules, summariser, summaries, access, budget, zones, new_gate, clock
+            ),
+            PrivacyCommands(library, mirror, turns, schedules, scheduler, model),
+            SearchCommands(library, access, zones, new_gate),
+            OutdatedCommands(self, library, access),
+            HelpCommands(self.tree),
+            ScheduleCommands(scheduler, schedules, access, budget, zones, new_gate, clock),
+            AdminCommands(library, access, mirror, budget, zones, turns, posts, mentions, model),
+        )
 
     @property
     def guilds(self) -> list[discord.Guild]:
@@ -73,6 +108,7 @@ class Client(commands.Bot):
                 "mirror": self.mirror.run,
                 "access": self.access.run,
                 "retraction": self.retraction.run,
+                "retention": self.retention.run,
                 "schedules": self.scheduler.run,
             }
         )
@@ -100,19 +136,6 @@ class Client(commands.Bot):
 async def create_client(settings: Settings, library: Library, assistant: Assistant) -> Client:
     """Build the client with every command. It neither connects nor starts any work."""
     client = Client(settings, library, assistant)
-    mirror, access, scheduler = client.mirror, client.access, client.scheduler
-    model_name = assistant.model_name if assistant.available else None
-    for cog in (
-        mirror,
-        AskCommands(client, Answerer(library, assistant, mirror.confirmer), access, mirror),
-        SummaryCommands(scheduler.summariser, access),
-        DigestCommands(scheduler, access),
-        PrivacyCommands(library, mirror, scheduler, model_name),
-        SearchCommands(library, access, assistant.zones, mirror.confirmer),
-        OutdatedCommands(client, library, access),
-        HelpCommands(client.tree),
-        ScheduleCommands(scheduler, access),
-        AdminCommands(library, access, mirror, assistant),
-    ):
+    for cog in client.features:
         await client.add_cog(cog)
     return client

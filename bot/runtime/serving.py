@@ -6,7 +6,6 @@ from contextlib import suppress
 
 import structlog
 
-from bot.assistant.loop import open_assistant
 from bot.config.settings import Settings
 from bot.errors import UserError
 from bot.ops.backup.restore import drop_abandoned_staging
@@ -14,6 +13,7 @@ from bot.runtime.client import Client, create_client
 from bot.runtime.memory import freeze_start_up
 from bot.runtime.opening import Postgres, open_library_on, serve_metrics
 from bot.runtime.portal import explain_connection_errors
+from bot.runtime.services import open_assistant
 from bot.runtime.supervision import first_of, signalled, supervise
 from searchlib import Database, StoreError
 

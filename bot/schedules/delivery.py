@@ -3,13 +3,14 @@
 import asyncio
 import hashlib
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 import discord
 import structlog
 
 from bot.access.errors import AccessUnknownError
+from bot.access.gate import NewGate
 from bot.access.snapshot import with_categories
 from bot.assistant.basis import Basis, fallen, revisions_of
 from bot.assistant.budget import Payer
@@ -32,28 +33,30 @@ CLOCK_SKEW = timedelta(minutes=5)  # allowed between this machine and Discord
 log = structlog.get_logger()
 
 
+@dataclass(frozen=True, slots=True)
 class Delivery:
-    def __init__(
-        self, client: discord.Client, summariser: Summariser, claim: Claim, recipient: Recipient
-    ) -> None:
-        self._client = client
-        self._summariser = summariser
-        self._posts = Posts(summariser.library)
-        self._claim = claim
-        self._recipient = recipient
+    """One claimed schedule, with the services that sending it takes."""
+
+    client: discord.Client
+    summariser: Summariser
+    posts: Posts
+    new_gate: NewGate
+    claim: Claim
+    recipient: Recipient
 
     async def run(
         self, now: datetime, *, on_request: bool = False, progress: Progress | None = None
     ) -> bool:
         """Send what is owed up to `now`, and say whether there was anything."""
-        claim = self._claim
+        claim = self.claim
         draft = await claim.draft()
         # First, since a part that is on show must be recorded even if no more may be posted.
-        if found := draft and await self.find_sent(draft):
+        found = draft is not None and await self.find_sent(draft)
+        if found:
             await claim.mark_sent()
         if claim.schedule.removed:
             return False
-        await self._recipient.scope()  # a recipient who is out of reach costs no tokens
+        await self.recipient.scope()  # a recipient who is out of reach costs no tokens
         due = on_request or claim.schedule.due_at <= now
         if draft and not (found or draft.next_part) and due:
             await claim.reopen_period(draft)  # one post for all the periods that were missed
@@ -64,14 +67,14 @@ class Delivery:
         return True
 
     async def _write(self, now: datetime, on_request: bool, progress: Progress | None) -> bool:
-        schedule = self._claim.schedule
+        schedule = self.claim.schedule
         period = schedule.period(now, on_request=on_request)
         if period.start >= period.end:
             return False
-        if (guild := self._client.get_guild(schedule.server_id)) is None:
+        if (guild := self.client.get_guild(schedule.server_id)) is None:
             raise AccessUnknownError("I cannot see this server's channels just now.")
         brief = Brief(
-            self._recipient.title(),
+            self.recipient.title(),
             period,
             schedule.source_ids and with_categories(guild, schedule.source_ids),
             schedule.member_id,
@@ -79,46 +82,46 @@ class Delivery:
             schedule.timetable.zone,
         )
         # Any number of members may have a digest, so the reserve is kept for the channels.
-        payer = Payer(schedule.server_id, scheduled=self._recipient.public)
-        scopes = self._recipient.scope
+        payer = Payer(schedule.server_id, scheduled=self.recipient.public)
+        scopes = self.recipient.scope
         # From the first due time, since an hourly schedule's period never ends an hour ago.
         whole = on_request or now - schedule.due_at < WHOLE_WITHIN
-        summary = await self._summariser.summarise(
+        summary = await self.summariser.summarise(
             brief, scopes, payer, progress, CONFIRM_SECONDS, whole=whole
         )
         if summary.left_out and (summary.quiet or whole):
             raise AccessUnknownError(UNCONFIRMED)  # No later summary would cover them.
-        cited = replace(summary.cited, lines=summary.cited.lines + self._recipient.closing)
+        cited = replace(summary.cited, lines=summary.cited.lines + self.recipient.closing)
         written = [] if summary.quiet else parts(cited, schedule.timetable.zone)
         lines, revisions = [part.lines for part in written], revisions_of(cited.sources.values())
-        await self._claim.close_period(period, summary.channel_ids, lines, revisions)
+        await self.claim.close_period(period, summary.channel_ids, lines, revisions)
         return not summary.quiet
 
     async def _send_rest(self) -> None:
-        while draft := await self._claim.draft():
-            scope = await self._recipient.scope()
+        while draft := await self.claim.draft():
+            scope = await self.recipient.scope()
             if draft.channel_ids <= scope.channel_ids:
                 await self._send(draft, scope)
-                await self._claim.mark_sent()
+                await self.claim.mark_sent()
             elif draft.next_part:
-                log.warning("Withheld the rest of a summary", schedule=self._claim.schedule.id)
-                await self._claim.abandon_draft()
+                log.warning("Withheld the rest of a summary", schedule=self.claim.schedule.id)
+                await self.claim.abandon_draft()
             else:
-                await self._claim.reopen_period(draft)
+                await self.claim.reopen_period(draft)
                 raise AccessUnknownError("Permissions have just changed. I will write it again.")
 
     async def _send(self, draft: Draft, scope: Scope) -> None:
-        gate = self._summariser.gate(CONFIRM_SECONDS)
+        gate = self.new_gate(CONFIRM_SECONDS)
         gone = (await fallen(gate, scope, Basis(draft.revisions))).messages
         if gate.left_out:
             raise AccessUnknownError(UNCONFIRMED)
         lines = [line for line in draft.lines if gone.isdisjoint(line.source_ids)]
         if not (content := "\n".join(line.text for line in lines).strip()):
             return
-        channel = await self._recipient.channel()
+        channel = await self.recipient.channel()
         signature = _signature(content)
-        await self._claim.mark_sending(signature)
-        nonce = _signature(f"{self._claim.schedule.id} at {draft.start} is {signature}")
+        await self.claim.mark_sending(signature)
+        nonce = _signature(f"{self.claim.schedule.id} at {draft.start} is {signature}")
         async with asyncio.timeout(SEND_SECONDS):
             [message] = await post(channel, content, nonce=nonce)
         await self._record(message.id, signature, replace(draft, lines=tuple(lines)))
@@ -130,11 +133,11 @@ class Delivery:
         if draft.post_id:
             await self._record(draft.post_id, draft.signature, draft)
             return True
-        channel = await self._recipient.channel()
+        channel = await self.recipient.channel()
         async for message in channel.history(
             limit=None, after=draft.sending_at - CLOCK_SKEW, before=draft.sending_at + LEASE
         ):
-            if message.author == self._client.user and (
+            if message.author == self.client.user and (
                 _signature(message.content) == draft.signature
             ):
                 await self._record(message.id, draft.signature, draft)
@@ -143,10 +146,10 @@ class Delivery:
 
     async def _record(self, post_id: int, signature: str, draft: Draft) -> None:
         # First, since a recorded post may be corrected, and then no longer matches its signature.
-        await self._claim.note_post(signature, post_id)
-        schedule = self._claim.schedule
+        await self.claim.note_post(signature, post_id)
+        schedule = self.claim.schedule
         if schedule.channel_id is not None:
-            await self._posts.record(
+            await self.posts.record(
                 schedule.server_id, schedule.channel_id, post_id, draft.lines, draft.revisions
             )
 

@@ -1,6 +1,7 @@
 """Finding the schedules that are due, and deciding what a failure means for each."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 from uuid import uuid4
@@ -12,8 +13,6 @@ import structlog
 from bot.access.control import AccessControl
 from bot.access.errors import AccessUnknownError, CannotPostError
 from bot.assistant.loop import Progress
-from bot.assistant.summaries.stages import StageStore
-from bot.assistant.summaries.summariser import Summariser
 from bot.errors import UserError
 from bot.mirror.mirror import Mirror
 from bot.schedules.claim import LEASE, Claim, ClaimLostError
@@ -24,7 +23,6 @@ from searchlib import Library, SearchError
 
 WORKERS = 3  # so that one long summary does not hold up the others
 POLL_SECONDS = 20
-PRUNE_SECONDS = 3600
 PACE_SECONDS = 2  # between one worker's deliveries: Discord blocks bots that send DMs in bursts
 ARRIVAL = timedelta(seconds=5)  # for a period's last messages to reach the bot
 SHORT_PAUSE = timedelta(minutes=1)  # after a failure that passes by itself
@@ -47,7 +45,8 @@ class Scheduler:
         self,
         client: discord.Client,
         library: Library,
-        summariser: Summariser,
+        store: ScheduleStore,
+        new_delivery: Callable[[Claim, Recipient], Delivery],
         access: AccessControl,
         mirror: Mirror,
     ) -> None:
@@ -55,12 +54,11 @@ class Scheduler:
         self._library = library
         self._access = access
         self._mirror = mirror
-        self.summariser = summariser
-        self.store = ScheduleStore(library.database)
+        self._store = store
+        self._new_delivery = new_delivery
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as workers:
-            workers.create_task(self._prune())
             for _ in range(WORKERS):
                 workers.create_task(self._work())
 
@@ -74,37 +72,31 @@ class Scheduler:
         if not self._mirror.caught_up(schedule.server_id):
             raise UserError("I am still reading this server's latest messages. Try again shortly.")
         now, token = self._library.clock(), uuid4()
-        claimed = await self.store.claim(schedule.id, now, token, now + LEASE)
+        claimed = await self._store.claim(schedule.id, now, token, now + LEASE)
         if claimed is None:
             raise UserError("It is being sent right now. Give it a few minutes.")
         return await self._deliver(Claim(self._library, claimed, token), True, progress)
 
     async def remove(self, schedule: Schedule) -> None:
         """Stop a schedule. If Discord may have an unrecorded part, a worker goes on looking."""
-        await self.store.mark_removed(schedule.id)
+        await self._store.mark_removed(schedule.id)
         unclaimed = Claim(self._library, schedule, uuid4())
         with suppress(*_FORESEEN):
             draft = await unclaimed.draft()
             if not (draft and draft.sending_at) or await self._delivery(unclaimed).find_sent(draft):
-                await self.store.remove(schedule.id)
+                await self._store.remove(schedule.id)
 
     def _delivery(self, claim: Claim) -> Delivery:
-        return Delivery(self._client, self.summariser, claim, self.recipient(claim.schedule))
+        return self._new_delivery(claim, self.recipient(claim.schedule))
 
     def recipient(self, schedule: Schedule) -> Recipient:
         return recipient_of(schedule, self._client, self._access)
 
     async def forget_member(self, server_id: int, member_id: int) -> bool:
         """Remove a member's digest, and say whether they had one."""
-        if digest := await self.store.digest(server_id, member_id):
-            await self.store.remove(digest.id)
+        if digest := await self._store.digest(server_id, member_id):
+            await self._store.remove(digest.id)
         return digest is not None
-
-    async def _prune(self) -> None:
-        while True:
-            with suppress(SearchError):  # the workers report it
-                await StageStore(self._library).prune()
-            await asyncio.sleep(PRUNE_SECONDS)
 
     async def _work(self) -> None:
         while True:
@@ -119,7 +111,7 @@ class Scheduler:
         # Until the mirror has closed a gap, a busy period would pass for a quiet one.
         servers = [guild.id for guild in self._client.guilds if self._mirror.caught_up(guild.id)]
         now, token = self._library.clock(), uuid4()
-        schedule = await self.store.claim_due(servers, now - ARRIVAL, token, now + LEASE)
+        schedule = await self._store.claim_due(servers, now - ARRIVAL, token, now + LEASE)
         if schedule is None:
             return False
         try:
@@ -146,12 +138,12 @@ class Scheduler:
             raise
         except Exception as error:
             if schedule.member_id is not None and is_unreachable(error):
-                await self.store.remove(schedule.id)
+                await self._store.remove(schedule.id)
                 raise UnreachableError from error
             await claim.release(*_setback(error))
             raise
         if schedule.removed:
-            await self.store.remove(schedule.id)
+            await self._store.remove(schedule.id)
             return False
         await claim.release()
         log.info("Sent a summary" if sent else "A period was quiet", schedule=schedule.id)

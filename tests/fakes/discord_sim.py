@@ -6,9 +6,9 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 import discord
 
 import searchlib
-from bot.assistant.loop import open_assistant
 from bot.errors import UserError
 from bot.runtime.client import create_client
+from bot.runtime.services import open_assistant
 from tests.fakes.discord_backend import CorrectedBackend
 from tests.fakes.discord_world import PATIENCE, World
 

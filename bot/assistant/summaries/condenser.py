@@ -2,10 +2,11 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from datetime import tzinfo
+from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 from typing import TypeVar
+from zoneinfo import ZoneInfo
 
 from bot.access.gate import Gate
 from bot.assistant.basis import Basis, fallen, revisions_of, surviving
@@ -14,6 +15,7 @@ from bot.assistant.lines import Line
 from bot.assistant.loop import Assistant, Progress
 from bot.assistant.models.chat import Failure, NoAnswerError
 from bot.assistant.models.requests import CHARS_PER_TOKEN
+from bot.assistant.summaries.brief import Brief
 from bot.assistant.summaries.material import (
     Block,
     Notes,
@@ -32,6 +34,7 @@ from bot.assistant.summaries.stages import Stage, StageStore, ask_for_notes
 from searchlib import Result, Scope
 from searchlib.request import MAX_RECENT
 from tools.sources import Sources
+from tools.toolbox import Scopes
 from tools.transcript import fitting
 
 REQUEST_CHARS = 60_000  # models overlook the middle of much longer inputs
@@ -44,31 +47,42 @@ _T = TypeVar("_T")
 _R = TypeVar("_R")
 
 
+@dataclass(frozen=True, slots=True)
+class Job:
+    """One summary that is being made."""
+
+    gate: Gate
+    brief: Brief
+    scopes: Scopes
+    payer: Payer
+    progress: Progress
+    zone: ZoneInfo  # the server's, so that all its readers share the same days and stages
+    deadline: float
+
+
 class Condenser:
     """The work of one summary. Afterwards `declined` holds what the model would not read."""
 
     def __init__(
         self,
-        gate: Gate,
+        job: Job,
         assistant: Assistant,
+        store: StageStore,
         scope: Scope,
         messages: Sequence[Result],
-        payer: Payer,
-        progress: Progress,
-        zone: tzinfo,
         check: Callable[[Iterable[Result]], Awaitable[None]],
     ) -> None:
         """`check` raises NoAnswerError unless the messages may still be sent to the model."""
-        self._gate = gate
+        self._gate = job.gate
         self._check = check
-        self._store = StageStore(gate.library)
+        self._store = store
         self._assistant = assistant
-        self._zone = zone
+        self._zone = job.zone
         self._scope = scope
         self._messages = messages
         self._by_id = {message.id: message for message in messages}
-        self._payer = payer
-        self._progress = progress
+        self._payer = job.payer
+        self._progress = job.progress
         # The rest of a small model's context is for its instructions and follow-up reading.
         self._room = min(REQUEST_CHARS, assistant.context_chars // 2)
         self._failure = Failure.EMPTY

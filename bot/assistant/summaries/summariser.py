@@ -2,11 +2,11 @@
 
 import asyncio
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from time import monotonic
 from zoneinfo import ZoneInfo
 
-from bot.access.gate import PATIENCE_SECONDS, Confirmer, Gate
+from bot.access.gate import PATIENCE_SECONDS, Gate, NewGate
 from bot.assistant.basis import Basis, channel_revisions, revisions_of, stands, verify
 from bot.assistant.budget import Payer
 from bot.assistant.lines import Cited, Kind, Line
@@ -14,12 +14,14 @@ from bot.assistant.loop import Assistant, Progress
 from bot.assistant.models.chat import Failure, NoAnswerError, SourcesChangedError
 from bot.assistant.summaries import sections
 from bot.assistant.summaries.brief import Brief, Summary
-from bot.assistant.summaries.condenser import Condenser
+from bot.assistant.summaries.condenser import Condenser, Job
 from bot.assistant.summaries.notes import arrange, read_notes, without_empty_sections
 from bot.assistant.summaries.prompts import FINAL
 from bot.assistant.summaries.reading import Reading, last_visit, read
+from bot.assistant.summaries.stages import StageStore
 from bot.errors import UserError
 from bot.options.times import Period, parse_period
+from bot.storage.zones import Zones
 from searchlib import Library, Result, Scope
 from tools.profiles import SUMMARY
 from tools.sources import Sources
@@ -35,32 +37,25 @@ MAX_CHANNELS_NAMED = 20
 TOO_SLOW = "the model ran out of time; asking again carries on from where it stopped"
 
 
-@dataclass(frozen=True, slots=True)
-class _Job:
-    gate: Gate
-    brief: Brief
-    scopes: Scopes
-    payer: Payer
-    progress: Progress
-    zone: ZoneInfo  # the server's, so that all its readers share the same days and stages
-    deadline: float
-
-
 class Summariser:
     def __init__(
-        self, library: Library, assistant: Assistant, confirmer: Confirmer | None = None
+        self,
+        library: Library,
+        assistant: Assistant,
+        stages: StageStore,
+        zones: Zones,
+        new_gate: NewGate,
     ) -> None:
-        self._confirmer = confirmer
-        self.library = library
-        self.assistant = assistant
-
-    def gate(self, patience: float = PATIENCE_SECONDS) -> Gate:
-        return Gate(self.library, self._confirmer, patience)
+        self._library = library
+        self._assistant = assistant
+        self._stages = stages
+        self._zones = zones
+        self._new_gate = new_gate
 
     async def period(self, typed: str, server_id: int | None) -> Period:
         """A period as someone typed it, up to now at the latest."""
-        now = self.library.clock()
-        period = parse_period(typed, now, await self.assistant.zones.of(server_id))
+        now = self._library.clock()
+        period = parse_period(typed, now, await self._zones.of(server_id))
         if period.start >= now:
             raise UserError(f"“{typed}” has not begun yet. Try 24h, yesterday or last week.")
         return Period(period.start, min(period.end, now))
@@ -69,10 +64,10 @@ class Summariser:
         self, scope: Scope, server_id: int, member_id: int, since: str | None
     ) -> Period:
         """From `since` as typed, or else from the member's last visit, up to now."""
-        now = self.library.clock()
+        now = self._library.clock()
         if since:
             return Period((await self.period(since, server_id)).start, now)
-        reader, zone = self.library.reader, await self.assistant.zones.of(server_id)
+        reader, zone = self._library.reader, await self._zones.of(server_id)
         return Period(await last_visit(reader, scope, member_id, now, zone), now)
 
     async def summarise(
@@ -91,9 +86,9 @@ class Summariser:
         `whole`, a period that it does not confirm gives an empty summary, and costs no tokens.
         """
         deadline = asyncio.get_running_loop().time() + MODEL_SECONDS
-        zone = await self.assistant.zones.of(payer.server_id)
-        gate = self.gate(patience)
-        job = _Job(gate, brief, scopes, payer, _paced(progress), zone, deadline)
+        zone = await self._zones.of(payer.server_id)
+        gate = self._new_gate(patience)
+        job = Job(gate, brief, scopes, payer, _paced(progress), zone, deadline)
         for _ in range(MODEL_ATTEMPTS):
             before = await scopes()
             reading = await read(gate, before, brief)
@@ -125,12 +120,12 @@ class Summariser:
         return Summary(cited, reading.channel_ids, gate.left_out)
 
     async def _body(
-        self, job: _Job, reading: Reading, scope: Scope, names: Basis
+        self, job: Job, reading: Reading, scope: Scope, names: Basis
     ) -> tuple[list[Line], list[Result]]:
         """The summary's own lines, and the messages that the model was last shown."""
         if not reading.messages:
             return [], []
-        if not self.assistant.available:
+        if not self._assistant.available:
             return await _fallback(reading, Failure.NO_MODEL.value), []
         sources = Sources()
         try:
@@ -144,7 +139,7 @@ class Summariser:
             return await _fallback(reading, TOO_SLOW), []
 
     async def _written(
-        self, job: _Job, reading: Reading, scope: Scope, names: Basis, sources: Sources
+        self, job: Job, reading: Reading, scope: Scope, names: Basis, sources: Sources
     ) -> list[Line]:
         gate, brief, zone = job.gate, job.brief, job.zone
 
@@ -153,9 +148,7 @@ class Summariser:
             if not await stands(gate, await job.scopes(), basis):
                 raise SourcesChangedError
 
-        condenser = Condenser(
-            gate, self.assistant, scope, reading.messages, job.payer, job.progress, zone, check
-        )
+        condenser = Condenser(job, self._assistant, self._stages, scope, reading.messages, check)
         material = await condenser.material(sources)
         await job.progress("Writing the summary")
         toolbox = Toolbox(
@@ -169,7 +162,7 @@ class Summariser:
             lambda: gate.notice,
         )
         request = f"{_instructions(brief, reading, zone)}\n\n{material}"
-        completion = await self.assistant.run(
+        completion = await self._assistant.run(
             FINAL, request, job.payer, toolbox, guard=lambda: check(sources)
         )
         if not (notes := read_notes(completion.text, sources)):

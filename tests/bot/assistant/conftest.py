@@ -2,8 +2,8 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from bot.assistant.loop import open_assistant
 from bot.config.assistant import AssistantSettings
+from bot.runtime.services import open_assistant
 from searchlib.remote import retries
 from tests.fakes.gemini import FakeGemini
 from tests.fakes.openai import FakeOpenAI

@@ -2,12 +2,13 @@ import asyncio
 
 import pytest
 
-from bot.assistant.answerer import Answerer
 from bot.assistant.fallback import phrasings
 from bot.assistant.models.chat import Failure
 from bot.assistant.question import Question
 from bot.cli.main import run_command
+from bot.config.settings import Settings
 from bot.errors import UserError
+from bot.runtime.services import Services
 from searchlib import Author
 from tests.fakes.chat import Calls
 from tests.tools.history import BO, HELP, PUBLIC, SPY, STAFF, message, store
@@ -29,7 +30,7 @@ async def scopes():
 
 async def test_with_no_model_the_best_conversations_are_shown_and_labelled(library, assistant_on):
     await store(library, *HISTORY)
-    answerer = Answerer(library, await assistant_on())
+    answerer = Services(Settings(), library, await assistant_on()).answerer
 
     async def found(text, **fields):
         response = await answerer.answer(Question(text, "Ada", **fields), scopes)
@@ -52,7 +53,7 @@ async def test_with_no_model_the_best_conversations_are_shown_and_labelled(libra
 async def test_hits_in_one_sitting_make_one_conversation_in_order(library, assistant_on):
     texts = ["the gate is stuck", "which one?", "the gate gate", "oil it", "the gate is fine now"]
     await store(library, *(message(n, text) for n, text in enumerate(texts, 1)))
-    answerer = Answerer(library, await assistant_on())
+    answerer = Services(Settings(), library, await assistant_on()).answerer
     _, conversation = (await answerer.answer(Question("gate", "Ada"), scopes)).cited.lines
     assert conversation.text.splitlines()[1:] == [f"Ada: {text}" for text in texts]
     assert len(conversation.linked_ids) == 1
@@ -62,7 +63,7 @@ async def test_in_a_busy_channel_only_what_addresses_the_hit_follows_it(library,
     texts = ["hello", "any news?", "nice weather", "ada: oil the hinge", "goodbye"]
     crowd = [message(n, text, author=Author(n, f"P{n}")) for n, text in enumerate(texts, 2)]
     await store(library, message(1, "the gate is stuck"), *crowd)
-    answerer = Answerer(library, await assistant_on())
+    answerer = Services(Settings(), library, await assistant_on()).answerer
     assert list((await answerer.answer(Question("gate", "Ada"), scopes)).cited.sources) == [1, 5]
 
 

@@ -37,6 +37,7 @@ async def world(run_bot, fake=FakeGemini, **settings):
 
         async def sweep():
             await sim.bot.retraction.sweep()
+            await sim.bot.retention.sweep()
 
         yield SimpleNamespace(**locals())
 

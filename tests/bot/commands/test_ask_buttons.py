@@ -1,7 +1,8 @@
 import pytest
 
 from bot.access.mentions import MentionChannels
-from bot.commands.ask import EXPIRED, NOT_SHAREABLE
+from bot.assistant.asking import EXPIRED
+from bot.commands.ask import NOT_SHAREABLE
 from bot.posting.delivery import AUDIENCE_NOTE
 from tests.bot.commands.ask_world import MARK, SEARCH, citing, everything, posts, world
 from tests.fakes.chat import Calls

@@ -3,7 +3,8 @@
 import pytest
 
 from bot.access.mentions import MentionChannels
-from bot.commands.ask import EXPIRED, NOT_SHAREABLE, UNCHECKED
+from bot.assistant.asking import EXPIRED, UNCHECKED
+from bot.commands.ask import NOT_SHAREABLE
 from bot.mirror.jobs import Jobs
 from bot.posting.posts import RETRY_AFTER
 from bot.posting.render import RETRACTED

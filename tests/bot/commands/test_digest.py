@@ -15,7 +15,7 @@ def digests(member):
 
 
 def digest_of(w, member):
-    return w.sim.bot.scheduler.store.digest(w.guild.id, member.id)
+    return w.sim.bot.schedules.digest(w.guild.id, member.id)
 
 
 async def test_a_digest_comes_at_the_members_time_with_their_channels_and_topics(w):

@@ -93,7 +93,7 @@ async def test_a_schedule_that_could_not_work_is_refused(w, monkeypatch):
         assert cause in await command(w, "add", **options)
     monkeypatch.setattr(store, "MAX_SCHEDULES", 1)
     assert "up to 1 schedules" in await command(w, "add", destination=w.general)
-    assert len(await w.sim.bot.scheduler.store.of_server(w.guild.id)) == 1
+    assert len(await w.sim.bot.schedules.of_server(w.guild.id)) == 1
 
 
 async def test_sources_are_narrowed_at_every_run_and_the_admin_can_see_why(w):

@@ -9,10 +9,10 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from bot.assistant.budget import Payer
-from bot.assistant.loop import open_assistant
 from bot.config.settings import Settings
 from bot.errors import UserError
 from bot.runtime.opening import serve_metrics
+from bot.runtime.services import open_assistant
 from searchlib import EmbeddingError, open_library
 from searchlib.index import builder
 from searchlib.remote import retries

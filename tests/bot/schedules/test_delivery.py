@@ -8,9 +8,9 @@ from random import Random
 import pytest
 
 import searchlib
-from bot.assistant.loop import open_assistant
 from bot.assistant.summaries.summariser import Summariser
 from bot.config.assistant import AssistantSettings
+from bot.runtime.services import open_assistant
 from bot.schedules.claim import LEASE, Claim
 from bot.schedules.scheduler import Scheduler
 from tests.bot.commands.ask_world import MARK

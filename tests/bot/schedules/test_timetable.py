@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.commands.schedule_options import timetable_from
+from bot.commands.options import timetable_from
 from bot.errors import UserError
 from bot.schedules.store import Schedule
 from bot.schedules.timetable import parse_cron, repeating

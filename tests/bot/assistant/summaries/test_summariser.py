@@ -11,8 +11,9 @@ from bot.assistant.budget import Payer
 from bot.assistant.summaries import reading, summariser
 from bot.assistant.summaries.brief import Brief
 from bot.assistant.summaries.stages import StageStore
-from bot.assistant.summaries.summariser import Summariser
+from bot.config.settings import Settings
 from bot.options.times import Period
+from bot.runtime.services import Services
 from searchlib import Author, Channel, Message, Scope, Server
 from tests.fakes.chat import Blocked, Calls, Cut, Error, Hang
 from tests.fakes.note_taker import faithful, merges, stages
@@ -51,7 +52,8 @@ def summarise(library, assistant_on):
             return scope() if callable(scope) else scope
 
         assistant = await assistant_on(model, chat_fallback_model="none", **settings)
-        summary = await Summariser(library, assistant).summarise(brief, scopes, Payer(1))
+        services = Services(Settings(), library, assistant)
+        summary = await services.summariser.summarise(brief, scopes, Payer(1))
         return "\n".join(line.text for line in summary.cited.lines)
 
     return run

@@ -1,4 +1,4 @@
-"""The options that /schedule and /digest share, and the timetable that they describe."""
+"""What several commands share: their options, and the check that an admin is asking."""
 
 import calendar
 from datetime import datetime
@@ -12,6 +12,7 @@ from bot.errors import UserError
 from bot.options.times import matching_zones, parse_time_of_day, parse_zone
 from bot.schedules.timetable import Timetable, parse_cron, repeating
 
+Place = app_commands.AppCommandChannel | app_commands.AppCommandThread
 Repeat = Literal["daily", "weekly"]
 
 DEFAULT_TIME = "09:00"
@@ -23,6 +24,13 @@ DESCRIPTIONS = {
     "weekday": "For a weekly one (default: Monday)",
     "timezone": "Such as Europe/Berlin (default: the server's)",
 }
+
+
+def require_admin(interaction: discord.Interaction) -> None:
+    """A command's default permissions only hide it, and a server can open it to anyone."""
+    permissions = interaction.permissions
+    if not (permissions.manage_guild or permissions.administrator):
+        raise UserError("This needs the Manage Server permission. Ask an admin to do it.")
 
 
 def timetable_from(

@@ -1,0 +1,136 @@
+"""A question from start to finish, however it was asked: its limit, its conversation, its turn."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from uuid import UUID, uuid4, uuid5
+
+from bot.access.gate import NewGate
+from bot.assistant.answerer import Answerer
+from bot.assistant.basis import stands
+from bot.assistant.budget import Budget
+from bot.assistant.lines import Cited, Kind, Line, source_ids
+from bot.assistant.loop import Progress
+from bot.assistant.question import Exchange, Question, Response
+from bot.assistant.turns import Turn, Turns
+from bot.errors import UserError
+from bot.storage.zones import Zones
+from searchlib import Scope
+from tools.loading import loading_note
+from tools.toolbox import Scopes
+
+EXPIRED = (
+    "I keep a conversation for 24 hours, unless part of it is edited or deleted, and this one is "
+    "gone. Ask again with /ask."
+)
+UNCHECKED = "I could not check this answer's sources with Discord just now. Try again in a minute."
+
+
+class QuestionChangedError(Exception):
+    """For `scopes` to raise, if the message that asked is edited or deleted meanwhile."""
+
+
+class _HistoryChangedError(Exception):
+    """An earlier turn was withdrawn while its follow-up was being answered."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answered:
+    response: Response
+    turn: Turn
+    kept: bool  # whether the turn is stored, and so can be followed up
+
+
+class Asking:
+    def __init__(
+        self, answerer: Answerer, budget: Budget, turns: Turns, zones: Zones, new_gate: NewGate
+    ) -> None:
+        self._answerer = answerer
+        self._budget = budget
+        self._turns = turns
+        self._zones = zones
+        self._new_gate = new_gate
+
+    async def ask(
+        self,
+        question: Question,
+        scopes: Scopes,
+        progress: Progress | None = None,
+        *,
+        public: bool = False,
+        parent_id: UUID | None = None,
+        asked_in: int | None = None,
+    ) -> Answered:
+        """Answer a question. The operator's, which has no server, is neither limited nor kept.
+
+        `parent_id` is the turn that it follows up, and `asked_in` the message that its words are
+        from, if there is one.
+        """
+        server_id, asker_id = question.server_id or 0, question.asker_id or 0
+        if server_id:
+            await self._budget.admit(server_id, asker_id)
+        response = await self._answer(question, scopes, progress, public, parent_id)
+
+        lines = tuple(line for line in response.cited.lines if line.kind is not Kind.CAVEAT)
+        exchange = Exchange(question.text, lines, response.basis)
+        turn = Turn(
+            uuid4(), parent_id, server_id, asker_id, public, question.reply_to, exchange, asked_in
+        )
+        kept = bool(server_id) and await self._turns.add(turn)
+        try:
+            if asked_in:
+                await scopes()  # Any later edit finds the turn, and deletes it.
+        except (QuestionChangedError, UserError):
+            await self._turns.remove(turn.id)
+            raise
+        return Answered(response, turn, kept)
+
+    async def _answer(
+        self,
+        question: Question,
+        scopes: Scopes,
+        progress: Progress | None,
+        public: bool,
+        parent_id: UUID | None,
+    ) -> Response:
+        reader_id = None if public else question.asker_id
+        history = partial(self._turns.history, parent_id, question.server_id or 0, reader_id)
+        earlier = await history()
+
+        async def checked_scopes() -> Scope:
+            if earlier and await history() != earlier:
+                raise _HistoryChangedError
+            return await scopes()
+
+        try:
+            return await self._answerer.answer(question, checked_scopes, earlier, progress)
+        except _HistoryChangedError:
+            return await self._answer(question, scopes, progress, public, parent_id)
+
+    async def turn(self, turn_id: UUID, server_id: int, member_id: int) -> Turn:
+        turn = await self._turns.get(turn_id, server_id, member_id)
+        if turn is None:
+            raise UserError(EXPIRED)
+        return turn
+
+    async def share(self, turn: Turn, scope: Scope) -> Answered | None:
+        """A public copy of a private answer, or None if the scope does not cover its basis."""
+        gate, exchange = self._new_gate(), turn.exchange
+        asked, _ = await gate.name_channels(scope, exchange.question)
+        sources = await gate.reader.messages(scope, source_ids(exchange.lines))
+        shareable = await stands(gate, scope, exchange.basis)
+        if gate.left_out:
+            raise UserError(UNCHECKED)
+        if not shareable:
+            return None
+        lines = exchange.lines
+        if loading := await loading_note(gate.reader, scope, await self._zones.of(turn.server_id)):
+            lines += (Line(loading, Kind.CAVEAT),)
+        # A turn of its own, so that whoever follows it up never reaches the private ones before it.
+        shared = replace(turn, id=uuid5(turn.id, "shared"), parent_id=None, public=True)
+        if not await self._turns.add(shared):
+            raise UserError("This answer has been shared already.")
+        cited = Cited(lines, {message.id: message for message in sources})
+        return Answered(Response(asked, cited, exchange.basis, None), shared, kept=True)
+
+    async def forget(self, turn_id: UUID) -> None:
+        await self._turns.remove(turn_id)

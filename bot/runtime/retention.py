@@ -1,0 +1,40 @@
+"""Erase what is kept only for a time."""
+
+import asyncio
+import itertools
+
+import structlog
+
+from bot.assistant.budget import prune_use
+from bot.assistant.summaries.stages import StageStore
+from bot.assistant.turns import Turns
+from bot.posting.posts import Posts
+from searchlib import Library, StoreError
+
+INTERVAL_SECONDS = 5
+_ROUNDS_AN_HOUR = 720
+
+log = structlog.get_logger()
+
+
+class Retention:
+    def __init__(self, library: Library, posts: Posts, turns: Turns, stages: StageStore) -> None:
+        self._library = library
+        self._posts = posts
+        self._turns = turns
+        self._stages = stages
+
+    async def run(self) -> None:
+        for number in itertools.count():
+            await asyncio.sleep(INTERVAL_SECONDS)
+            try:
+                await self.sweep()
+                if number % _ROUNDS_AN_HOUR == 0:
+                    await self._stages.prune()
+            except StoreError as error:
+                log.warning("Expired data could not be erased yet", reason=str(error))
+
+    async def sweep(self) -> None:
+        await self._posts.prune()
+        await self._turns.prune()
+        await prune_use(self._library)

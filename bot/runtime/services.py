@@ -1,0 +1,62 @@
+"""The services that need no Discord, built once for the bot or for one command."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+
+from bot.access.gate import Confirmer, Gate
+from bot.assistant.answerer import Answerer
+from bot.assistant.asking import Asking
+from bot.assistant.budget import Budget
+from bot.assistant.loop import Assistant
+from bot.assistant.models.chat import ChatModel
+from bot.assistant.summaries.stages import StageStore
+from bot.assistant.summaries.summariser import Summariser
+from bot.assistant.turns import Turns
+from bot.config.assistant import AssistantSettings
+from bot.storage.zones import Zones
+from searchlib import Library
+
+
+class Services:
+    """Without a `confirmer`, as on the command line, the store is taken as it is."""
+
+    def __init__(
+        self,
+        settings: AssistantSettings,
+        library: Library,
+        assistant: Assistant,
+        confirmer: Confirmer | None = None,
+    ) -> None:
+        self.new_gate = partial(Gate, library, confirmer)
+        self.zones = Zones(library.database, settings.zone)
+        self.turns = Turns(library, confirmer)
+        self.stages = StageStore(library)
+        self.answerer = Answerer(assistant, self.zones, self.new_gate)
+        self.asking = Asking(self.answerer, assistant.budget, self.turns, self.zones, self.new_gate)
+        self.summariser = Summariser(library, assistant, self.stages, self.zones, self.new_gate)
+
+
+@asynccontextmanager
+async def open_assistant(settings: AssistantSettings, library: Library) -> AsyncIterator[Assistant]:
+    async with AsyncExitStack() as stack:
+        models = [_model(settings, name) for name in settings.chat_models]
+        for model in models:
+            stack.push_async_callback(model.close)
+        yield Assistant(models, Budget(library, settings), settings)
+
+
+def _model(settings: AssistantSettings, name: str) -> ChatModel:
+    # Each SDK takes about a second to import, so only the one in use is.
+    if settings.chat_provider == "gemini" and settings.gemini_api_key:
+        from bot.assistant.models.gemini import GeminiModel
+
+        key = settings.gemini_api_key.get_secret_value()
+        return GeminiModel(name, key, settings.gemini_base_url, settings.gemini_api_version)
+
+    from bot.assistant.models.openai import OpenAIModel
+
+    secret = settings.openai_api_key
+    return OpenAIModel(
+        name, secret.get_secret_value() if secret else None, settings.openai_base_url
+    )
