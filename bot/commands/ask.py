@@ -18,7 +18,7 @@ from bot.assistant.turns import Turn
 from bot.commands.ask_buttons import Action, Click, FollowUpForm, answer_buttons, buttons, clicked
 from bot.commands.errors import report_error
 from bot.errors import UserError
-from bot.mirror.text import Carriers, compose_text
+from bot.mirror.text import MessageParts, compose_text
 from bot.posting.delivery import PRIVATE_INSTEAD, Publisher, echoed, framed, progress_in
 from bot.posting.posts import Posts
 from bot.posting.replies import Reply, send_private
@@ -180,7 +180,7 @@ def question_from(origin: Origin, text: str, reply_to: int | None = None) -> Que
         if member := asker.guild.get_member(int(member_id)):
             names[member.id] = member.display_name
     return Question(
-        compose_text(Carriers(text), names),
+        compose_text(MessageParts(text), names),
         asker.display_name,
         asker.guild.id,
         asker.id,

@@ -3,16 +3,19 @@ import os
 from collections import Counter
 from contextlib import asynccontextmanager, contextmanager, suppress
 from datetime import UTC, datetime
+from functools import partial
 from random import Random
 
 import pytest
 
 import searchlib
-from bot.assistant.summaries.summariser import Summariser
 from bot.config.assistant import AssistantSettings
-from bot.runtime.services import open_assistant
+from bot.posting.posts import Posts
+from bot.runtime.services import Services, open_assistant
 from bot.schedules.claim import LEASE, Claim
+from bot.schedules.delivery import Delivery
 from bot.schedules.scheduler import Scheduler
+from bot.schedules.store import ScheduleStore
 from tests.bot.commands.ask_world import MARK
 from tests.bot.commands.summary_world import DAY, HOUR, news_in, posted, private, world
 from tests.fakes.chat import Hang
@@ -69,9 +72,10 @@ async def second_process(w, database_url, folder):
             AssistantSettings(**w.model.settings, chat_model="second"), other
         ) as assistant,
     ):
-        yield lambda: Scheduler(
-            w.sim.bot, other, Summariser(other, assistant), w.sim.bot.access, w.sim.bot.mirror
-        )
+        bot, store = w.sim.bot, ScheduleStore(other.database)
+        services = Services(AssistantSettings(), other, assistant)
+        delivery = partial(Delivery, bot, services.summariser, Posts(other), services.new_gate)
+        yield lambda: Scheduler(bot, other, store, delivery, bot.access, bot.mirror)
 
 
 @pytest.fixture
