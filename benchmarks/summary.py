@@ -19,7 +19,7 @@ from pathlib import Path
 
 from benchmarks.stand_in import NOTE, stand_in
 from bot.assistant.budget import Payer
-from bot.assistant.summaries.brief import Brief
+from bot.assistant.summaries.reading import Brief
 from bot.config.settings import Settings
 from bot.errors import UserError
 from bot.mirror.exports.loader import Loader

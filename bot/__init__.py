@@ -1,1 +1,4 @@
-"""The Backscroll application: the Discord bot and its command line."""
+"""The Backscroll application: the Discord bot and its command line.
+
+Its packages import only downwards, in the order of docs/internals/architecture.md.
+"""

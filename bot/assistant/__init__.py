@@ -1,1 +1,4 @@
-"""Questions and summaries: the model, its tools and checked citations. No discord.py here."""
+"""Questions and summaries: the model, its loop of tools, checked citations, turns and budgets.
+
+It may import access, storage, config, options, the tools and the library, and never discord.py.
+"""

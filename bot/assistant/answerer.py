@@ -1,7 +1,7 @@
 """From a question to checked, cited lines."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from zoneinfo import ZoneInfo
 
 from bot.access.gate import Gate, NewGate
@@ -30,11 +30,11 @@ _REFERENCE_CHARS = 2000
 _OPENING_PARTS = 6  # references, earlier turns and their sources each get this part of the context
 
 
+@dataclass(eq=False)
 class Answerer:
-    def __init__(self, assistant: Assistant, zones: Zones, new_gate: NewGate) -> None:
-        self._assistant = assistant
-        self._zones = zones
-        self._new_gate = new_gate
+    _assistant: Assistant
+    _zones: Zones
+    _new_gate: NewGate
 
     async def answer(
         self,

@@ -40,15 +40,13 @@ class Answered:
     kept: bool  # whether the turn is stored, and so can be followed up
 
 
+@dataclass(eq=False)
 class Asking:
-    def __init__(
-        self, answerer: Answerer, budget: Budget, turns: Turns, zones: Zones, new_gate: NewGate
-    ) -> None:
-        self._answerer = answerer
-        self._budget = budget
-        self._turns = turns
-        self._zones = zones
-        self._new_gate = new_gate
+    _answerer: Answerer
+    _budget: Budget
+    _turns: Turns
+    _zones: Zones
+    _new_gate: NewGate
 
     async def ask(
         self,

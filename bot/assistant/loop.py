@@ -156,4 +156,4 @@ async def _run_calls(toolbox: Toolbox, calls: Sequence[Call], room: int) -> tupl
         *(toolbox.call(call.name, call.arguments, room // len(run)) for call in run)
     )
     surplus = Output(f"Not run: at most {MAX_CALLS} calls at once.", error=True)
-    return (*outputs, *[surplus] * (len(calls) - len(run)))
+    return (*outputs, *(surplus for _ in calls[MAX_CALLS:]))

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from bot.assistant.budget import Payer
-from bot.assistant.summaries.brief import Brief
+from bot.assistant.summaries.reading import Brief
 from bot.assistant.summaries.summariser import DEFAULT_PERIOD
 from bot.cli.ask import show_cited
 from bot.cli.stored import operator_scope, stored_scope

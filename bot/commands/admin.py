@@ -1,6 +1,6 @@
 """`/admin`: what the bot stores of a server, and who may draw on it."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import discord
@@ -28,30 +28,19 @@ Switch = Literal["on", "off"]
 
 @app_commands.guild_only()
 @app_commands.default_permissions(manage_guild=True)
+@dataclass(eq=False)
 class AdminCommands(
     commands.GroupCog, group_name="admin", group_description="See and set what the bot reads"
 ):
-    def __init__(
-        self,
-        library: Library,
-        access: AccessControl,
-        mirror: Mirror,
-        budget: Budget,
-        zones: Zones,
-        turns: Turns,
-        posts: Posts,
-        mentions: MentionChannels,
-        model_name: str | None,
-    ) -> None:
-        self._library = library
-        self._access = access
-        self._mirror = mirror
-        self._budget = budget
-        self._zones = zones
-        self._turns = turns
-        self._posts = posts
-        self._mentions = mentions
-        self._model_name = model_name
+    _library: Library
+    _access: AccessControl
+    _mirror: Mirror
+    _budget: Budget
+    _zones: Zones
+    _turns: Turns
+    _posts: Posts
+    _mentions: MentionChannels
+    _model_name: str | None
 
     @app_commands.command(description="Show what a member, a role or a channel can draw on")
     @app_commands.describe(

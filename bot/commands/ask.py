@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from uuid import UUID
 
@@ -32,14 +33,12 @@ NOT_SHAREABLE = (
 )
 
 
+@dataclass(eq=False)
 class AskCommands(commands.Cog):
-    def __init__(
-        self, asking: Asking, access: AccessControl, publisher: Publisher, posts: Posts
-    ) -> None:
-        self._asking = asking
-        self._access = access
-        self._publisher = publisher
-        self._posts = posts
+    _asking: Asking
+    _access: AccessControl
+    _publisher: Publisher
+    _posts: Posts
 
     @app_commands.command(description="Ask about this server's history, and get cited answers")
     @app_commands.describe(

@@ -1,6 +1,7 @@
 """/digest: a member's own summary, by direct message."""
 
 import re
+from dataclasses import dataclass
 
 import discord
 from discord import app_commands
@@ -9,7 +10,7 @@ from discord.ext import commands
 from bot.access.control import AccessControl, asker_of
 from bot.access.gate import NewGate
 from bot.assistant.budget import Budget
-from bot.assistant.summaries.brief import Brief
+from bot.assistant.summaries.reading import Brief
 from bot.assistant.summaries.summariser import DEFAULT_PERIOD, Summariser
 from bot.commands.admin_render import channel_list
 from bot.commands.options import (
@@ -39,30 +40,19 @@ PREVIEW = "Your digest is off, so this is a sample. Use /digest on to get one by
 
 
 @app_commands.guild_only()
+@dataclass(eq=False)
 class DigestCommands(
     commands.GroupCog, group_name="digest", group_description="Your own summary by direct message"
 ):
-    def __init__(
-        self,
-        scheduler: Scheduler,
-        store: ScheduleStore,
-        summariser: Summariser,
-        replies: SummaryReplies,
-        access: AccessControl,
-        budget: Budget,
-        zones: Zones,
-        new_gate: NewGate,
-        clock: Clock,
-    ) -> None:
-        self._scheduler = scheduler
-        self._store = store
-        self._summariser = summariser
-        self._replies = replies
-        self._access = access
-        self._budget = budget
-        self._zones = zones
-        self._new_gate = new_gate
-        self._clock = clock
+    _scheduler: Scheduler
+    _store: ScheduleStore
+    _summariser: Summariser
+    _replies: SummaryReplies
+    _access: AccessControl
+    _budget: Budget
+    _zones: Zones
+    _new_gate: NewGate
+    _clock: Clock
 
     @app_commands.command(description="Get a digest by direct message, or replace its settings")
     @app_commands.describe(

@@ -1,6 +1,7 @@
 """/schedule: summaries that the bot posts by itself."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 
 import discord
 from discord import app_commands
@@ -38,26 +39,17 @@ _CHOICE_CHARS = 100
 
 @app_commands.guild_only()
 @app_commands.default_permissions(manage_guild=True)
+@dataclass(eq=False)
 class ScheduleCommands(
     commands.GroupCog, group_name="schedule", group_description="Post summaries on a timetable"
 ):
-    def __init__(
-        self,
-        scheduler: Scheduler,
-        store: ScheduleStore,
-        access: AccessControl,
-        budget: Budget,
-        zones: Zones,
-        new_gate: NewGate,
-        clock: Clock,
-    ) -> None:
-        self._scheduler = scheduler
-        self._store = store
-        self._access = access
-        self._budget = budget
-        self._zones = zones
-        self._new_gate = new_gate
-        self._clock = clock
+    _scheduler: Scheduler
+    _store: ScheduleStore
+    _access: AccessControl
+    _budget: Budget
+    _zones: Zones
+    _new_gate: NewGate
+    _clock: Clock
 
     @app_commands.command(description="Post a summary in a channel daily, weekly or by cron")
     @app_commands.describe(

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
@@ -45,14 +45,12 @@ BUTTON_SECONDS = 14 * 60  # within the 15 minutes in which a private reply can b
 Search = Callable[[discord.Interaction, int], Awaitable[tuple[list[str], int]]]
 
 
+@dataclass(eq=False)
 class SearchCommands(commands.Cog):
-    def __init__(
-        self, library: Library, access: AccessControl, zones: Zones, new_gate: NewGate
-    ) -> None:
-        self._new_gate = new_gate
-        self._library = library
-        self._access = access
-        self._zones = zones
+    _library: Library
+    _access: AccessControl
+    _zones: Zones
+    _new_gate: NewGate
 
     @app_commands.command(description="Find messages by their words or meaning. Only you see it")
     @app_commands.describe(
@@ -133,8 +131,8 @@ class SearchCommands(commands.Cog):
         async def choices(scope: Scope) -> Iterable[tuple[str, object]]:
             found = await self._library.reader.members(scope, text, CHOICES)
             return (
-                (each.name + f" (@{each.handle})" * (each.handle not in ("", each.name)), each.id)
-                for each in found
+                (m.name if m.handle in ("", m.name) else f"{m.name} (@{m.handle})", m.id)
+                for m in found
             )
 
         return await self._suggest(interaction, choices)

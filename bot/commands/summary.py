@@ -12,7 +12,7 @@ from bot.access.control import AccessControl, asker_of
 from bot.access.gate import NewGate
 from bot.access.snapshot import with_categories
 from bot.assistant.budget import Budget, Payer
-from bot.assistant.summaries.brief import Brief
+from bot.assistant.summaries.reading import Brief
 from bot.assistant.summaries.summariser import DEFAULT_PERIOD, Summariser
 from bot.commands.options import Place
 from bot.errors import UserError
@@ -45,18 +45,12 @@ class SummaryReplies:
         await self.publisher.send(reply, cited, server_id)
 
 
+@dataclass(eq=False)
 class SummaryCommands(commands.Cog):
-    def __init__(
-        self,
-        summariser: Summariser,
-        replies: SummaryReplies,
-        access: AccessControl,
-        new_gate: NewGate,
-    ) -> None:
-        self._summariser = summariser
-        self._replies = replies
-        self._access = access
-        self._new_gate = new_gate
+    _summariser: Summariser
+    _replies: SummaryReplies
+    _access: AccessControl
+    _new_gate: NewGate
 
     @app_commands.command(description="Summarise a channel or thread, with links to the messages")
     @app_commands.describe(

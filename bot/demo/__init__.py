@@ -1,1 +1,1 @@
-"""A fictional server on which the product can be shown with no account or key."""
+"""The fictional server that `backscroll demo` shows. It may import access and the library."""

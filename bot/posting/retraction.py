@@ -1,6 +1,7 @@
 """Take lines out of the bot's public posts when the messages that they cite change or go."""
 
 import asyncio
+from dataclasses import dataclass
 
 import aiohttp
 import discord
@@ -18,11 +19,11 @@ THREAD_ARCHIVED = 50083  # Discord's error code
 log = structlog.get_logger()
 
 
+@dataclass(eq=False)
 class Retraction:
-    def __init__(self, client: discord.Client, posts: Posts, new_gate: NewGate) -> None:
-        self._client = client
-        self._posts = posts
-        self._new_gate = new_gate
+    _client: discord.Client
+    _posts: Posts
+    _new_gate: NewGate
 
     async def run(self) -> None:
         while True:

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+from dataclasses import dataclass
 
 import structlog
 
@@ -17,12 +18,12 @@ _ROUNDS_AN_HOUR = 720
 log = structlog.get_logger()
 
 
+@dataclass(eq=False)
 class Retention:
-    def __init__(self, library: Library, posts: Posts, turns: Turns, stages: StageStore) -> None:
-        self._library = library
-        self._posts = posts
-        self._turns = turns
-        self._stages = stages
+    _library: Library
+    _posts: Posts
+    _turns: Turns
+    _stages: StageStore
 
     async def run(self) -> None:
         for number in itertools.count():

@@ -15,7 +15,7 @@ from bot.access.snapshot import with_categories
 from bot.assistant.basis import Basis, fallen, revisions_of
 from bot.assistant.budget import Payer
 from bot.assistant.loop import Progress
-from bot.assistant.summaries.brief import Brief
+from bot.assistant.summaries.reading import Brief
 from bot.assistant.summaries.summariser import Summariser
 from bot.posting.posts import Posts
 from bot.posting.render import parts

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import timedelta
 from uuid import uuid4
 
@@ -40,22 +41,14 @@ _FORESEEN = (UserError, discord.HTTPException, *_PASSING)
 log = structlog.get_logger()
 
 
+@dataclass(eq=False)
 class Scheduler:
-    def __init__(
-        self,
-        client: discord.Client,
-        library: Library,
-        store: ScheduleStore,
-        new_delivery: Callable[[Claim, Recipient], Delivery],
-        access: AccessControl,
-        mirror: Mirror,
-    ) -> None:
-        self._client = client
-        self._library = library
-        self._access = access
-        self._mirror = mirror
-        self._store = store
-        self._new_delivery = new_delivery
+    _client: discord.Client
+    _library: Library
+    _store: ScheduleStore
+    _new_delivery: Callable[[Claim, Recipient], Delivery]
+    _access: AccessControl
+    _mirror: Mirror
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as workers:

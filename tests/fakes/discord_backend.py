@@ -6,6 +6,7 @@ so a bot that leaks or loses messages would pass.
 
 from bisect import bisect_left, bisect_right
 from contextlib import suppress
+from itertools import islice
 
 import discord
 from simcord.backend import Backend, errors, serializers
@@ -182,16 +183,19 @@ def _history(request):
     if not channel_accessible(backend, channel.id, bot_id, history=True):
         return []
     messages = backend.messages[channel.id]
-    ids = sorted(each.id for each in messages.values() if not each.is_ephemeral)
-    limit = int(request.params.get("limit", 50))
+    ids, limit = sorted(messages), int(request.params.get("limit", 50))
     if "around" in request.params:
-        place = bisect_left(ids, int(request.params["around"]))
-        ids = ids[max(place - limit // 2, 0) : place + (limit + 1) // 2]
+        place, earlier = bisect_left(ids, int(request.params["around"])), limit // 2
     elif "after" in request.params:
-        ids = ids[bisect_right(ids, int(request.params["after"])) :][:limit]
+        place, earlier = bisect_right(ids, int(request.params["after"])), 0
     else:
-        ids = ids[: bisect_left(ids, int(request.params.get("before", 2**64)))][-limit:]
-    return [message_response(request, messages[each]) for each in reversed(ids)]
+        place, earlier = bisect_left(ids, int(request.params.get("before", 2**64))), limit
+
+    def first(count, some):
+        return list(islice((messages[k] for k in some if not messages[k].is_ephemeral), count))
+
+    page = first(limit - earlier, ids[place:])[::-1] + first(earlier, reversed(ids[:place]))
+    return [message_response(request, each) for each in page]
 
 
 def _page_of_threads(request, listing, by_id=False):

@@ -1,1 +1,4 @@
-"""Chat models behind one interface."""
+"""One request to a chat model, in each provider's dialect, with its budget and retries.
+
+Of the assistant it may import only the budget.
+"""

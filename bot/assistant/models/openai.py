@@ -51,7 +51,11 @@ def _messages(prompt: Prompt) -> list[Any]:
     for done in prompt.rounds:
         messages.append(done.reply.verbatim)
         messages += (
-            {"role": "tool", "tool_call_id": call.id, "content": "Error: " * out.error + out.text}
+            {
+                "role": "tool",
+                "tool_call_id": call.id,
+                "content": f"Error: {out.text}" if out.error else out.text,
+            }
             for call, out in zip(done.reply.calls, done.outputs, strict=True)
         )
     return messages

@@ -15,7 +15,6 @@ from bot.assistant.lines import Line
 from bot.assistant.loop import Assistant, Progress
 from bot.assistant.models.chat import Failure, NoAnswerError
 from bot.assistant.models.requests import CHARS_PER_TOKEN
-from bot.assistant.summaries.brief import Brief
 from bot.assistant.summaries.material import (
     Block,
     Notes,
@@ -29,7 +28,7 @@ from bot.assistant.summaries.material import (
 )
 from bot.assistant.summaries.notes import read_notes
 from bot.assistant.summaries.prompts import MERGE
-from bot.assistant.summaries.reading import TEXT_CHARS
+from bot.assistant.summaries.reading import TEXT_CHARS, Brief
 from bot.assistant.summaries.stages import Stage, StageStore, ask_for_notes
 from searchlib import Result, Scope
 from searchlib.request import MAX_RECENT

@@ -6,9 +6,8 @@ from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from bot.assistant.lines import Kind, Line, plain, quote, unlinked
-from bot.assistant.summaries.brief import Brief
 from bot.assistant.summaries.conversations import Conversation, most_discussed
-from bot.assistant.summaries.reading import Reading
+from bot.assistant.summaries.reading import Brief, Reading
 from bot.options.times import Period
 from bot.plurals import count
 from searchlib import Result
@@ -20,6 +19,7 @@ MAX_QUOTES = 8  # of replies, and of mentions
 MAX_CONVERSATIONS = 8
 MAX_OWN_CONVERSATIONS = 4
 MAX_NAMED = 3
+CUT_SHORT = Line("The model reached its length limit, so some points are missing.", Kind.NOTE)
 
 
 def opening(brief: Brief, reading: Reading, zone: ZoneInfo) -> list[Line]:
@@ -48,7 +48,7 @@ def for_the_member(brief: Brief, reading: Reading) -> list[Line]:
         ("Replies to you", reading.replies),
         ("Mentions of you", reading.mentions),
     ):
-        more = f" (the latest {MAX_QUOTES} of {len(messages):,})" * (len(messages) > MAX_QUOTES)
+        more = f" (the latest {MAX_QUOTES} of {len(messages):,})" if messages[MAX_QUOTES:] else ""
         lines += [_heading(heading + more), *map(_quote, reversed(messages[:MAX_QUOTES]))]
     for topic, hits in zip(brief.topics, reading.topic_hits, strict=False):
         lines += [_heading(f"About “{topic}”"), *map(_quote, hits)]
@@ -59,17 +59,13 @@ def declined(messages: Sequence[Result], zone: ZoneInfo) -> list[Line]:
     if not messages:
         return []
     places = sorted({f"#{m.channel} on {_day(m.sent_at, zone)}" for m in messages})
-    more = f" and {len(places) - MAX_NAMED} more" * (len(places) > MAX_NAMED)
+    more = f" and {len(places) - MAX_NAMED} more" if len(places) > MAX_NAMED else ""
     return [
         _note(
             f"Left out, because the model would not summarise them: "
             f"{count(len(messages), 'message')} in {', '.join(places[:MAX_NAMED])}{more}."
         )
     ]
-
-
-def cut_short(happened: bool) -> list[Line]:
-    return [_note("The model reached its length limit, so some points are missing.")] * happened
 
 
 def fallback(reading: Reading, reason: str) -> list[Line]:
@@ -92,7 +88,7 @@ def _conversation(conversation: Conversation, several_channels: bool) -> Line:
     size = count(len(conversation.messages), "message")
     if conversation.people > 1:
         size += f" from {conversation.people} people"
-    place = f" in #{unlinked(cut(opener.channel, NAME_CHARS))}" * several_channels
+    place = f" in #{unlinked(cut(opener.channel, NAME_CHARS))}" if several_channels else ""
     return _quote(opener, f" · {size}{place}")
 
 

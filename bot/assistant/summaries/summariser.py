@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from time import monotonic
 from zoneinfo import ZoneInfo
 
@@ -13,11 +13,10 @@ from bot.assistant.lines import Cited, Kind, Line
 from bot.assistant.loop import Assistant, Progress
 from bot.assistant.models.chat import Failure, NoAnswerError, SourcesChangedError
 from bot.assistant.summaries import sections
-from bot.assistant.summaries.brief import Brief, Summary
 from bot.assistant.summaries.condenser import Condenser, Job
 from bot.assistant.summaries.notes import arrange, read_notes, without_empty_sections
 from bot.assistant.summaries.prompts import FINAL
-from bot.assistant.summaries.reading import Reading, last_visit, read
+from bot.assistant.summaries.reading import Brief, Reading, Summary, last_visit, read
 from bot.assistant.summaries.stages import StageStore
 from bot.errors import UserError
 from bot.options.times import Period, parse_period
@@ -37,20 +36,13 @@ MAX_CHANNELS_NAMED = 20
 TOO_SLOW = "the model ran out of time; asking again carries on from where it stopped"
 
 
+@dataclass(eq=False)
 class Summariser:
-    def __init__(
-        self,
-        library: Library,
-        assistant: Assistant,
-        stages: StageStore,
-        zones: Zones,
-        new_gate: NewGate,
-    ) -> None:
-        self._library = library
-        self._assistant = assistant
-        self._stages = stages
-        self._zones = zones
-        self._new_gate = new_gate
+    _library: Library
+    _assistant: Assistant
+    _stages: StageStore
+    _zones: Zones
+    _new_gate: NewGate
 
     async def period(self, typed: str, server_id: int | None) -> Period:
         """A period as someone typed it, up to now at the latest."""
@@ -170,11 +162,9 @@ class Summariser:
         if not (await verify(gate, scope, notes, list(sources))).lines:
             raise NoAnswerError(Failure.OVERTAKEN)  # or a busy period would pass for a quiet one
         own = {each.id for each in sources if each.channel_id in reading.own_channel_ids}
-        return [
-            *arrange(notes, first=lambda note: not own.isdisjoint(note.source_ids)),
-            *sections.declined(condenser.declined, zone),
-            *sections.cut_short(completion.cut),
-        ]
+        lines = arrange(notes, first=lambda note: not own.isdisjoint(note.source_ids))
+        lines += sections.declined(condenser.declined, zone)
+        return [*lines, sections.CUT_SHORT] if completion.cut else lines
 
 
 def _instructions(brief: Brief, reading: Reading, zone: ZoneInfo) -> str:

@@ -9,7 +9,7 @@ import pytest
 
 from bot.assistant.budget import Payer
 from bot.assistant.summaries import reading, summariser
-from bot.assistant.summaries.brief import Brief
+from bot.assistant.summaries.reading import Brief
 from bot.assistant.summaries.stages import StageStore
 from bot.config.settings import Settings
 from bot.options.times import Period
