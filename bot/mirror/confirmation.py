@@ -2,11 +2,10 @@
 
 import asyncio
 from collections import defaultdict, deque
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
 from time import monotonic
 
 import discord
@@ -60,7 +59,6 @@ class DiscordConfirmer:
         self._gaps = gaps
         self._pages = pages
         self._stale = StaleMessages(library.database)
-        self._slots = asyncio.Semaphore(_AT_ONCE)
         self._starts: deque[float] = deque(maxlen=REQUESTS_PER_SECOND)
         self._posts_seen: dict[int, datetime] = {}
         self._identity: str | None = None
@@ -145,24 +143,28 @@ class DiscordConfirmer:
         for message_id in wanted.message_ids:
             if message_id in stored.doubtful:
                 by_channel[stored.messages[message_id].channel_id].append(message_id)
+        # A few at a time, so that when time runs out those begun have both title and messages.
+        slots = asyncio.Semaphore(_AT_ONCE)
+
+        async def in_turn(channel_id: int) -> None:
+            async with slots:
+                await self._read_channel(channel_id, by_channel[channel_id], wanted, stored)
+
         async with asyncio.TaskGroup() as group:
             for channel_id in dict.fromkeys([*by_channel, *stored.doubtful_channels]):
-                if channel_id in stored.doubtful_channels:
-                    read = partial(self._read_title, channel_id)
-                    group.create_task(self._attempt(channel_id, read))
-                if channel_id in by_channel and (channel := stored.channels.get(channel_id)):
-                    cut_off = self._gaps.cut_off(channel.server_id, channel_id, channel.parent_id)
-                    ref = ChannelRef(
-                        channel_id, channel.server_id, channel.started_from_message, cut_off
-                    )
-                    read = partial(
-                        self._read_pages, ref, by_channel[channel_id], wanted.consecutive
-                    )
-                    group.create_task(self._attempt(channel_id, read))
+                group.create_task(in_turn(channel_id))
 
-    async def _attempt(self, channel_id: int, read: Callable[[], Awaitable[None]]) -> None:
+    async def _read_channel(
+        self, channel_id: int, message_ids: list[int], wanted: Wanted, stored: _Stored
+    ) -> None:
         try:
-            await read()
+            if channel_id in stored.doubtful_channels:
+                await self._read_title(channel_id)
+            if channel := stored.channels.get(channel_id):
+                server_id = channel.server_id
+                cut_off = self._gaps.cut_off(server_id, channel_id, channel.parent_id)
+                ref = ChannelRef(channel_id, server_id, channel.started_from_message, cut_off)
+                await self._read_pages(ref, message_ids, wanted.consecutive)
         except TRANSIENT_FAILURES as error:
             if isinstance(error, discord.NotFound) and error.code == UNKNOWN_CHANNEL:
                 self._outbox.note(Note(Change.CHANNEL_DELETED, channel_id))
@@ -175,9 +177,8 @@ class DiscordConfirmer:
         asked_at = self._clock.now()
         place = self._client.get_channel(channel_id)
         if place is None:
-            async with self._slots:
-                await self._wait_for_rate_limit()
-                place = await self._client.fetch_channel(channel_id)
+            await self._wait_for_rate_limit()
+            place = await self._client.fetch_channel(channel_id)
         if isinstance(place, Place):
             self._outbox.put_place(place, asked_at)
 
@@ -195,19 +196,16 @@ class DiscordConfirmer:
             at_once = _AT_ONCE
 
     async def _page(self, ref: ChannelRef, message_id: int, consecutive: bool) -> Page:
-        async with self._slots:
-            await self._wait_for_rate_limit()
-            if consecutive:
-                return await self._pages.read(ref, before=message_id + 1)
-            return await self._pages.read_around(ref, message_id)
+        await self._wait_for_rate_limit()
+        if consecutive:
+            return await self._pages.read(ref, before=message_id + 1)
+        return await self._pages.read_around(ref, message_id)
 
     async def _wait_for_rate_limit(self) -> None:
         """Wait until one more request keeps the last second within the rate."""
-        start = now = monotonic()
-        if len(self._starts) == REQUESTS_PER_SECOND:
-            start = max(now, self._starts[0] + 1)
-        self._starts.append(start)
-        await asyncio.sleep(start - now)
+        while len(self._starts) == REQUESTS_PER_SECOND and monotonic() < self._starts[0] + 1:
+            await asyncio.sleep(self._starts[0] + 1 - monotonic())
+        self._starts.append(monotonic())
 
 
 def _far_apart(message_ids: list[int], most: int) -> list[int]:

@@ -319,6 +319,20 @@ async def test_a_file_that_cannot_be_downloaded_does_not_hide_its_message(run_bo
         assert len(reads(w)) == before
 
 
+async def test_many_threads_are_confirmed_whole_a_few_at_a_time(run_bot, stall):
+    async with world(run_bot) as w:
+        for number in range(14):
+            thread = w.sim.create_thread(w.general, f"thread {number}", w.ana)
+            w.say("news", thread)
+            w.sim.backend.archive(thread.id)
+        await w.wait(60)
+        async with w.sim.offline():
+            stall()
+        before = len(reads(w))
+        assert LEFT_OUT not in await private(w.ana, w.general, "catchup", since="1d")
+        assert any(each.path.endswith("/messages") for each in reads(w)[before:][:9])
+
+
 async def test_a_clock_that_stepped_back_confirms_nothing(run_bot, stall):
     async with old_server(run_bot) as w:
         await w.sim.library.database.execute("UPDATE messages SET seen_at = '2030-01-01'")
