@@ -59,6 +59,7 @@ class DiscordConfirmer:
         self._gaps = gaps
         self._pages = pages
         self._stale = StaleMessages(library.database)
+        self._starting = asyncio.Lock()
         self._starts: deque[float] = deque(maxlen=REQUESTS_PER_SECOND)
         self._posts_seen: dict[int, datetime] = {}
         self._identity: str | None = None
@@ -203,9 +204,10 @@ class DiscordConfirmer:
 
     async def _wait_for_rate_limit(self) -> None:
         """Wait until one more request keeps the last second within the rate."""
-        while len(self._starts) == REQUESTS_PER_SECOND and monotonic() < self._starts[0] + 1:
-            await asyncio.sleep(self._starts[0] + 1 - monotonic())
-        self._starts.append(monotonic())
+        async with self._starting:
+            if len(self._starts) == REQUESTS_PER_SECOND:
+                await asyncio.sleep(self._starts[0] + 1 - monotonic())
+            self._starts.append(monotonic())
 
 
 def _far_apart(message_ids: list[int], most: int) -> list[int]:
