@@ -3,9 +3,8 @@
 from pydantic import Field
 
 from tools.definition import Binding, ToolError
-from tools.loading import loading_note
 from tools.narrowing import Name, Narrowed, member_ids
-from tools.transcript import fitting, transcript
+from tools.transcript import fitting, loading_note, transcript
 
 
 class ListMessages(Narrowed):

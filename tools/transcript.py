@@ -10,7 +10,7 @@ The channel, the day and the time are written only where they change.
 from collections.abc import Iterable, Sequence
 from datetime import tzinfo
 
-from searchlib import Result
+from searchlib import Reader, Result, Scope
 from tools.sources import Sources
 
 LINE_OVERHEAD = 45  # a handle, a time, a day, flags and punctuation, generously
@@ -66,3 +66,11 @@ def indented(text: str) -> str:
 
 def one_line(name: str) -> str:
     return " ".join(name.split())
+
+
+async def loading_note(reader: Reader, scope: Scope, zone: tzinfo) -> str | None:
+    """A sentence to add while the scope's older history is still being read."""
+    loaded = await reader.loaded_back_to(scope)
+    if loaded is None:
+        return None
+    return f"History is loaded back to {loaded.astimezone(zone):%Y-%m-%d} so far."

@@ -18,11 +18,10 @@ from bot.assistant.question import Exchange, Question, Response
 from bot.storage.zones import Zones
 from searchlib import Result, Scope
 from searchlib.text.references import linked_messages
-from tools.loading import loading_note
 from tools.profiles import QUESTION
 from tools.sources import Shown, Sources
 from tools.toolbox import Scopes, Toolbox
-from tools.transcript import fitting, indented, one_line, transcript
+from tools.transcript import fitting, indented, loading_note, one_line, transcript
 
 _ATTEMPTS = 2  # the second is for a model that had read something which changed meanwhile
 _REFERENCES = 5

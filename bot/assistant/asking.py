@@ -15,8 +15,8 @@ from bot.assistant.turns import Turn, Turns
 from bot.errors import UserError
 from bot.storage.zones import Zones
 from searchlib import Scope
-from tools.loading import loading_note
 from tools.toolbox import Scopes
+from tools.transcript import loading_note
 
 EXPIRED = (
     "I keep a conversation for 24 hours, unless part of it is edited or deleted, and this one is "

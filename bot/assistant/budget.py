@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from bot.assistant.models.chat import Failure, NoAnswerError
-from bot.config.assistant import AssistantSettings
+from bot.config.settings import AssistantSettings
 from bot.errors import UserError
 from searchlib import Library
 

@@ -11,7 +11,7 @@ from bot.assistant.budget import Budget, Payer
 from bot.assistant.models.chat import Call, ChatModel, Failure, NoAnswerError, Prompt, Round
 from bot.assistant.models.requests import CHARS_PER_TOKEN, Guard, Requests, Watcher
 from bot.assistant.prompts import ANSWER_NOW
-from bot.config.assistant import AssistantSettings
+from bot.config.settings import AssistantSettings
 from tools.definition import Declaration, Output
 from tools.toolbox import Toolbox
 

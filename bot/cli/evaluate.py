@@ -9,9 +9,8 @@ from typing import Annotated
 import typer
 from pydantic import BaseModel, Field, ValidationError
 
-from bot.cli.batch import MAX_LINE_CHARS, bounded_lines, open_batch
 from bot.cli.hits import show_message
-from bot.cli.search_request import OneOrMore, Request
+from bot.cli.search_request import MAX_LINE_CHARS, OneOrMore, Request, bounded_lines, open_batch
 from bot.cli.stored import operator_scope
 from bot.cli.terminal import progress, say, warn
 from bot.config.environment import load_settings

@@ -1,13 +1,15 @@
-"""Messages and a search's hits, as the command line prints them."""
+"""Messages and a search's hits, as the command line prints them for people and for scripts."""
 
+import json
 from collections.abc import Sequence
+from dataclasses import asdict
 from datetime import UTC, tzinfo
 
 from rich.console import Console
 from rich.text import Text
 
 from bot.cli.terminal import INDENT, printable, printable_line, say, warn
-from searchlib import Result, SearchResponse, matched_spans
+from searchlib import Hit, Result, SearchResponse, matched_spans
 
 
 def show_message(
@@ -23,8 +25,8 @@ def show_message(
         (printable_line(message.author), "bold cyan"),
         f" in #{printable_line(message.channel)}",
         (f", {message.sent_at.astimezone(zone):%Y-%m-%d %H:%M %Z}", "dim"),
-        (" (pinned)" * message.pinned, "green"),
-        (" (marked outdated)" * message.outdated, "yellow"),
+        (" (pinned)" if message.pinned else "", "green"),
+        (" (marked outdated)" if message.outdated else "", "yellow"),
     )
     body = Text(printable(message.text))
     for start, end in matched_spans(body.plain, phrasings) if phrasings else ():
@@ -52,3 +54,47 @@ def show_answer(answer: SearchResponse, phrasings: Sequence[str], zone: tzinfo =
         say(f"Left out: messages with {', '.join(answer.excluded)}.", "dim")
     if answer.notice:
         warn(answer.notice)
+
+
+def answer_json(answer: SearchResponse) -> str:
+    """The form of `search --json`. Scripts depend on it."""
+    loaded_back_to = answer.coverage.loaded_back_to
+    coverage = {"loaded_back_to": loaded_back_to and loaded_back_to.astimezone(UTC).isoformat()}
+    return json.dumps(
+        {
+            "hits": [_hit(hit) for hit in answer.hits],
+            "served_mode": answer.served_mode or "",
+            "modes": answer.modes,
+            "degraded": answer.degraded,
+            "coverage": asdict(answer.coverage) | coverage,
+            "took_ms": round(answer.took_ms, 3),
+            "excluded": answer.excluded,
+            "notice": answer.notice,
+        }
+    )
+
+
+def _hit(hit: Hit) -> dict[str, object]:
+    context = [_message(message) for message in hit.context]
+    return _message(hit.message) | {
+        "found_by": hit.found_by,
+        "score": hit.score,
+        "context": context,
+    }
+
+
+def _message(message: Result) -> dict[str, object]:
+    # Ids are strings because JavaScript and jq round numbers past 2**53.
+    return {
+        "id": str(message.id),
+        "channel_id": str(message.channel_id),
+        "channel": message.channel,
+        "author_id": str(message.author_id),
+        "author": message.author,
+        "sent_at": message.sent_at.astimezone(UTC).isoformat(),
+        "text": message.text,
+        "link": message.link,
+        "reply_to": None if message.reply_to is None else str(message.reply_to),
+        "pinned": message.pinned,
+        "outdated": message.outdated,
+    }

@@ -28,7 +28,7 @@ COMMANDS = {
         "Load DiscordChatExporter JSON files. Safe to repeat or interrupt, in any order of files.",
     ),
     "embed": (
-        "index:embed",
+        "load:embed",
         "Embed every message that lacks a vector, newest first. Safe to interrupt and repeat.",
     ),
     "search": ("search:search", "Search everything that is stored."),
@@ -46,17 +46,17 @@ COMMANDS = {
     ),
     "status": ("status:status", "Show how much is stored and how much of it is embedded."),
     "doctor": (
-        "doctor:doctor",
+        "status:doctor",
         "Check the settings, the database, Discord and the models, and say what to fix.",
     ),
     "reindex": (
-        "index:reindex",
+        "load:reindex",
         "Rebuild the search index from Postgres. Searches keep working meanwhile.",
     ),
     "backup": ("backup:backup", "Save the whole database in one file. Safe while the bot runs."),
     "restore": ("backup:restore", "Load a backup. Safe while the bot runs."),
     "node": (
-        "node:node",
+        "run:node",
         "Run a search node, which shares the scanning and the embedding of a large history.",
     ),
 }

@@ -10,10 +10,15 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from bot.cli.batch import MAX_LINE_CHARS, bounded_lines, open_batch
-from bot.cli.hits import show_answer
-from bot.cli.search_json import answer_json
-from bot.cli.search_request import MAX_KEY_CHARS, Request, unused_keys
+from bot.cli.hits import answer_json, show_answer
+from bot.cli.search_request import (
+    MAX_KEY_CHARS,
+    MAX_LINE_CHARS,
+    Request,
+    bounded_lines,
+    open_batch,
+    unused_keys,
+)
 from bot.cli.stored import operator_scope
 from bot.cli.terminal import warn
 from bot.config.environment import load_settings

@@ -1,11 +1,16 @@
-"""A search as the command line or one line of a batch describes it."""
+"""A search as the command line or one line of a batch describes it, and reading a batch."""
 
+import io
 import json
 import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from datetime import datetime, tzinfo
 from functools import cache
-from typing import Annotated, Any, Self
+from pathlib import Path
+from typing import Annotated, Any, Self, TextIO
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -16,6 +21,7 @@ from searchlib.request import MAX_HITS
 from searchlib.search.typos import one_edit_away
 from tools.operators import refusal
 
+MAX_LINE_CHARS = 1_000_000
 MAX_KEY_CHARS = 40  # as a message quotes one
 
 # What people write for an option, in small letters and without punctuation. Typos come on top.
@@ -151,3 +157,19 @@ def _mistaken_keys() -> dict[str, str]:
     for option, names in _OTHER_NAMES.items():
         meant |= dict.fromkeys(names.split(), option)
     return meant
+
+
+@contextmanager
+def open_batch(path: Path) -> Iterator[TextIO]:
+    raw = sys.stdin.fileno() if str(path) == "-" else path
+    with open(raw, "rb", closefd=raw is path) as file:
+        yield io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), errors="surrogateescape")
+
+
+def bounded_lines(file: TextIO) -> Iterator[str | None]:
+    """Each line as it arrives, or None for one that is too long to hold."""
+    while line := file.readline(MAX_LINE_CHARS):
+        whole = len(line) < MAX_LINE_CHARS or line.endswith("\n")
+        yield line if whole else None
+        while not whole and line and not line.endswith("\n"):
+            line = file.readline(MAX_LINE_CHARS)

@@ -1,7 +1,8 @@
-"""The `status` command."""
+"""The `status` and `doctor` commands, which say what is stored and what is wrong."""
 
 import asyncio
 import json
+from contextlib import aclosing
 from dataclasses import asdict
 from typing import Annotated
 
@@ -10,8 +11,12 @@ import typer
 from bot.cli.terminal import say
 from bot.config.environment import load_settings
 from bot.config.settings import Settings
+from bot.ops.doctor import Verdict, examine
 from bot.runtime.opening import has_store, nothing_stored, open_app
+from bot.runtime.portal import ADVICE
 from searchlib import Status
+
+_STYLES = {Verdict.OK: "", Verdict.NOTE: "yellow", Verdict.FAIL: "bold red"}
 
 
 def status(
@@ -50,3 +55,19 @@ async def _status(settings: Settings) -> Status:
         return Status(0, 0, 0, 0, 0, None)
     async with open_app(settings) as library:
         return await library.status()
+
+
+def doctor() -> None:
+    verdicts = asyncio.run(_report())
+    say(f"\n{ADVICE.rstrip()}", "dim")
+    if Verdict.FAIL in verdicts:
+        raise typer.Exit(1)
+
+
+async def _report() -> set[Verdict]:
+    verdicts = set()
+    async with aclosing(examine()) as findings:
+        async for each in findings:
+            say(f"{each.verdict:<5} {each.subject:<12} {each.text}", _STYLES[each.verdict])
+            verdicts.add(each.verdict)
+    return verdicts

@@ -23,7 +23,7 @@ from bot.commands.options import (
 )
 from bot.commands.summary import READING, SummaryReplies
 from bot.errors import UserError
-from bot.options.channels import find_channels
+from bot.options.names import find_channels
 from bot.posting.delivery import progress_in
 from bot.posting.markup import escape_name
 from bot.posting.replies import Reply, post

@@ -26,7 +26,7 @@ from bot.commands.options import (
 )
 from bot.commands.summary import READING
 from bot.errors import UserError
-from bot.options.channels import find_channels
+from bot.options.names import find_channels
 from bot.posting.delivery import progress_in
 from bot.posting.replies import Reply
 from bot.schedules.scheduler import Scheduler

@@ -14,10 +14,9 @@ from discord.ext import commands
 from bot.access.control import AccessControl
 from bot.access.gate import Gate, NewGate
 from bot.commands.errors import report_error
-from bot.commands.search_operators import lift_operators
 from bot.commands.search_render import HIT_CHARS, HITS_A_PAGE, pages
 from bot.errors import UserError
-from bot.options.filters import TypedFilters, resolve_filters
+from bot.options.filters import TypedFilters, lift_operators, resolve_filters
 from bot.posting.markup import shorten
 from bot.posting.replies import NOBODY, Reply
 from bot.storage.zones import Zones
@@ -33,7 +32,7 @@ from searchlib import (
     SearchError,
     SearchResponse,
 )
-from tools.loading import loading_note
+from tools.transcript import loading_note
 
 MAX_HITS = 50
 CHOICES = 25  # Discord's limit, as is the next

@@ -16,7 +16,7 @@ from bot.assistant.summaries.reading import Brief
 from bot.assistant.summaries.summariser import DEFAULT_PERIOD, Summariser
 from bot.commands.options import Place
 from bot.errors import UserError
-from bot.options.channels import find_channels
+from bot.options.names import find_channels
 from bot.options.times import Period
 from bot.posting.delivery import PRIVATE_INSTEAD, Publisher, framed, progress_in
 from bot.posting.replies import Reply

@@ -1,12 +1,14 @@
-"""A search's filters, from names and dates as a person typed them."""
+"""A search's filters as a person types them: in options, or as operators such as `from:`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
+from typing import Any
 
 from bot.errors import UserError
 from bot.options.names import find_author, find_channel
 from bot.options.times import parse_bounds, parse_period
 from searchlib import Filters, Reader, Scope
+from tools.operators import Operator, operators_in
 
 MAX_NAMES = 25
 
@@ -50,3 +52,41 @@ async def resolve_filters(
         has_file=typed.has_file,
         bots=typed.bots,
     )
+
+
+def lift_operators(query: str, typed: TypedFilters, asker_id: int) -> tuple[str, TypedFilters]:
+    """Move operators out of the query and into the filters. Quoted ones stay words."""
+    words: list[str] = []
+    end, previous = 0, None
+    for operator in operators_in(query):
+        typed = _with_filter(typed, operator, asker_id)
+        between = query[end : operator.span[0]]
+        if not previous or between.strip().lower() != "or":
+            words += between.split()
+        elif operator.key != previous.key or operator.key not in ("from", "in"):
+            raise UserError(
+                f"“{previous.typed} or {operator.typed}” is not supported. Search for each in turn."
+            )
+        end, previous = operator.span[1], operator
+    return " ".join(words + query[end:].split()), typed
+
+
+def _with_filter(typed: TypedFilters, operator: Operator, asker_id: int) -> TypedFilters:
+    name, value = operator.filter, operator.value
+    change: dict[str, Any]
+    if name is None:
+        raise UserError(operator.unsupported)
+    if name == "author":
+        author = f"<@{asker_id}>" if value.lower() in ("me", "@me") else value
+        change = {"authors": (*typed.authors, author)}
+    elif name == "channel":
+        change = {"channels": (*typed.channels, value)}
+    elif name in ("after", "before", "during"):
+        if not value.strip():
+            raise UserError(f"“{operator.typed}” has no date. Give one, such as yesterday.")
+        if getattr(typed, name):
+            raise UserError(f"The search has two dates for “{operator.key}”. Keep one.")
+        change = {name: value}
+    else:
+        change = {name: True}
+    return replace(typed, **change)

@@ -4,7 +4,7 @@ import ssl
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from bot.config.scaling import ScalingSettings
+from bot.config.settings import ScalingSettings
 from bot.errors import UserError
 
 if TYPE_CHECKING:

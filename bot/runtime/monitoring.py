@@ -9,7 +9,7 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, ProcessCollector, generate_latest
 
 from bot.assistant.models.chat import Failure
-from bot.config.scaling import ScalingSettings
+from bot.config.settings import ScalingSettings
 from bot.errors import UserError
 from bot.runtime.supervision import supervise
 from searchlib import Library, StoreError

@@ -13,7 +13,7 @@ from bot.assistant.models.chat import ChatModel
 from bot.assistant.summaries.stages import StageStore
 from bot.assistant.summaries.summariser import Summariser
 from bot.assistant.turns import Turns
-from bot.config.assistant import AssistantSettings
+from bot.config.settings import AssistantSettings
 from bot.storage.zones import Zones
 from searchlib import Library
 

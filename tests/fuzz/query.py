@@ -1,8 +1,7 @@
 """A query's syntax, and Discord's operators in it."""
 
-from bot.commands.search_operators import lift_operators
 from bot.errors import UserError
-from bot.options.filters import TypedFilters
+from bot.options.filters import TypedFilters, lift_operators
 from searchlib.index import words
 from searchlib.index.analysis import Analyser
 from searchlib.search.fragments import fragments_of

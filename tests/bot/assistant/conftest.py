@@ -2,7 +2,7 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from bot.config.assistant import AssistantSettings
+from bot.config.settings import AssistantSettings
 from bot.runtime.services import open_assistant
 from searchlib.remote import retries
 from tests.fakes.gemini import FakeGemini

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from bot.assistant.budget import Budget, Payer, prune_use
 from bot.assistant.models.chat import NoAnswerError
-from bot.config.assistant import AssistantSettings
+from bot.config.settings import AssistantSettings
 from bot.errors import UserError
 from searchlib import Server
 from tests.fakes.chat import Error

@@ -4,8 +4,7 @@ from types import SimpleNamespace
 import discord
 import pytest
 
-from bot.commands.search_operators import lift_operators
-from bot.options.filters import TypedFilters
+from bot.options.filters import TypedFilters, lift_operators
 from tests.bot.commands.ask_world import labels
 
 HIDDEN = "zorblax"

@@ -9,7 +9,7 @@ from random import Random
 import pytest
 
 import searchlib
-from bot.config.assistant import AssistantSettings
+from bot.config.settings import AssistantSettings
 from bot.posting.posts import Posts
 from bot.runtime.services import Services, open_assistant
 from bot.schedules.claim import LEASE, Claim
