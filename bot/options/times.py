@@ -1,32 +1,23 @@
-"""Dates, periods and time zones as people type them."""
+"""Periods, moments and time zones as people type them into an option.
 
-import calendar
+What a day, a week or a length of time means is decided in `searchlib.text.dates`.
+"""
+
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from datetime import UTC, datetime, time, timedelta, tzinfo
 from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from bot.errors import UserError
-from searchlib.text.dates import MONTHS, WEEKDAYS
+from searchlib import InvalidRequestError
+from searchlib.text.dates import Span, calendar_span, duration_span, parse_day
 
 MAX_CHARS = 100
 YEARS = range(1970, 3000)
 EXAMPLES = "24h, 7d, yesterday, last week, 2026-12-01 or 2026-12-01..2026-12-07"
 
-_UNITS = {
-    spelling: length
-    for spellings, length in (
-        ("m min mins minute minutes", timedelta(minutes=1)),
-        ("h hr hrs hour hours", timedelta(hours=1)),
-        ("d day days", timedelta(days=1)),
-        ("w wk wks week weeks", timedelta(weeks=1)),
-        ("mo month months", timedelta(days=30)),
-        ("y yr yrs year years", timedelta(days=365)),
-    )
-    for spelling in spellings.split()
-}
 _RANGE = re.compile(
     r"(?:from |between )?(.+?)(?: ?\.\.+ ?| (?:to|until|and|-) | ?[\u2013\u2014] ?)(.+)"
 )
@@ -48,7 +39,7 @@ def parse_period(text: str, now: datetime, zone: tzinfo) -> Period:
     elif ends := _RANGE.fullmatch(typed):
         last = _span(ends[2], now)
         # "3d to 1d" ends a day ago, but "monday to friday" includes Friday.
-        end = last.start if _duration(ends[2], now) else last.end
+        end = last.start if duration_span(ends[2], now) else last.end
         period = Period(_span(ends[1], now).start, end)
     else:
         period = _span(typed, now)
@@ -85,8 +76,9 @@ def parse_time_of_day(text: str) -> time:
     if parts := re.fullmatch(r"(\d{1,2})(?:[:.h]?(\d\d)(?::(\d\d))?|h)? ?([ap]m)?", typed):
         hour, half = int(parts[1]), parts[4]
         if not half or 1 <= hour <= 12:
+            if half:
+                hour = hour % 12 + (12 if half == "pm" else 0)
             with suppress(ValueError):
-                hour = hour % 12 + 12 * (half == "pm") if half else hour
                 return time(hour, int(parts[2] or 0), int(parts[3] or 0))
     raise UserError(f"“{text}” is not a time of day. Write it like 09:00, 17:30 or 5pm.")
 
@@ -131,12 +123,14 @@ def _tidy(text: str) -> str:
 def _span(typed: str, now: datetime) -> Period:
     """The stretch of time that one expression names. An instant is a span of no length."""
     try:
-        span = _calendar_span(typed, now) or _instant(typed, now) or _duration(typed, now)
+        span = calendar_span(typed, now) or _instant(typed, now) or duration_span(typed, now)
     except (ValueError, OverflowError):
         span = None
-    if span is None or span.start.year not in YEARS:
+    except InvalidRequestError as error:
+        raise UserError(str(error)) from None
+    if span is None or span[0].year not in YEARS:
         raise UserError(f"“{typed}” is not a date or period that I can read. Try {EXAMPLES}.")
-    return _in_utc(span)
+    return _in_utc(Period(*span))
 
 
 def _in_utc(period: Period) -> Period:
@@ -144,19 +138,7 @@ def _in_utc(period: Period) -> Period:
     return Period(period.start.astimezone(UTC), period.end.astimezone(UTC))
 
 
-def _duration(typed: str, now: datetime) -> Period | None:
-    typed = re.sub(r"^(?:the )?(?:last|past) | ago$", "", typed)
-    typed = re.sub(r"^(?:an? |one |(?=[a-z]{3}))", "1", typed)
-    amount = r"(\d+(?:\.\d+)?) ?([a-z]+) ?"
-    parts = re.findall(amount, typed)
-    if not parts or re.sub(amount, "", typed) or any(unit not in _UNITS for _, unit in parts):
-        return None
-    length = sum((float(count) * _UNITS[unit] for count, unit in parts), timedelta())
-    # Subtracting in UTC keeps 24h at 24 hours across a change of the clocks.
-    return Period(now.astimezone(UTC) - length, now)
-
-
-def _instant(typed: str, now: datetime) -> Period | None:
+def _instant(typed: str, now: datetime) -> Span | None:
     if typed == "now":
         moment = now
     elif stamp := re.fullmatch(r"<t:(\d+)(?::[a-z])?>", typed):
@@ -164,7 +146,7 @@ def _instant(typed: str, now: datetime) -> Period | None:
     elif re.match(r"\d{4}-\d\d-\d\d[t ]\d\d:\d\d(?! ?[ap]m)", typed):
         moment = datetime.fromisoformat(re.sub(r" ?(utc|gmt)$", "z", typed).upper())
         moment = moment.replace(tzinfo=moment.tzinfo or now.tzinfo)
-    elif (parts := _DAY_AND_TIME.fullmatch(typed)) and (day := _day(parts[1], now.date())):
+    elif (parts := _DAY_AND_TIME.fullmatch(typed)) and (day := parse_day(parts[1], now.date())):
         moment = datetime.combine(day, parse_time_of_day(parts[2]), now.tzinfo)
     elif re.fullmatch(r"\d{1,2}(:\d\d ?([ap]m)?| ?[ap]m)|noon|midnight", typed):
         moment = datetime.combine(now.date(), parse_time_of_day(typed), now.tzinfo)
@@ -172,69 +154,4 @@ def _instant(typed: str, now: datetime) -> Period | None:
             moment -= timedelta(days=1)
     else:
         return None
-    return Period(moment, moment)
-
-
-def _calendar_span(typed: str, now: datetime) -> Period | None:
-    today = now.date()
-    if day := _day(typed, today):
-        first, days = day, 1
-    elif typed in ("this week", "last week"):
-        first, days = today - timedelta(today.weekday() + 7 * (typed == "last week")), 7
-    elif month := _month(typed, today):
-        first, days = month, calendar.monthrange(month.year, month.month)[1]
-    elif typed in ("this year", "last year") or re.fullmatch(r"\d{4}", typed):
-        year = int(typed) if typed.isdigit() else today.year - (typed == "last year")
-        first, days = date(year, 1, 1), 365 + calendar.isleap(year)
-    else:
-        return None
-    start = datetime.combine(first, time(), now.tzinfo)
-    return Period(start, start + timedelta(days))
-
-
-def _day(typed: str, today: date) -> date | None:
-    """A single day. Without a year, it is the latest one that has begun."""
-    if typed in ("today", "yesterday"):
-        return today - timedelta(typed == "yesterday")
-    if weekday := _position(typed.removeprefix("last "), WEEKDAYS):
-        back = (today.isoweekday() - weekday) % 7
-        return today - timedelta(back or 7 * typed.startswith("last "))
-    if parts := re.fullmatch(r"(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})|(\d{4})(\d\d)(\d\d)", typed):
-        return date(*(int(part) for part in parts.groups() if part))
-    if parts := re.fullmatch(r"(\d{1,2})[-/.](\d{1,2})[-/.](\d{4})", typed):
-        first, second, year = map(int, parts.groups())
-        if first != second and max(first, second) <= 12:
-            raise UserError(
-                f"“{typed}” could be {date(year, second, first)} or {date(year, first, second)}. "
-                "Write the one you mean, year first."
-            )
-        return date(year, min(first, second), max(first, second))
-    parts = re.fullmatch(
-        r"(?:(\d{1,2})(?:st|nd|rd|th|\.)?[ -](?:of )?([a-z]+)\.?"
-        r"|([a-z]+)\.? (\d{1,2})(?:st|nd|rd|th)?)(?:[ -](\d{4}))?",
-        typed,
-    )
-    if not parts or not (month := _position(parts[2] or parts[3], MONTHS)):
-        return None
-    day = int(parts[1] or parts[4])
-    return date(int(parts[5] or today.year - ((month, day) > (today.month, today.day))), month, day)
-
-
-def _month(typed: str, today: date) -> date | None:
-    """The first day of a month. Without a year, it is the latest one that has begun."""
-    if typed == "this month":
-        return today.replace(day=1)
-    if typed == "last month":
-        return (today.replace(day=1) - timedelta(1)).replace(day=1)
-    if parts := re.fullmatch(r"(\d{4})[-/](\d{1,2})", typed):
-        return date(int(parts[1]), int(parts[2]), 1)
-    parts = re.fullmatch(r"([a-z]+)\.?(?: (\d{4}))?", typed)
-    if not parts or not (month := _position(parts[1], MONTHS)):
-        return None
-    return date(int(parts[2] or today.year - (month > today.month)), month, 1)
-
-
-def _position(word: str, names: tuple[str, ...]) -> int | None:
-    """Which name, counted from 1, a word spells or abbreviates."""
-    found = (place for place, name in enumerate(names, 1) if name.startswith(word))
-    return next(found, None) if len(word) >= 3 else None
+    return moment, moment

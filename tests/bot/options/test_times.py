@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from bot.errors import UserError
 from bot.options.times import parse_moment, parse_period, parse_time_of_day, parse_zone
+from searchlib.text.dates import named_period
 
 BERLIN = ZoneInfo("Europe/Berlin")
 NOW = datetime(2026, 12, 9, 15, 30, tzinfo=BERLIN)  # a Wednesday
@@ -45,6 +46,14 @@ def test_periods(spellings, start, end):
     for text in spellings.split("|"):
         period = parse_period(text, NOW, BERLIN)
         assert (period.start, period.end) == (local(start), local(end)), text
+
+
+@pytest.mark.parametrize(
+    "text", ["today", "yesterday", "this week", "last week", "past week", "last month", "3 June"]
+)
+def test_a_date_means_the_same_in_an_option_and_in_a_phrasing(text):
+    period = parse_period(text, NOW, UTC)
+    assert named_period(f"what broke {text}?", NOW) == (period.start, period.end, text)
 
 
 def test_a_day_follows_the_clocks_and_24h_does_not():

@@ -17,8 +17,11 @@ NOW = datetime(2026, 6, 15, tzinfo=UTC)
         ("plans for December 2024", "2024-12-01", "2025-01-01"),
         ("in September", "2025-09-01", "2025-10-01"),
         ("during 2024", "2024-01-01", "2025-01-01"),
-        ("what broke yesterday", "2026-06-13", "2026-06-15"),
-        ("last week", "2026-06-01", "2026-06-15"),
+        ("what broke yesterday", "2026-06-14", "2026-06-15"),
+        ("last week", "2026-06-08", "2026-06-15"),
+        ("news This Week", "2026-06-15", "2026-06-22"),
+        ("last month", "2026-05-01", "2026-06-01"),
+        ("the past week", "2026-06-08", "2026-06-15"),
     ],
 )
 def test_a_named_period_is_the_latest_that_fits(text, start, end):
