@@ -1,8 +1,9 @@
 """What callers ask for, and the limits on it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 from enum import StrEnum
+from typing import Any
 
 from searchlib.errors import InvalidRequestError
 
@@ -36,19 +37,36 @@ class Scope:
     unconfirmed: bool = False  # also show messages that their source has not confirmed
 
 
+@dataclass(frozen=True, kw_only=True)
+class PlainFilters:
+    """The filters that are used as they are given, with no name or date to resolve.
+
+    Every other form of the filters inherits these or copies them by name.
+    """
+
+    tag: str | None = field(default=None, metadata={"help": "Only forum posts with this tag"})
+    pinned: bool = field(default=False, metadata={"help": "Only pinned messages"})
+    has_link: bool = field(default=False, metadata={"help": "Only messages with a link"})
+    has_file: bool = field(default=False, metadata={"help": "Only messages with a file"})
+    bots: bool = field(default=False, metadata={"help": "Include bots' messages"})
+
+
+FILTER_HELP: dict[str, str] = {each.name: each.metadata["help"] for each in fields(PlainFilters)}
+
+
+def plain_filters(source: object) -> dict[str, Any]:
+    """The plain filters that an object has, as arguments for another form of the filters."""
+    return {name: getattr(source, name) for name in FILTER_HELP if hasattr(source, name)}
+
+
 @dataclass(frozen=True, slots=True)
-class Filters:
+class Filters(PlainFilters):
     """Ways to narrow a scope. A field left at its default narrows nothing."""
 
     channel_ids: frozenset[int] | None = None  # with their threads, where those are in scope
     author_ids: frozenset[int] | None = None
     after: datetime | None = None  # inclusive
     before: datetime | None = None  # exclusive
-    tag: str | None = None
-    pinned: bool = False
-    has_link: bool = False
-    has_file: bool = False
-    bots: bool = False  # include bots' messages
 
     def __post_init__(self) -> None:
         if any(time and time.tzinfo is None for time in (self.after, self.before)):

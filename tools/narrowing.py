@@ -1,12 +1,12 @@
 """The arguments that narrow a search or a list, and the filters that they become."""
 
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
 from searchlib import Filters
-from searchlib.request import clamp
+from searchlib.request import clamp, plain_filters
 from tools.definition import Binding, Tool, ToolError
 from tools.names import Named, channels_named, members_named
 from tools.sources import Shown
@@ -39,10 +39,7 @@ class Narrowed(Tool):
     bots: bool = Field(False, description="Include messages from bots")
 
     async def filters(self, binding: Binding) -> Filters:
-        after, before = (
-            time and (time if time.tzinfo else time.replace(tzinfo=binding.zone))
-            for time in (self.after, self.before)
-        )
+        after, before = _in_zone(self.after, binding.zone), _in_zone(self.before, binding.zone)
         if after and before and after >= before:
             raise ToolError("`before` must be later than `after`; for one day, give the next day.")
         if binding.period:
@@ -53,8 +50,12 @@ class Narrowed(Tool):
             author_ids=await member_ids(binding, self.author) if self.author else None,
             after=after,
             before=before,
-            bots=self.bots,
+            **plain_filters(self),
         )
+
+
+def _in_zone(moment: datetime | None, zone: tzinfo) -> datetime | None:
+    return moment.replace(tzinfo=zone) if moment and not moment.tzinfo else moment
 
 
 async def _channel_ids(binding: Binding, text: str) -> frozenset[int]:

@@ -1,11 +1,11 @@
 """The tool that finds the best-matching messages."""
 
 import math
-from dataclasses import replace
 
 from pydantic import Field, field_validator
 
 from searchlib import Query
+from searchlib.request import FILTER_HELP
 from tools.definition import Binding, ToolError
 from tools.narrowing import Name, Narrowed
 from tools.operators import refusal
@@ -30,10 +30,10 @@ class SearchMessages(Narrowed):
         None, description="1 to {profile.hits.most}; {profile.hits.default} if left out"
     )
     prefer_recent: bool = Field(False, description="Rank later messages higher")
-    tag: Name | None = Field(None, description="Only forum posts with this tag")
-    pinned: bool = Field(False, description="Only pinned messages")
-    has_link: bool = Field(False, description="Only messages with a link")
-    has_file: bool = Field(False, description="Only messages with a file")
+    tag: Name | None = Field(None, description=FILTER_HELP["tag"])
+    pinned: bool = Field(False, description=FILTER_HELP["pinned"])
+    has_link: bool = Field(False, description=FILTER_HELP["has_link"])
+    has_file: bool = Field(False, description=FILTER_HELP["has_file"])
 
     @field_validator("phrasings", mode="before")
     @classmethod
@@ -54,13 +54,7 @@ class SearchMessages(Narrowed):
         query = Query(
             phrasings[: profile.phrasings],
             mode=None,
-            filters=replace(
-                await self.filters(binding),
-                tag=self.tag,
-                pinned=self.pinned,
-                has_link=self.has_link,
-                has_file=self.has_file,
-            ),
+            filters=await self.filters(binding),
             limit=profile.hits.apply(self.limit),
             max_limit=profile.hits.most,
             top_up=profile.top_up,

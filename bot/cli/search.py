@@ -26,9 +26,10 @@ from bot.config.settings import Settings
 from bot.errors import UserError
 from bot.runtime.opening import nothing_stored, open_app
 from searchlib import SearchError
-from searchlib.request import MAX_HITS
+from searchlib.request import FILTER_HELP, MAX_HITS
 
 _MOST_REPORTED = 20  # of a batch's unused keys
+_HELP = {name: f"{text}." for name, text in FILTER_HELP.items()}
 
 
 def search(
@@ -46,11 +47,11 @@ def search(
         str | None, Option(help="From the start of this: 2026-12-01, yesterday, 24h.")
     ] = None,
     before: Annotated[str | None, Option(help="Up to the start of this.")] = None,
-    tag: Annotated[str | None, Option(help="Only forum posts with this tag.")] = None,
-    pinned: Annotated[bool, Option("--pinned", help="Only pinned messages.")] = False,
-    has_link: Annotated[bool, Option("--has-link", help="Only messages with a link.")] = False,
-    has_file: Annotated[bool, Option("--has-file", help="Only messages with a file.")] = False,
-    bots: Annotated[bool, Option("--bots", help="Include bots' messages.")] = False,
+    tag: Annotated[str | None, Option(help=_HELP["tag"])] = None,
+    pinned: Annotated[bool, Option("--pinned", help=_HELP["pinned"])] = False,
+    has_link: Annotated[bool, Option("--has-link", help=_HELP["has_link"])] = False,
+    has_file: Annotated[bool, Option("--has-file", help=_HELP["has_file"])] = False,
+    bots: Annotated[bool, Option("--bots", help=_HELP["bots"])] = False,
     newest: Annotated[bool, Option("--newest", help="List strict matches newest first.")] = False,
     recent: Annotated[bool, Option("--recent", help="Rank recent messages higher.")] = False,
     strict: Annotated[bool, Option("--strict", help="No top-up with partial matches.")] = False,

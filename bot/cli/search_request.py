@@ -6,7 +6,6 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
 from datetime import datetime, tzinfo
 from functools import cache
 from pathlib import Path
@@ -17,7 +16,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from bot.errors import UserError
 from bot.options.filters import TypedFilters, resolve_filters
 from searchlib import Mode, Query, Reader, Scope
-from searchlib.request import MAX_HITS
+from searchlib.request import MAX_HITS, PlainFilters, plain_filters
 from searchlib.search.typos import one_edit_away
 from tools.operators import refusal
 
@@ -56,7 +55,7 @@ def _mode_named(value: object) -> object:
     return labels.get(value.lower(), value.lower()) if isinstance(value, str) else value
 
 
-class Request(BaseModel):
+class Request(BaseModel, PlainFilters):
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
 
     query: Strings
@@ -66,14 +65,9 @@ class Request(BaseModel):
     author: Strings = ()
     after: str = ""
     before: str = ""
-    tag: str | None = None
     newest: bool = False
     recent: bool = False
     strict: bool = False
-    pinned: bool = False
-    has_link: bool = False
-    has_file: bool = False
-    bots: bool = False
     context: Annotated[int | None, Field(ge=0), BeforeValidator(_no_boolean)] = None
 
     @classmethod
@@ -105,8 +99,9 @@ class Request(BaseModel):
     async def resolve(self, reader: Reader, scope: Scope, now: datetime, zone: tzinfo) -> Query:
         if reason := refusal(self.query, lambda name: f"--{name.replace('_', '-')}"):
             raise UserError(reason)
-        shared = self.model_dump(include={field.name for field in fields(TypedFilters)})
-        typed = TypedFilters(channels=self.channel, authors=self.author, **shared)
+        typed = TypedFilters(
+            self.channel, self.author, self.after, self.before, **plain_filters(self)
+        )
         return Query(
             self.query,
             self.mode,

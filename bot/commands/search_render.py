@@ -43,15 +43,15 @@ def _heading(query: Query, answer: SearchResponse) -> list[str]:
     authors = sorted({hit.message.author for hit in answer.hits}) if filters.author_ids else []
     facts = [
         answer.served_mode.label if answer.served_mode and words else "",
-        "newest first" * query.newest_first,
+        "newest first" if query.newest_first else "",
         _listed("in", [f"<#{each}>" for each in sorted(filters.channel_ids or ())]),
         _listed("from", [_name(author) for author in authors]),
         f"since {_time(filters.after, 'f')}" if filters.after else "",
         f"before {_time(filters.before, 'f')}" if filters.before else "",
         f"tagged {_name(filters.tag)}" if filters.tag else "",
-        "pinned" * filters.pinned,
-        "with a link" * filters.has_link,
-        "with a file" * filters.has_file,
+        "pinned" if filters.pinned else "",
+        "with a link" if filters.has_link else "",
+        "with a file" if filters.has_file else "",
     ]
     return [title, f"-# {' · '.join(filter(None, facts))}"] if any(facts) else [title]
 
@@ -71,8 +71,8 @@ def _block(hit: Hit, phrasings: Sequence[str], room: int) -> str:
     facts = [
         f"**{_name(message.author)}** in #{_name(message.channel)}",
         _time(message.sent_at, "d"),
-        "pinned" * message.pinned,
-        "⚠️ marked outdated" * message.outdated,
+        "pinned" if message.pinned else "",
+        "⚠️ marked outdated" if message.outdated else "",
         f"[Jump]({message.link})",
     ]
     text = one_line(message.text)
@@ -90,7 +90,9 @@ def _block(hit: Hit, phrasings: Sequence[str], room: int) -> str:
 
 
 def _listed(word: str, names: list[str]) -> str:
-    return f"{word} {names[0]}" + f" and {len(names) - 1} more" * (len(names) > 1) if names else ""
+    if len(names) > 1:
+        return f"{word} {names[0]} and {len(names) - 1} more"
+    return f"{word} {names[0]}" if names else ""
 
 
 def _name(name: str) -> str:

@@ -8,23 +8,19 @@ from bot.errors import UserError
 from bot.options.names import find_author, find_channel
 from bot.options.times import parse_bounds, parse_period
 from searchlib import Filters, Reader, Scope
+from searchlib.request import PlainFilters, plain_filters
 from tools.operators import Operator, operators_in
 
 MAX_NAMES = 25
 
 
 @dataclass(frozen=True, slots=True)
-class TypedFilters:
+class TypedFilters(PlainFilters):
     channels: tuple[str, ...] = ()
     authors: tuple[str, ...] = ()
     after: str | None = None
     before: str | None = None
     during: str | None = None
-    tag: str | None = None
-    pinned: bool = False
-    has_link: bool = False
-    has_file: bool = False
-    bots: bool = False
 
 
 async def resolve_filters(
@@ -46,11 +42,7 @@ async def resolve_filters(
         author_ids=frozenset(authors) or None,
         after=after,
         before=before,
-        tag=typed.tag,
-        pinned=typed.pinned,
-        has_link=typed.has_link,
-        has_file=typed.has_file,
-        bots=typed.bots,
+        **plain_filters(typed),
     )
 
 
