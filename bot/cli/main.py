@@ -2,16 +2,18 @@
 
 import atexit
 import gc
+import importlib.metadata
 import io
 import os
 import pkgutil
 import sys
 from collections.abc import Callable
 from functools import wraps
+from typing import Annotated
 
 import typer
 
-from bot.cli.terminal import warn
+from bot.cli.terminal import say, warn
 from bot.errors import UserError, describe
 from bot.runtime.logs import configure_logs
 
@@ -88,11 +90,12 @@ def _with_store(command: Callable[..., None]) -> Callable[..., None]:
     return checked
 
 
-def _list_commands() -> int:
+def _without_commands(arguments: list[str]) -> int:
+    """Answer `--help` or `--version`, with no command loaded."""
     app = _empty_app()
     for name, (_, summary) in COMMANDS.items():
         app.command(name, help=summary)(lambda: None)
-    return int(app(["--help"], "backscroll", standalone_mode=False))
+    return int(app(arguments, "backscroll", standalone_mode=False))
 
 
 def _empty_app() -> typer.Typer:
@@ -102,14 +105,28 @@ def _empty_app() -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    app.callback(help="A Discord bot that remembers a server.")(lambda: None)
+    app.callback(help="A Discord bot that remembers a server.")(_options)
     return app
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        say(f"backscroll {importlib.metadata.version('backscroll')}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Typer reads the options that come before a command from this signature."""
 
 
 def run_command(arguments: list[str]) -> int:
     """Run one command line and return its exit status."""
-    if arguments in ([], ["-h"], ["--help"]):
-        return _list_commands()
+    if arguments in ([], ["-h"], ["--help"], ["--version"]):
+        return _without_commands(arguments or ["--help"])
     from searchlib import SearchError  # slower to import than all that the list needs
 
     app = create_app(*COMMANDS.keys() & arguments[:1])

@@ -1,4 +1,4 @@
-"""`/help`: the commands that this member can use."""
+"""`/help`: the commands that this member can use, and whom to tell of a problem."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -16,12 +16,15 @@ INTRODUCTION = (
 
 
 class HelpCommands(commands.Cog):
-    def __init__(self, tree: app_commands.CommandTree[Any]) -> None:
+    def __init__(self, tree: app_commands.CommandTree[Any], contact: str | None) -> None:
         self._tree = tree
+        self._contact = contact
 
     @app_commands.command(description="See what you can do with this bot")
     async def help(self, interaction: discord.Interaction) -> None:
-        lines = [INTRODUCTION, "", *self._lines(interaction.permissions)]
+        contact = self._contact or _owner_mention(interaction.client)
+        report = f"To report a problem with this bot, contact {contact}"
+        lines = [INTRODUCTION, "", *self._lines(interaction.permissions), "", report]
         await send_private(interaction, "\n".join(lines))
 
     def _lines(self, held: discord.Permissions) -> Iterator[str]:
@@ -41,3 +44,10 @@ class HelpCommands(commands.Cog):
             for each in parts:
                 if isinstance(each, app_commands.Command):
                     yield f"`/{each.qualified_name}` {each.description}"
+
+
+def _owner_mention(client: discord.Client) -> str:
+    """A team's application is owned by a stand-in account that nobody reads."""
+    application = client.application
+    assert application is not None
+    return f"<@{application.team.owner_id if application.team else application.owner.id}>"

@@ -123,6 +123,7 @@ class Settings(AssistantSettings, MirrorSettings, ScalingSettings):
 
     discord_token: Credential | None = None
     allowed_servers: ServerIds = frozenset()  # further ones that a public bot serves
+    support_contact: str | None = Field(default=None, max_length=200)  # named in /help
     # For the index and the embedded Postgres.
     data_dir: TypedPath = Field(
         default_factory=_default_data_dir, validation_alias="BACKSCROLL_DATA_DIR"

@@ -83,7 +83,7 @@ class Client(commands.Bot):
             PrivacyCommands(library, mirror, turns, schedules, scheduler, model),
             SearchCommands(library, access, zones, new_gate),
             OutdatedCommands(self, library, access),
-            HelpCommands(self.tree),
+            HelpCommands(self.tree, settings.support_contact),
             ScheduleCommands(scheduler, schedules, access, budget, zones, new_gate, clock),
             AdminCommands(library, access, mirror, budget, zones, turns, posts, mentions, model),
         )

@@ -2,6 +2,8 @@ import json
 import os
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -20,6 +22,15 @@ def test_the_list_of_commands_loads_none_of_them():
     out = subprocess.check_output([sys.executable, "-c", program], text=True)
     assert "Run the bot." in out
     assert out.endswith("False\n")
+
+
+def test_the_version_is_the_packages_and_loads_no_command():
+    project = tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text())["project"]
+    program = (
+        "from bot.cli.main import *; print(run_command(['--version']), 'searchlib' in sys.modules)"
+    )
+    out = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert out == f"backscroll {project['version']}\n0 False\n"
 
 
 def test_a_commands_help_has_its_summary_and_its_details(backscroll):

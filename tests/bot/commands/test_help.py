@@ -1,4 +1,9 @@
 import discord
+import pytest
+from simcord.http import router
+from simcord.http.routes.application import application_info
+
+TEAM = {"id": "5", "name": "Club", "icon": None, "owner_user_id": "8", "members": []}
 
 
 async def test_help_lists_what_each_member_can_use(sim):
@@ -22,6 +27,29 @@ async def test_help_lists_what_each_member_can_use(sim):
     for command in ("`/admin status`", "`/schedule add`"):
         assert command not in for_member
         assert command in for_admin
+
+
+@pytest.mark.parametrize(
+    ("setting", "team", "contact"),
+    [
+        (None, None, "<@7>"),
+        (None, TEAM, "<@8>"),
+        ("https://example.org/bot_help", None, "https://example.org/bot_help"),
+    ],
+)
+async def test_help_says_whom_to_tell_of_a_problem(run_bot, monkeypatch, setting, team, contact):
+    owner = {"id": "7", "username": "someone", "discriminator": "0", "avatar": None}
+    fields = {"owner": owner, "team": team, "bot_public": False}
+    route = (["oauth2", "applications", "@me"], lambda ctx: {**application_info(ctx), **fields})
+    monkeypatch.setitem(router._ROUTES, "GET", [route, *router._ROUTES["GET"]])
+    async with run_bot(support_contact=setting) as sim:
+        guild = sim.create_guild()
+        general = guild.create_text_channel("general")
+        member = guild.add_member(sim.create_user("ana"))
+        await sim.settle()
+        result = await member.slash(general, "help")
+        last = [result.response, *result.followups][-1]
+        assert last.content.endswith(f"To report a problem with this bot, contact {contact}")
 
 
 async def test_commands_exist_only_inside_servers_that_added_the_bot(sim):
