@@ -29,7 +29,7 @@ def backup(
     say(f"Saved {count(messages, 'message')} to {file}.")
 
 
-def restore(
+async def restore(
     file: Annotated[Path, typer.Argument(help="A file that `backscroll backup` wrote.")],
     force: Annotated[
         bool,
@@ -40,7 +40,22 @@ def restore(
         ),
     ] = False,
 ) -> None:
-    messages = asyncio.run(_restore(load_settings(), file.expanduser(), force))
+    settings, path = load_settings(), file.expanduser()
+    with open_backup(path) as (_, archive):
+        size = sum(member.file_size for member in archive.infolist())
+    async with open_app(settings) as library:
+        with progress("Restoring", size) as advance:
+            await restore_backup(
+                library.database,
+                library.clock,
+                path,
+                advance,
+                overwrite=force,
+                excluded=settings.excluded_channels,
+            )
+        messages = (await library.status()).messages
+        with progress("Indexing", messages) as advance:
+            await library.sync(advance)
     say(f"Restored {count(messages, 'message')} from {file}.")
 
 
@@ -49,22 +64,3 @@ async def _backup(settings: Settings, file: Path) -> int:
         await drop_abandoned_staging(library.database)
         with progress("Saving") as advance:
             return write_backup(library.database.url, file, advance, warn).messages
-
-
-async def _restore(settings: Settings, file: Path, overwrite: bool) -> int:
-    with open_backup(file) as (_, archive):
-        size = sum(member.file_size for member in archive.infolist())
-    async with open_app(settings) as library:
-        with progress("Restoring", size) as advance:
-            await restore_backup(
-                library.database,
-                library.clock,
-                file,
-                advance,
-                overwrite=overwrite,
-                excluded=settings.excluded_channels,
-            )
-        messages = (await library.status()).messages
-        with progress("Indexing", messages) as advance:
-            await library.sync(advance)
-    return messages

@@ -29,7 +29,7 @@ class _Labels(BaseModel):
     relevant: Annotated[frozenset[int], OneOrMore, Field(min_length=1)]
 
 
-def evaluate(
+async def evaluate(
     questions: Annotated[
         Path | None,
         typer.Option(
@@ -39,19 +39,16 @@ def evaluate(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    asyncio.run(_evaluate(load_settings(), questions, as_json))
-
-
-async def _evaluate(settings: Settings, path: Path | None, as_json: bool) -> None:
+    settings = load_settings()
     async with open_app(settings) as library:
         scope = await operator_scope(library, settings)
         status = await library.status(scope)
         if not status.messages:
             raise UserError(nothing_stored(settings))
-        questions = await _read(path, library, scope, settings) if path else None
+        labelled = await _read(questions, library, scope, settings) if questions else None
         await library.sync()
-        if questions:
-            await _score(library, scope, questions, status, as_json)
+        if labelled:
+            await _score(library, scope, labelled, status, as_json)
         else:
             await _check_first_stage(library, scope, status, settings, as_json)
 

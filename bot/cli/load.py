@@ -80,18 +80,10 @@ async def _load(
         say("They can be found by words now. Run `backscroll embed` to find them by meaning too.")
 
 
-def embed() -> None:
+async def embed() -> None:
     settings = load_settings()
     if not settings.embeddings_enabled:
         raise UserError("Embeddings are switched off. Set EMBEDDINGS_ENABLED=true to use them.")
-    asyncio.run(_embed(settings))
-
-
-def reindex() -> None:
-    asyncio.run(_reindex(load_settings()))
-
-
-async def _embed(settings: Settings) -> None:
     async with open_app(settings) as library:
         if library.embedder is None:
             provider = settings.embeddings_provider
@@ -116,8 +108,8 @@ async def _embed(settings: Settings) -> None:
     )
 
 
-async def _reindex(settings: Settings) -> None:
-    async with open_app(settings) as library:
+async def reindex() -> None:
+    async with open_app(load_settings()) as library:
         started = time.perf_counter()
         with progress("Indexing"):
             await library.reindex()

@@ -9,7 +9,7 @@ import pkgutil
 import sys
 from collections.abc import Callable
 from functools import wraps
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -72,22 +72,26 @@ def create_app(*names: str) -> typer.Typer:
     for name in names or COMMANDS:
         place, summary = COMMANDS[name]
         command = pkgutil.resolve_name(f"bot.cli.{place}")
-        if name in NEED_A_STORE:
-            command = _with_store(command)
-        app.command(name, help=f"{summary}\n\n{command.__doc__ or ''}")(command)
+        app.command(name, help=f"{summary}\n\n{command.__doc__ or ''}")(_runner(name, command))
     return app
 
 
-def _with_store(command: Callable[..., None]) -> Callable[..., None]:
-    from bot.cli.stored import require_store
+def _runner(name: str, command: Callable[..., Any]) -> Callable[..., None]:
+    """Typer cannot call a coroutine function, which some commands are."""
+    import asyncio
+
     from bot.config.environment import load_settings
+    from bot.runtime.opening import has_store, nothing_stored
 
     @wraps(command)
-    def checked(**options: object) -> None:
-        require_store(load_settings())
-        command(**options)
+    def run(**options: object) -> None:
+        if name in NEED_A_STORE and not has_store(load_settings()):
+            raise UserError(nothing_stored(load_settings()))
+        result = command(**options)
+        if asyncio.iscoroutine(result):
+            asyncio.run(result)
 
-    return checked
+    return run
 
 
 def _without_commands(arguments: list[str]) -> int:

@@ -1,6 +1,5 @@
 """The `status` and `doctor` commands, which say what is stored and what is wrong."""
 
-import asyncio
 import json
 from contextlib import aclosing
 from dataclasses import asdict
@@ -10,20 +9,18 @@ import typer
 
 from bot.cli.terminal import say
 from bot.config.environment import load_settings
-from bot.config.settings import Settings
-from bot.ops.doctor import Verdict, examine
 from bot.runtime.opening import has_store, nothing_stored, open_app
-from bot.runtime.portal import ADVICE
 from searchlib import Status
 
-_STYLES = {Verdict.OK: "", Verdict.NOTE: "yellow", Verdict.FAIL: "bold red"}
 
-
-def status(
+async def status(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     settings = load_settings()
-    found = asyncio.run(_status(settings))
+    found = Status(0, 0, 0, 0, 0, None)
+    if has_store(settings):
+        async with open_app(settings) as library:
+            found = await library.status()
     database = "external" if settings.database_url else "embedded"
     if as_json:
         places = {"data_dir": str(settings.data_dir), "database": database}
@@ -50,24 +47,17 @@ def status(
         )
 
 
-async def _status(settings: Settings) -> Status:
-    if not has_store(settings):
-        return Status(0, 0, 0, 0, 0, None)
-    async with open_app(settings) as library:
-        return await library.status()
+async def doctor() -> None:
+    # These load discord.py, which `status` starts sooner without.
+    from bot.ops.doctor import Verdict, examine
+    from bot.runtime.portal import ADVICE
 
-
-def doctor() -> None:
-    verdicts = asyncio.run(_report())
-    say(f"\n{ADVICE.rstrip()}", "dim")
-    if Verdict.FAIL in verdicts:
-        raise typer.Exit(1)
-
-
-async def _report() -> set[Verdict]:
+    styles = {Verdict.OK: "", Verdict.NOTE: "yellow", Verdict.FAIL: "bold red"}
     verdicts = set()
     async with aclosing(examine()) as findings:
         async for each in findings:
-            say(f"{each.verdict:<5} {each.subject:<12} {each.text}", _STYLES[each.verdict])
+            say(f"{each.verdict:<5} {each.subject:<12} {each.text}", styles[each.verdict])
             verdicts.add(each.verdict)
-    return verdicts
+    say(f"\n{ADVICE.rstrip()}", "dim")
+    if Verdict.FAIL in verdicts:
+        raise typer.Exit(1)

@@ -4,14 +4,8 @@ from dataclasses import replace
 
 from bot.config.settings import Settings
 from bot.errors import UserError
-from bot.runtime.opening import has_store, nothing_stored
+from bot.runtime.opening import nothing_stored
 from searchlib import Library, Scope
-
-
-def require_store(settings: Settings) -> None:
-    """Stop a command that would otherwise create a store only to find it empty."""
-    if not has_store(settings):
-        raise UserError(nothing_stored(settings))
 
 
 async def operator_scope(library: Library, settings: Settings) -> Scope:

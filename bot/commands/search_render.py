@@ -1,7 +1,8 @@
 """A search's answer as pages that each fit one Discord message."""
 
 from collections.abc import Sequence
-from datetime import datetime
+
+from discord.utils import format_dt
 
 from bot.posting.markup import escape, escape_name, highlight, shorten
 from bot.posting.splitting import MESSAGE_CHARS
@@ -46,8 +47,8 @@ def _heading(query: Query, answer: SearchResponse) -> list[str]:
         "newest first" if query.newest_first else "",
         _listed("in", [f"<#{each}>" for each in sorted(filters.channel_ids or ())]),
         _listed("from", [_name(author) for author in authors]),
-        f"since {_time(filters.after, 'f')}" if filters.after else "",
-        f"before {_time(filters.before, 'f')}" if filters.before else "",
+        f"since {format_dt(filters.after, 'f')}" if filters.after else "",
+        f"before {format_dt(filters.before, 'f')}" if filters.before else "",
         f"tagged {_name(filters.tag)}" if filters.tag else "",
         "pinned" if filters.pinned else "",
         "with a link" if filters.has_link else "",
@@ -70,7 +71,7 @@ def _block(hit: Hit, phrasings: Sequence[str], room: int) -> str:
     message = hit.message
     facts = [
         f"**{_name(message.author)}** in #{_name(message.channel)}",
-        _time(message.sent_at, "d"),
+        format_dt(message.sent_at, "d"),
         "pinned" if message.pinned else "",
         "⚠️ marked outdated" if message.outdated else "",
         f"[Jump]({message.link})",
@@ -97,8 +98,3 @@ def _listed(word: str, names: list[str]) -> str:
 
 def _name(name: str) -> str:
     return escape_name(shorten(name, _NAME_CHARS))
-
-
-def _time(time: datetime, style: str) -> str:
-    """Discord shows this in each reader's own zone and language."""
-    return f"<t:{int(time.timestamp())}:{style}>"

@@ -6,7 +6,7 @@ from typing import Any
 
 from bot.errors import UserError
 from bot.options.names import find_author, find_channel
-from bot.options.times import parse_bounds, parse_period
+from bot.options.times import parse_moment, parse_period
 from searchlib import Filters, Reader, Scope
 from searchlib.request import PlainFilters, plain_filters
 from tools.operators import Operator, operators_in
@@ -28,7 +28,13 @@ async def resolve_filters(
 ) -> Filters:
     if max(len(typed.channels), len(typed.authors)) > MAX_NAMES:
         raise UserError(f"A search takes up to {MAX_NAMES} channels and members. Name fewer.")
-    after, before = parse_bounds(typed.after, typed.before, now, zone)
+    after = parse_moment(typed.after, now, zone) if typed.after else None
+    before = parse_moment(typed.before, now, zone) if typed.before else None
+    if after and before and after >= before:
+        raise UserError(
+            f"No time is both after “{typed.after}” and before “{typed.before}”. "
+            "Make `before` later: it leaves out the day that it names."
+        )
     if typed.during:
         period = parse_period(typed.during, now, zone)
         after = max(period.start, after or period.start)

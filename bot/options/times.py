@@ -56,20 +56,6 @@ def parse_moment(text: str, now: datetime, zone: tzinfo) -> datetime:
     return _span(_tidy(text), now.astimezone(zone)).start
 
 
-def parse_bounds(
-    after: str | None, before: str | None, now: datetime, zone: tzinfo
-) -> tuple[datetime | None, datetime | None]:
-    """Read a search's two date filters, either of which may be absent."""
-    start = parse_moment(after, now, zone) if after else None
-    end = parse_moment(before, now, zone) if before else None
-    if start and end and start >= end:
-        raise UserError(
-            f"No time is both after “{after}” and before “{before}”. "
-            "Make `before` later: it leaves out the day that it names."
-        )
-    return start, end
-
-
 def parse_time_of_day(text: str) -> time:
     typed = _tidy(text).replace("a.m.", "am").replace("p.m.", "pm")
     typed = {"noon": "12:00", "midnight": "0:00"}.get(typed, typed)
