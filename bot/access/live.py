@@ -13,8 +13,8 @@ from bot.access.errors import AccessUnknownError
 from bot.access.server import Server
 from bot.access.snapshot import server_from, with_categories
 from bot.access.thread_members import ThreadMembers
-from bot.access.threads import ThreadDirectory
 from searchlib import Library, StoreError
+from searchlib.store.threads import ThreadDirectory
 
 FETCHES_PER_SCOPE = 10  # more unknown private threads than this are left to the background
 FETCH_WAIT_S = 1.0  # autocomplete has three seconds in all

@@ -17,6 +17,7 @@ from discord.ext import commands
 
 from bot.access.discord_api import REQUEST_FAILURES, UNKNOWN_MEMBER
 from searchlib import Database, StoreError
+from searchlib.store import inventory
 
 
 def operator_ids(application: discord.AppInfo) -> set[int]:
@@ -40,10 +41,6 @@ async def is_intended(application: discord.AppInfo, guild: discord.Guild) -> boo
         else:
             return True
     return False
-
-
-async def stored_servers(database: Database) -> set[int]:
-    return {server_id for (server_id,) in await database.rows("SELECT id FROM servers")}
 
 
 def how_to_allow(server_id: int) -> str:
@@ -96,7 +93,7 @@ class ServedServers:
         """Call this before connecting, so that a stored server never waits for a check."""
         assert self._client.application is not None
         self._operators = operator_ids(self._client.application)
-        stored = await stored_servers(self._database)
+        stored = await inventory.server_ids(self._database)
         present = {guild.id for guild in self._state.guilds}
         self._served = self._allowed | stored | (self._served & present)
 
@@ -147,7 +144,7 @@ class ServedServers:
         try:
             # Asked afresh, since Public Bot may have been turned on while the bot runs.
             application = await self._client.application_info()
-            stored = await stored_servers(self._database)
+            stored = await inventory.server_ids(self._database)
             if guild.id in stored or await is_intended(application, guild):
                 await self._let_in(guild.id)
             elif guild.id not in self._refused:

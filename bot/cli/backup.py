@@ -11,10 +11,10 @@ import typer
 from bot.cli.terminal import progress, say, warn
 from bot.config.environment import load_settings
 from bot.config.settings import Settings
-from bot.ops.backup.archive import open_backup, write_backup
-from bot.ops.backup.restore import drop_abandoned_staging, restore_backup
+from bot.ops.backup import open_backup, restore_backup, write_backup
 from bot.plurals import count
 from bot.runtime.opening import open_app
+from searchlib.store.backup import drop_abandoned_staging
 
 
 def backup(

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from bot.access.scopes import Report
-from bot.mirror.cursors import ChannelProgress
+from bot.mirror.bookkeeping import ChannelProgress
 from bot.plurals import count
 from searchlib import Status
 

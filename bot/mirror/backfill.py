@@ -8,17 +8,17 @@ import discord
 from discord.utils import time_snowflake
 
 from bot.access.discord_api import UNKNOWN_CHANNEL
+from bot.mirror.bookkeeping import Cursors, StaleMessages
 from bot.mirror.channels import Place, available, message_channels, readable
 from bot.mirror.clock import MonotonicClock
-from bot.mirror.cursors import Cursors
 from bot.mirror.history import History
 from bot.mirror.jobs import URGENT, Job, Jobs
 from bot.mirror.messages import to_author
 from bot.mirror.outbox import Change, Note, Outbox
 from bot.mirror.pages import PAGE_SIZE, ChannelRef, Pages
-from bot.mirror.stale import StaleMessages
 from searchlib import Library
 from searchlib.records import MAX_ID
+from searchlib.store import inventory
 
 
 class Backfill:
@@ -31,15 +31,19 @@ class Backfill:
         jobs: Jobs,
         pages: Pages,
         history: History,
+        cursors: Cursors,
+        stale: StaleMessages,
     ) -> None:
         self._client = client
         self._library = library
+        self._database = library.database
         self._outbox = outbox
         self._clock = clock
         self._jobs = jobs
         self._pages = pages
         self._history = history
-        self._stale = StaleMessages(library.database)
+        self._cursors = cursors
+        self._stale = stale
 
     def survey(self, server_id: int) -> None:
         """Compare a whole server with the store."""
@@ -93,24 +97,14 @@ class Backfill:
             self.survey_channel(channel)
         for channel_id in await self._stale.channels():
             self.refresh_stale(channel_id)
-        stored = await self._library.database.rows(
-            "SELECT id FROM channels WHERE server_id = %s AND NOT thread", (server_id,)
-        )
-        for (channel_id,) in stored:
-            if guild.get_channel(channel_id) is None:
-                self._look_for(server_id, channel_id)
+        stored = await inventory.channels(self._database, server_id=server_id, thread=False)
+        for each in stored:
+            if guild.get_channel(each.id) is None:
+                self._look_for(server_id, each.id)
         yield URGENT
-        await self._catch_up_on_names(guild)
-
-    async def _catch_up_on_names(self, guild: discord.Guild) -> None:
-        rows = await self._library.database.rows(
-            """SELECT DISTINCT authors.id, authors.name, handle
-            FROM authors JOIN channels ON channels.id = channel_id WHERE server_id = %s""",
-            (guild.id,),
-        )
-        for author_id, *names in rows:
+        for author_id, name, handle in await inventory.author_names(self._database, guild.id):
             member = guild.get_member(author_id)
-            if member and names != [member.display_name, member.name]:
+            if member and (name, handle) != (member.display_name, member.name):
                 self._outbox.rename(guild.id, to_author(member))
 
     async def _survey_channel(self, server_id: int, channel_id: int) -> Job:
@@ -138,26 +132,20 @@ class Backfill:
                     page = []
                     yield time_snowflake(thread.archive_timestamp)
             await self._queue(page)
-        stored = await self._library.database.rows(
-            "SELECT id FROM channels WHERE parent_id = %s", (channel_id,)
-        )
-        for (thread_id,) in stored:
-            if thread_id not in found:
-                self._look_for(server_id, thread_id)
+        for stored in await inventory.channels(self._database, parent_id=channel_id):
+            if stored.id not in found:
+                self._look_for(server_id, stored.id)
 
     async def _queue(self, places: Sequence[Place]) -> None:
         if not places:
             return
         await self._outbox.flush()
-        cursors = await Cursors(self._library.database).of([place.id for place in places])
+        cursors = await self._cursors.of([place.id for place in places])
         unread = {place.id: self._library.clock() for place in places if place.id not in cursors}
         if unread:
             await self._library.writer.set_loaded_back_to(unread)
         for place in places:
-            priority = self._history.priority(
-                place,
-                cursors.get(place.id),
-            )
+            priority = self._history.priority(place, cursors.get(place.id))
             if priority is not None:
                 self.read(place, priority)
 
@@ -202,16 +190,12 @@ class Backfill:
             return
         channel = self._client.get_partial_messageable(channel_id)
         pinned = {message.id async for message in channel.pins(limit=None)}
-        stored = await self._library.database.rows(
-            "SELECT id FROM messages WHERE channel_id = %s AND pinned", (channel_id,)
-        )
-        for message_id in pinned ^ {message_id for (message_id,) in stored}:
+        for message_id in pinned ^ await inventory.pinned_ids(self._database, channel_id):
             self._outbox.note(Note(Change.MESSAGE_STALE, channel_id, message_id))
         yield URGENT
 
     async def _excluded(self, channel_id: int) -> bool:
-        sql = "SELECT FROM channels WHERE id = %s AND excluded"
-        return bool(await self._library.database.execute(sql, (channel_id,)))
+        return bool(await inventory.channels(self._database, ids=[channel_id], excluded=True))
 
 
 def _archives(channel: discord.abc.GuildChannel) -> list[AsyncIterator[discord.Thread]]:

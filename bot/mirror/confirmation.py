@@ -13,13 +13,13 @@ import structlog
 
 from bot.access.discord_api import UNKNOWN_CHANNEL
 from bot.access.gate import PATIENCE_SECONDS, Doubts, Wanted
+from bot.mirror.bookkeeping import StaleMessages
 from bot.mirror.channels import Place
 from bot.mirror.clock import MonotonicClock
 from bot.mirror.gaps import Gaps
 from bot.mirror.jobs import TRANSIENT_FAILURES
 from bot.mirror.outbox import Change, Note, Outbox
 from bot.mirror.pages import ChannelRef, Page, Pages
-from bot.mirror.stale import StaleMessages
 from searchlib import Library, Scope
 from searchlib.store import revisions
 from searchlib.store.revisions import ChannelRevision, MessageRevision
@@ -51,6 +51,7 @@ class DiscordConfirmer:
         clock: MonotonicClock,
         gaps: Gaps,
         pages: Pages,
+        stale: StaleMessages,
     ) -> None:
         self._client = client
         self._database = library.database
@@ -58,8 +59,8 @@ class DiscordConfirmer:
         self._clock = clock
         self._gaps = gaps
         self._pages = pages
-        self._stale = StaleMessages(library.database)
         self._starting = asyncio.Lock()
+        self._stale = stale
         self._starts: deque[float] = deque(maxlen=REQUESTS_PER_SECOND)
         self._posts_seen: dict[int, datetime] = {}
         self._identity: str | None = None
@@ -131,7 +132,9 @@ class DiscordConfirmer:
             key: self._gaps.last(channel.server_id, key, channel.parent_id)
             for key, channel in channels.items()
         }
-        doubtful = await self._stale.among(messages)
+        # A note that is no later than the message is about a file that is unread, not a change.
+        stale = await self._stale.among(messages)
+        doubtful = {key for key, noted_at in stale.items() if noted_at > messages[key].seen_at}
         for key, message in messages.items():
             if message.channel_id not in gap or message.seen_at < gap[message.channel_id]:
                 doubtful.add(key)

@@ -7,9 +7,9 @@ from functools import partial
 import discord
 from discord.utils import snowflake_time, time_snowflake
 
+from bot.mirror.bookkeeping import Cursor, CursorResetError, Cursors
 from bot.mirror.channels import Place
 from bot.mirror.clock import MonotonicClock
-from bot.mirror.cursors import Cursor, CursorResetError, Cursors
 from bot.mirror.gaps import Gaps
 from bot.mirror.jobs import BACKGROUND, URGENT, Job
 from bot.mirror.pages import ChannelRef, Pages
@@ -27,13 +27,14 @@ class History:
         pages: Pages,
         clock: MonotonicClock,
         gaps: Gaps,
+        cursors: Cursors,
         rescan_every: timedelta,
     ) -> None:
         self._library = library
         self._pages = pages
         self._clock = clock
         self._gaps = gaps
-        self._cursors = Cursors(library.database)
+        self._cursors = cursors
         self._rescan_every = rescan_every
 
     def priority(self, place: Place, cursor: Cursor | None) -> int | None:

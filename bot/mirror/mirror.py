@@ -11,17 +11,15 @@ from discord.utils import time_snowflake
 
 from bot.config.settings import MirrorSettings
 from bot.mirror.backfill import Backfill
+from bot.mirror.bookkeeping import ChannelProgress, Cursors, Relays, StaleMessages, erase_departed
 from bot.mirror.clock import MonotonicClock
 from bot.mirror.confirmation import DiscordConfirmer
-from bot.mirror.cursors import ChannelProgress, read_progress
-from bot.mirror.departures import erase_departed
 from bot.mirror.events import MirrorEvents, listener
 from bot.mirror.gaps import Gaps
 from bot.mirror.history import RECENT, History
 from bot.mirror.jobs import URGENT, Job, Jobs
 from bot.mirror.outbox import Journal, Outbox
 from bot.mirror.pages import Pages
-from bot.mirror.relays import Relays
 from searchlib import Library
 
 log = structlog.get_logger(__name__)
@@ -39,18 +37,20 @@ class Mirror(commands.Cog):
         self._library = library
         self._clock = clock = MonotonicClock(library.clock)
         self._jobs = Jobs(settings.backfill_requests_per_second)
-        self._outbox = Outbox(
-            library,
-            clock,
-            Journal(journal),
-            settings.excluded_channels,
-            on_stale=self._refresh_stale,
+        self._cursors = cursors = Cursors(library.database)
+        self._relays = relays = Relays(library)
+        stale = StaleMessages(library.database)
+        excluded, rescan_every = settings.excluded_channels, timedelta(days=settings.rescan_days)
+        self._outbox = outbox = Outbox(
+            library, clock, stale, relays, Journal(journal), excluded, on_stale=self._refresh_stale
         )
-        pages = Pages(client, library, clock)
+        pages = Pages(client, library, clock, stale, relays)
         gaps = Gaps(client, clock, on_gap=self._survey_channel)
-        history = History(library, pages, clock, gaps, timedelta(days=settings.rescan_days))
-        self.confirmer = DiscordConfirmer(client, library, self._outbox, clock, gaps, pages)
-        self._backfill = Backfill(client, library, self._outbox, clock, self._jobs, pages, history)
+        history = History(library, pages, clock, gaps, cursors, rescan_every)
+        self.confirmer = DiscordConfirmer(client, library, outbox, clock, gaps, pages, stale)
+        self._backfill = Backfill(
+            client, library, outbox, clock, self._jobs, pages, history, cursors, stale
+        )
         self._connected = False
         self._ready = False
         self._announced: set[int] = set()  # servers that this session has brought, and still has
@@ -102,13 +102,13 @@ class Mirror(commands.Cog):
 
     async def set_relay(self, server_id: int, bot_id: int, on: bool) -> None:
         await self.flush()
-        await Relays(self._library).switch(server_id, bot_id, on)
+        await self._relays.switch(server_id, bot_id, on)
 
     async def relays(self, server_id: int) -> frozenset[int]:
-        return await Relays(self._library).of(server_id)
+        return await self._relays.of(server_id)
 
     async def progress(self, guild: discord.Guild) -> list[ChannelProgress]:
-        return await read_progress(self._library.database, guild)
+        return await self._cursors.progress(guild)
 
     @listener()
     async def on_connect(self) -> None:
@@ -164,7 +164,7 @@ class Mirror(commands.Cog):
     async def _erase_departed(self) -> Job:
         await self.flush()
         if self._connected and self._ready:  # Only then is the list of servers whole.
-            present = [guild.id for guild in self._client.guilds]
+            present = {guild.id for guild in self._client.guilds}
             grace = timedelta(days=self.settings.erase_after_days)
             await erase_departed(self._library, present, grace)
         yield URGENT

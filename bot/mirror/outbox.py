@@ -14,10 +14,9 @@ from typing import TypeVar
 
 import structlog
 
+from bot.mirror.bookkeeping import Relays, StaleMessages
 from bot.mirror.channels import Place, lineage, to_channel
 from bot.mirror.clock import MonotonicClock
-from bot.mirror.relays import Relays
-from bot.mirror.stale import StaleMessages
 from searchlib import Author, Channel, Library, Message, Server, StoreError
 
 log = structlog.get_logger(__name__)
@@ -88,12 +87,16 @@ class Outbox:
         self,
         library: Library,
         clock: MonotonicClock,
+        stale: StaleMessages,
+        relays: Relays,
         journal: Journal,
         excluded: Iterable[int],
         on_stale: Callable[[int], None],
     ) -> None:
         self._library = library
         self._clock = clock
+        self._stale = stale
+        self._relays = relays
         self._journal = journal
         self._on_stale = on_stale
         self._to_exclude = set(excluded)
@@ -219,7 +222,7 @@ class Outbox:
             await writer.put_channels(list(channels.values()))
             _drop_written(self._channels, channels)
         if messages:
-            await writer.put_messages(await Relays(self._library).as_people([*messages.values()]))
+            await writer.put_messages(await self._relays.as_people([*messages.values()]))
             _drop_written(self._messages, messages)
         for key, name in names.items():
             await writer.rename_author(key[0], *name)
@@ -231,7 +234,7 @@ class Outbox:
         for channel_id in {n.channel_id for n in notes if n.change is Change.CHANNEL_DELETED}:
             await self._library.writer.delete_channel(channel_id)
         if stale := {n.message_id: n.channel_id for n in notes if n.change is Change.MESSAGE_STALE}:
-            await StaleMessages(self._library.database).note(stale, self._clock.now())
+            await self._stale.note(stale, self._clock.now())
             for channel_id in set(stale.values()):
                 self._on_stale(channel_id)
 

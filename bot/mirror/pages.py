@@ -7,13 +7,13 @@ import discord
 import structlog
 
 from bot.access.discord_api import UNKNOWN_MESSAGE
+from bot.mirror.bookkeeping import Relays, StaleMessages
 from bot.mirror.clock import MonotonicClock
 from bot.mirror.jobs import TRANSIENT_FAILURES
 from bot.mirror.messages import read_files, storable, text_files, to_message
-from bot.mirror.relays import Relays
-from bot.mirror.stale import StaleMessages
 from searchlib import Library
 from searchlib.records import LONG_AGO, MAX_ID
+from searchlib.store import inventory
 
 log = structlog.get_logger(__name__)
 
@@ -47,13 +47,20 @@ class Page:
 
 
 class Pages:
-    def __init__(self, client: discord.Client, library: Library, clock: MonotonicClock) -> None:
+    def __init__(
+        self,
+        client: discord.Client,
+        library: Library,
+        clock: MonotonicClock,
+        stale: StaleMessages,
+        relays: Relays,
+    ) -> None:
         self._client = client
         self._database = library.database
         self._writer = library.writer
         self._clock = clock
-        self._relays = Relays(library)
-        self._stale = StaleMessages(library.database)
+        self._relays = relays
+        self._stale = stale
 
     async def read(
         self, ref: ChannelRef, *, before: int | None = None, after: int | None = None
@@ -101,14 +108,16 @@ class Pages:
         await self._stale.clear(ref.id, page.first_id, page.last_id, asked_at)
 
     async def _stores_any(self, ref: ChannelRef, before: int | None, after: int | None) -> bool:
-        sql = "SELECT FROM messages WHERE channel_id = %s AND id < %s AND id > %s LIMIT 1"
-        return bool(await self._database.execute(sql, (ref.id, before or MAX_ID, after or 0)))
+        return await inventory.any_between(self._database, ref.id, after or 0, before or MAX_ID)
 
     async def _put(self, messages: list[discord.Message], seen_at: datetime) -> None:
         """A message with files is only noted as seen, unless it needs downloading again."""
-        with_files = {message.id for message in messages if text_files(message)}
-        stored = await self._stale.current(with_files) if with_files else set()
-        unchanged = {m.id for m in messages if (m.id, m.edited_at, m.pinned) in stored}
+        unchanged: set[int] = set()
+        if with_files := {message.id for message in messages if text_files(message)}:
+            # In this order, since a message that lacks its files is noted before it is stored.
+            stored = await inventory.confirmed_versions(self._database, with_files)
+            unchanged = {m.id for m in messages if (m.id, m.edited_at, m.pinned) in stored}
+            unchanged.difference_update(await self._stale.among(unchanged))
         records = [
             to_message(message, seen_at, await self._files(message, seen_at))
             for message in messages

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import discord
 
-from bot.access.served import how_to_allow, is_intended, stored_servers
+from bot.access.served import how_to_allow, is_intended
 from bot.config.environment import ENV_FILE, load_settings, overridden_settings
 from bot.config.settings import Settings
 from bot.errors import UserError, describe
@@ -23,6 +23,7 @@ from bot.runtime.portal import INTENTS, PORTAL, explain_connection_errors, invit
 from bot.runtime.services import open_assistant
 from bot.runtime.supervision import first_of
 from searchlib import EmbeddingError, Library, SearchError
+from searchlib.store import inventory
 
 MB = 1_000_000
 LEAST_FREE = 200 * MB
@@ -76,7 +77,7 @@ async def _with_library(settings: Settings, stored: set[int]) -> Findings:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="backscroll-"))
             settings = settings.model_copy(update={"data_dir": Path(folder)})
         library = await stack.enter_async_context(open_app(settings))
-        stored.update(await stored_servers(library.database))
+        stored.update(await inventory.server_ids(library.database))
         for subject, findings in (
             ("Database", check_store(library)),
             ("Index", check_index(library)),

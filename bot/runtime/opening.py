@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import psycopg
 from pydantic import SecretStr
 
 from bot.config.environment import ENV_FILE
@@ -19,7 +18,7 @@ from searchlib import Embedder, Library, StoreError, open_library
 from searchlib.embeddings.gemini import GeminiEmbedder
 from searchlib.embeddings.local import DEFAULT_MODEL, LocalEmbedder
 from searchlib.embeddings.openai import OpenAIEmbedder
-from searchlib.store.database import CONNECT_SECONDS, translated
+from searchlib.store.migrate import is_set_up
 
 if TYPE_CHECKING:
     from bot.runtime.monitoring import MetricsServer
@@ -52,13 +51,10 @@ def has_store(settings: Settings) -> bool:
     """Whether a store has been created where the settings point. This creates nothing."""
     if not settings.database_url:
         return (settings.data_dir / "postgres").exists()
-    url = settings.database_url.get_secret_value()
     try:
-        with translated(), psycopg.connect(url, connect_timeout=CONNECT_SECONDS) as connection:
-            [(found,)] = connection.execute("SELECT to_regclass('store') IS NOT NULL")
+        return is_set_up(settings.database_url.get_secret_value())
     except StoreError as error:
         raise _external_failure(error) from error
-    return bool(found)
 
 
 def nothing_stored(settings: Settings) -> str:

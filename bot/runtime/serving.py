@@ -8,7 +8,6 @@ import structlog
 
 from bot.config.settings import Settings
 from bot.errors import UserError
-from bot.ops.backup.restore import drop_abandoned_staging
 from bot.runtime.client import Client, create_client
 from bot.runtime.memory import freeze_start_up
 from bot.runtime.opening import Postgres, open_library_on, serve_metrics
@@ -16,6 +15,8 @@ from bot.runtime.portal import explain_connection_errors
 from bot.runtime.services import open_assistant
 from bot.runtime.supervision import first_of, signalled, supervise
 from searchlib import Database, StoreError
+from searchlib.store import revisions
+from searchlib.store.backup import drop_abandoned_staging
 
 # Discord resets the token of a bot that starts 1,000 sessions in a day.
 UNPACED_SESSIONS_LEFT = 500
@@ -111,9 +112,9 @@ async def _keep_up(postgres: Postgres) -> None:
 
 
 async def _restored(database: Database) -> None:
-    identities: set[object] = set()
+    identities: set[str] = set()
     while len(identities) < 2:
         with suppress(StoreError):
-            identities.update(await database.rows("SELECT identity FROM store"))
+            identities.add(await revisions.identity(database))
         await asyncio.sleep(WATCH_SECONDS)
     log.info("The database was restored, so the bot reconnects")

@@ -1,5 +1,8 @@
 """Bring a database's schema up to date."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
@@ -18,11 +21,37 @@ def revisions() -> list[str]:
     return sorted(path.name.partition("_")[0] for path in MIGRATIONS.glob("versions/*.py"))
 
 
+def tables(revision: str) -> list[str]:
+    """The tables at a revision, each after those it refers to.
+
+    They are read from the migrations, as the database may hold other programs' tables too.
+    """
+    return [
+        name
+        for path in sorted(MIGRATIONS.glob("versions/*.py"))
+        if path.name.partition("_")[0] <= revision
+        for name in re.findall(r"CREATE TABLE (\w+)", path.read_text(encoding="utf-8"))
+    ]
+
+
+@contextmanager
+def connect(database_url: str) -> Iterator[psycopg.Connection]:
+    with translated(), psycopg.connect(database_url, connect_timeout=CONNECT_SECONDS) as connection:
+        yield connection
+
+
+def is_set_up(database_url: str) -> bool:
+    """Whether the database holds a store. This creates nothing."""
+    with connect(database_url) as connection:
+        [(found,)] = connection.execute("SELECT to_regclass('store') IS NOT NULL")
+    return bool(found)
+
+
 def migrate(database_url: str, revision: str | None = None) -> None:
     """Upgrade to `revision`, by default the newest. Concurrent callers take turns."""
     known = revisions()
     target = revision or known[-1]
-    with translated(), psycopg.connect(database_url, connect_timeout=CONNECT_SECONDS) as connection:
+    with connect(database_url) as connection:
         if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
             raise StoreError(
                 f"The database's encoding is {encoding}, which cannot hold every message. "

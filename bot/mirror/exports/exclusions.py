@@ -10,6 +10,7 @@ import searchlib
 from bot.mirror.exports.convert import is_placed
 from bot.mirror.exports.reader import Export
 from searchlib.records import Channel, ChannelKind
+from searchlib.store import inventory
 
 
 async def find_doubtful(
@@ -22,13 +23,7 @@ async def find_doubtful(
     exclusions = await library.rules.exclusions()
     if not exclusions:
         return {}
-    rows = await library.database.rows(
-        "SELECT id, server_id, name, kind, parent_id, seen_at FROM channels"
-    )
-    stored = [
-        Channel(channel_id, server_id, name, ChannelKind(kind), parent_id, seen_at=seen_at)
-        for channel_id, server_id, name, kind, parent_id, seen_at in rows
-    ]
+    stored = await inventory.channels(library.database)
     offered = [channel for export in exports for channel in export.channels]
     # What the store would hold afterwards: of two versions, the one seen later.
     channels = {each.id: each for each in sorted(stored + offered, key=lambda each: each.seen_at)}

@@ -13,8 +13,7 @@ from bot.access import gate
 from bot.access.gate import LEFT_OUT
 from bot.mirror.jobs import Jobs
 from bot.mirror.pages import Pages
-from bot.ops.backup.archive import write_backup
-from bot.ops.backup.restore import restore_backup
+from bot.ops.backup import restore_backup, write_backup
 from searchlib import Reader
 from tests.bot.commands.ask_world import SEARCH
 from tests.bot.commands.summary_world import DAY, HOUR, posted, private, world

@@ -11,9 +11,9 @@ import pytest
 
 import searchlib
 from bot.errors import UserError
-from bot.ops.backup.archive import open_backup, write_backup
-from bot.ops.backup.restore import _staging, drop_abandoned_staging
+from bot.ops.backup import open_backup, write_backup
 from searchlib import Author, Channel, Message, Server
+from searchlib.store.backup import _staging, drop_abandoned_staging
 
 STAFF = 123456789012345678
 # `backscroll backup`, which signals itself once the named function has done its work.
@@ -89,7 +89,7 @@ async def test_another_databases_backup_is_never_destroyed(nightly, create_datab
 @pytest.mark.parametrize(
     ("number", "unnamed", "after", "drafts"),
     [
-        (signal.SIGKILL, True, "bot.ops.backup.archive _dump", 0),
+        (signal.SIGKILL, True, "searchlib.store.backup _dump", 0),
         (signal.SIGTERM, False, "shutil copyfileobj", 0),
         (signal.SIGKILL, False, "shutil copyfileobj", 1),
     ],
@@ -111,7 +111,7 @@ async def test_an_interrupted_backup_leaves_no_copy_for_good(
 
 async def test_linux_names_the_finished_file_without_a_copy(nightly, database_url, monkeypatch):
     if hasattr(os, "O_TMPFILE"):
-        monkeypatch.delattr("bot.ops.backup.atomic_file._copy")
+        monkeypatch.delattr("bot.ops.atomic_file._copy")
     write_backup(database_url, nightly, quiet)
     assert held(nightly.parent) == [3]
 

@@ -10,13 +10,13 @@ import pytest
 
 import searchlib
 from bot.errors import UserError
-from bot.ops.backup.archive import MANIFEST, tables, write_backup
-from bot.ops.backup.restore import restore_backup
+from bot.ops.backup import restore_backup, write_backup
 from bot.schedules.store import Schedule, ScheduleStore
 from bot.schedules.timetable import Timetable
 from searchlib import Author, Channel, Database, Message, Query, Server
+from searchlib.store.backup import MANIFEST
 from searchlib.store.feed import Feed
-from searchlib.store.migrate import migrate, revisions
+from searchlib.store.migrate import migrate, revisions, tables
 from searchlib.store.rules import Rules
 from searchlib.store.writer import Writer
 from tests.fakes.discord_loopback import until

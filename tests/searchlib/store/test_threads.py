@@ -1,5 +1,5 @@
-from bot.access.threads import ThreadDirectory
 from searchlib import Channel, ChannelKind, Server
+from searchlib.store.threads import ThreadDirectory
 
 
 async def test_new_threads_appear_and_a_corrected_one_moves(library):

@@ -4,7 +4,8 @@ import struct
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from searchlib import ChannelKind, Database
+from searchlib.records import ChannelKind
+from searchlib.store.database import Database
 
 _HEAD = """
 SELECT identity::text, (SELECT coalesce(max(position), 0) FROM channels WHERE server_id = %s)

@@ -1,1 +1,0 @@
-"""Backups: one file that holds the whole database, and needs no Postgres tools."""
