@@ -12,8 +12,7 @@ from benchmarks.workload import GivenVectors, Question, draw_questions
 from bot.config.settings import Settings
 from bot.errors import UserError
 from bot.runtime.opening import create_embedder, open_app, open_postgres
-from bot.storage.postgres.keeper import SERVER_LOCK
-from bot.storage.postgres.locks import try_exclusive
+from bot.storage.postgres.keeper import SERVER_LOCK, try_exclusive
 from searchlib import Embedder, Library, open_library
 
 RECALL_QUESTIONS = 50  # recall is measured on the five phrasings of this many

@@ -17,7 +17,7 @@ from benchmarks.systems.peer import Peer
 from benchmarks.timing import Call, in_flight, interleaved, percentiles, timed
 from benchmarks.workload import SHARES, Question, Reach, draw_questions, reach_of
 from bot.errors import UserError
-from bot.storage.postgres.locks import try_exclusive
+from bot.storage.postgres.keeper import try_exclusive
 from searchlib import Filters, Library, open_library
 
 IN_FLIGHT = 8

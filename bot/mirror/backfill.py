@@ -9,11 +9,10 @@ from discord.utils import time_snowflake
 
 from bot.access.discord_api import UNKNOWN_CHANNEL
 from bot.mirror.bookkeeping import Cursors, StaleMessages
-from bot.mirror.channels import Place, available, message_channels, readable
 from bot.mirror.clock import MonotonicClock
+from bot.mirror.convert import Place, available, message_channels, readable, to_author
 from bot.mirror.history import History
 from bot.mirror.jobs import URGENT, Job, Jobs
-from bot.mirror.messages import to_author
 from bot.mirror.outbox import Change, Note, Outbox
 from bot.mirror.pages import PAGE_SIZE, ChannelRef, Pages
 from searchlib import Library

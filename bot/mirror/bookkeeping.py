@@ -10,7 +10,7 @@ from discord.utils import snowflake_time
 from sqlalchemy import any_, delete, func, literal, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from bot.mirror.channels import message_channels, readable
+from bot.mirror.convert import message_channels, readable
 from bot.storage.schema import history_cursors, mirrored_servers, relay_bots, stale_messages
 from searchlib import ChannelKind, Database, Library, Message
 from searchlib.store import inventory

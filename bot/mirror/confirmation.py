@@ -14,8 +14,8 @@ import structlog
 from bot.access.discord_api import UNKNOWN_CHANNEL
 from bot.access.gate import PATIENCE_SECONDS, Doubts, Wanted
 from bot.mirror.bookkeeping import StaleMessages
-from bot.mirror.channels import Place
 from bot.mirror.clock import MonotonicClock
+from bot.mirror.convert import Place
 from bot.mirror.gaps import Gaps
 from bot.mirror.jobs import TRANSIENT_FAILURES
 from bot.mirror.outbox import Change, Note, Outbox

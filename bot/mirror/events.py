@@ -7,9 +7,8 @@ import discord
 from discord.ext import commands
 
 from bot.mirror.backfill import Backfill
-from bot.mirror.channels import Place
 from bot.mirror.clock import MonotonicClock
-from bot.mirror.messages import storable, text_files, to_author, to_message
+from bot.mirror.convert import Place, storable, text_files, to_author, to_message
 from bot.mirror.outbox import Change, Note, Outbox
 
 listener = commands.Cog.listener

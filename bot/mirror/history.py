@@ -8,8 +8,8 @@ import discord
 from discord.utils import snowflake_time, time_snowflake
 
 from bot.mirror.bookkeeping import Cursor, CursorResetError, Cursors
-from bot.mirror.channels import Place
 from bot.mirror.clock import MonotonicClock
+from bot.mirror.convert import Place
 from bot.mirror.gaps import Gaps
 from bot.mirror.jobs import BACKGROUND, URGENT, Job
 from bot.mirror.pages import ChannelRef, Pages

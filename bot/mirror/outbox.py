@@ -15,8 +15,8 @@ from typing import TypeVar
 import structlog
 
 from bot.mirror.bookkeeping import Relays, StaleMessages
-from bot.mirror.channels import Place, lineage, to_channel
 from bot.mirror.clock import MonotonicClock
+from bot.mirror.convert import Place, lineage, to_channel
 from searchlib import Author, Channel, Library, Message, Server, StoreError
 
 log = structlog.get_logger(__name__)

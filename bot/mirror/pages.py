@@ -9,8 +9,8 @@ import structlog
 from bot.access.discord_api import UNKNOWN_MESSAGE
 from bot.mirror.bookkeeping import Relays, StaleMessages
 from bot.mirror.clock import MonotonicClock
+from bot.mirror.convert import read_files, storable, text_files, to_message
 from bot.mirror.jobs import TRANSIENT_FAILURES
-from bot.mirror.messages import read_files, storable, text_files, to_message
 from searchlib import Library
 from searchlib.records import LONG_AGO, MAX_ID
 from searchlib.store import inventory

@@ -82,7 +82,7 @@ def _try_lock(file: IO[bytes]) -> bool:
     """The lock marks a draft as in use. Windows needs none, as it removes no open file."""
     if sys.platform == "win32":
         return True
-    from bot.storage.postgres.locks import try_exclusive
+    from bot.storage.postgres.keeper import try_exclusive
 
     try:
         return try_exclusive(file)

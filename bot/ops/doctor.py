@@ -16,7 +16,7 @@ from bot.access.served import how_to_allow, is_intended
 from bot.config.environment import ENV_FILE, load_settings, overridden_settings
 from bot.config.settings import Settings
 from bot.errors import UserError, describe
-from bot.mirror.channels import message_channels, readable
+from bot.mirror.convert import message_channels, readable
 from bot.plurals import count
 from bot.runtime.opening import has_store, nothing_stored, open_app
 from bot.runtime.portal import INTENTS, PORTAL, explain_connection_errors, invite_link

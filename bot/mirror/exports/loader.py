@@ -10,12 +10,12 @@ from pathlib import Path
 
 import searchlib
 from bot.errors import UserError
-from bot.mirror.exports.exclusions import find_doubtful
-from bot.mirror.exports.files import reporting
-from bot.mirror.exports.finder import Finder
+from bot.mirror.exports.convert import is_placed
+from bot.mirror.exports.files import Finder, reporting
 from bot.mirror.exports.reader import Export, open_export, read_messages
 from bot.plurals import count
-from searchlib.records import Message
+from searchlib.records import Channel, ChannelKind, Message
+from searchlib.store import inventory
 
 BATCH_MESSAGES = 5000
 BATCH_CHARS = 4_000_000
@@ -61,7 +61,7 @@ class Loader:
         self, library: "searchlib.Library", exports: Sequence[Export], not_excluded: Collection[int]
     ) -> list[Export]:
         """Leave out what might lie under an exclusion, with a line for each channel."""
-        doubtful = await find_doubtful(library, exports, not_excluded)
+        doubtful = await _find_doubtful(library, exports, not_excluded)
         for channel, files in doubtful.items():
             name = "a thread" if channel.kind.is_thread else f"#{channel.name or 'unknown'}"
             self._on_problem(
@@ -139,3 +139,42 @@ class Loader:
                         messages, chars = [], 0
                         sizes.clear()
         yield _Batch(messages, sum(sizes))
+
+
+async def _find_doubtful(
+    library: "searchlib.Library", exports: Sequence[Export], not_excluded: Collection[int]
+) -> dict[Channel, list[Export]]:
+    """The exports that an exclusion might cover, by the channel whose place is unknown.
+
+    The store enforces exclusions down from a category, so it needs to know where a channel is.
+    A thread's export names its channel but no category, and a forum has no export of its own.
+    `not_excluded` holds channels that the operator says lie under no exclusion.
+    """
+    exclusions = await library.rules.exclusions()
+    if not exclusions:
+        return {}
+    stored = await inventory.channels(library.database)
+    offered = [channel for export in exports for channel in export.channels]
+    # What the store would hold afterwards: of two versions, the one seen later.
+    channels = {each.id: each for each in sorted(stored + offered, key=lambda each: each.seen_at)}
+
+    doubtful: dict[Channel, list[Export]] = {}
+    for export in exports:
+        own = channels[export.channels[0].id]
+        top = own
+        if own.kind.is_thread and own.parent_id:
+            unnamed = Channel(own.parent_id, own.server_id, "")
+            top = channels.get(own.parent_id, unnamed)
+        if is_placed(top) or top.id in not_excluded or own.id in exclusions or top.id in exclusions:
+            continue
+        if any(_might_hold(channels.get(excluded), top) for excluded in exclusions):
+            doubtful.setdefault(top, []).append(export)
+    return doubtful
+
+
+def _might_hold(excluded: Channel | None, channel: Channel) -> bool:
+    if excluded is None:  # only its id is known, so it could be anything
+        return True
+    if excluded.server_id != channel.server_id or excluded.kind.is_thread:
+        return False
+    return excluded.kind is ChannelKind.CATEGORY or channel.kind.is_thread

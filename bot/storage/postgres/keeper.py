@@ -1,7 +1,8 @@
-"""Stop the server once nobody uses it.
+"""File locks that stand for "this process is alive", and stopping a server that nobody holds.
 
-The last user does so itself on a normal exit. This module also runs as a small process beside
-the server, for when that user is killed instead.
+The kernel drops such locks however their holder dies, and a child inherits them, so they tell the
+truth where a pid file would not. The last user stops the server on a normal exit. This module also
+runs as the keeper, a small process beside the server, for when that user is killed instead.
 """
 
 import fcntl
@@ -9,10 +10,10 @@ import os
 import signal
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-
-from bot.storage.postgres.locks import is_held
+from typing import IO
 
 CLUSTER = "data"
 USERS_LOCK = "users.lock"  # Shared by every command that uses the server.
@@ -20,6 +21,29 @@ SERVER_LOCK = "server.lock"  # Inherited by every process of the server.
 KEEPER_LOCK = "keeper.lock"
 POLL_SECONDS = 0.005
 STOP_SECONDS = 60
+
+
+@contextmanager
+def exclusive(path: Path) -> Iterator[None]:
+    """Wait for the lock, and hold it for the block."""
+    with path.open("ab") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def try_exclusive(file: IO[bytes]) -> bool:
+    """Take the lock if nobody else holds it."""
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def is_held(path: Path) -> bool:
+    with suppress(FileNotFoundError), path.open("r+b") as file:
+        return not try_exclusive(file)
+    return False
 
 
 def stop_server(folder: Path) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 import structlog
 
 from bot.errors import UserError
-from bot.storage.postgres.locks import exclusive
+from bot.storage.postgres.keeper import exclusive
 
 MAJOR_VERSION = 18
 PACKAGES = (f"postgresql {MAJOR_VERSION}.*", "pgvector >=0.8")

@@ -20,8 +20,15 @@ from psycopg import pq
 
 from bot.errors import UserError
 from bot.storage.postgres import keeper
-from bot.storage.postgres.keeper import CLUSTER, KEEPER_LOCK, POLL_SECONDS, SERVER_LOCK, USERS_LOCK
-from bot.storage.postgres.locks import exclusive, try_exclusive
+from bot.storage.postgres.keeper import (
+    CLUSTER,
+    KEEPER_LOCK,
+    POLL_SECONDS,
+    SERVER_LOCK,
+    USERS_LOCK,
+    exclusive,
+    try_exclusive,
+)
 from bot.storage.postgres.programs import install_programs
 
 START_SECONDS = 300  # Recovery after a crash replays up to max_wal_size.

@@ -11,7 +11,7 @@ from bot.assistant.lines import Cited, dump, excerpt, load, quote
 from bot.assistant.summaries.material import Notes, write
 from bot.assistant.summaries.notes import arrange, read_notes
 from bot.commands.search_render import pages
-from bot.mirror.messages import _component_texts
+from bot.mirror.convert import _component_texts
 from bot.mirror.text import Attachment, Embed, MessageParts, compose_text
 from bot.posting.delivery import echoed, framed
 from bot.posting.markup import escape, highlight

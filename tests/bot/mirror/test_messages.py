@@ -2,7 +2,7 @@ import discord
 import pytest
 from simcord.backend.models import Poll, PollAnswer
 
-from bot.mirror.messages import MAX_BYTES
+from bot.mirror.convert import MAX_BYTES
 
 
 @pytest.mark.parametrize("live", [True, False])

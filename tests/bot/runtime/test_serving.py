@@ -17,8 +17,7 @@ import psycopg
 import pytest
 
 from bot.runtime.serving import session_pause
-from bot.storage.postgres.keeper import SERVER_LOCK
-from bot.storage.postgres.locks import is_held
+from bot.storage.postgres.keeper import SERVER_LOCK, is_held
 from tests.fakes.discord_loopback import TOKEN, LoopbackDiscord, until
 from tests.fakes.discord_world import PATIENCE
 from tests.fakes.gemini import FakeGemini

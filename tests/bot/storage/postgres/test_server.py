@@ -13,8 +13,7 @@ import psycopg
 import pytest
 
 from bot.errors import UserError
-from bot.storage.postgres.keeper import KEEPER_LOCK, SERVER_LOCK
-from bot.storage.postgres.locks import is_held
+from bot.storage.postgres.keeper import KEEPER_LOCK, SERVER_LOCK, is_held
 from bot.storage.postgres.server import embedded_postgres
 from tests.conftest import CACHE_DIR
 

@@ -1,4 +1,4 @@
-"""discord.py's messages as the library's records."""
+"""discord.py's channels and messages as the library's records, and which of them are stored."""
 
 import asyncio
 import re
@@ -10,16 +10,77 @@ import charset_normalizer
 import discord
 
 from bot.access.discord_api import is_bot
+from bot.access.snapshot import can_read
 from bot.mirror.text import Attachment, Embed, MessageParts, compose_text, persona
-from searchlib import Author, Message
+from searchlib import Author, Channel, ChannelKind, Message
 from searchlib.text.spoilers import covered
 
+Place = discord.abc.GuildChannel | discord.Thread
+
+_KINDS = {
+    discord.ChannelType.voice: ChannelKind.VOICE,
+    discord.ChannelType.stage_voice: ChannelKind.VOICE,
+    discord.ChannelType.forum: ChannelKind.FORUM,
+    discord.ChannelType.media: ChannelKind.FORUM,
+    discord.ChannelType.category: ChannelKind.CATEGORY,
+    discord.ChannelType.public_thread: ChannelKind.THREAD,
+    discord.ChannelType.news_thread: ChannelKind.THREAD,
+    discord.ChannelType.private_thread: ChannelKind.PRIVATE_THREAD,
+}
 _WRITTEN = {
     discord.MessageType.default,
     discord.MessageType.reply,
     discord.MessageType.chat_input_command,
     discord.MessageType.context_menu_command,
 }
+MAX_BYTES = 512 * 1024  # for all of a message's files together
+_DOWNLOAD_SECONDS = 20
+_TEXT_NAME = re.compile(
+    r"\.(txt|md|rst|log|[ct]sv|json|ya?ml|toml|ini|cfg|conf|xml|diff|patch|sql|sh|py|[jt]s|rs|go"
+    r"|[ch]|cpp|cs|java|kt|rb|lua)$",
+    re.IGNORECASE,
+)
+
+
+def to_channel(place: Place, seen_at: datetime) -> Channel:
+    kind = _KINDS.get(place.type, ChannelKind.TEXT)
+    if isinstance(place, discord.Thread):
+        tags = tuple(tag.name for tag in place.applied_tags)
+        return Channel(
+            place.id, place.guild.id, place.name, kind, place.parent_id, "", tags, seen_at
+        )
+    topic = getattr(place, "topic", None) or ""
+    return Channel(
+        place.id, place.guild.id, place.name, kind, place.category_id, topic, (), seen_at
+    )
+
+
+def lineage(place: Place) -> Iterator[Place]:
+    """Yield a place and what contains it, since an exclusion may name any of them.
+
+    A channel hidden from the bot is left out: Discord sends it with a made-up name.
+    """
+    channel = place.parent if isinstance(place, discord.Thread) else place
+    for each in (channel.category, channel) if channel else ():
+        if each and each.guild.me and each.permissions_for(each.guild.me).view_channel:
+            yield each
+    if isinstance(place, discord.Thread):
+        yield place
+
+
+def readable(channel: discord.abc.GuildChannel) -> bool:
+    """Whether Discord gives the bot this channel's history."""
+    return channel.guild.me is not None and can_read(channel.guild.me, channel)
+
+
+def message_channels(guild: discord.Guild) -> list[discord.abc.GuildChannel]:
+    return [each for each in guild.channels if not isinstance(each, discord.CategoryChannel)]
+
+
+def available(client: discord.Client, server_id: int) -> discord.Guild | None:
+    """Look a server up afresh: discord.py replaces its whole cache at each new session."""
+    guild = client.get_guild(server_id)
+    return guild if guild and not guild.unavailable and guild.me else None
 
 
 def storable(message: discord.Message, client: discord.Client) -> bool:
@@ -134,15 +195,6 @@ class _Names(dict[int, str]):
         if self._guild and (role := self._guild.get_role(mentioned)):
             return role.name.removeprefix("@")
         raise KeyError(mentioned)
-
-
-MAX_BYTES = 512 * 1024  # for all of a message's files together
-_DOWNLOAD_SECONDS = 20
-_TEXT_NAME = re.compile(
-    r"\.(txt|md|rst|log|[ct]sv|json|ya?ml|toml|ini|cfg|conf|xml|diff|patch|sql|sh|py|[jt]s|rs|go"
-    r"|[ch]|cpp|cs|java|kt|rb|lua)$",
-    re.IGNORECASE,
-)
 
 
 def text_files(message: discord.Message) -> list[discord.Attachment]:
