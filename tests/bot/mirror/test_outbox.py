@@ -16,7 +16,7 @@ def outage(postgres, database_url, monkeypatch):
 
     @asynccontextmanager
     async def down(sim):
-        await sim.bot.remove_cog("AskCommands")  # simcord cannot wait out its listener's timeout.
+        await sim.bot.remove_cog("MentionQuestions")  # simcord cannot wait out its timeout.
         with (
             psycopg.connect(postgres.url, autocommit=True) as admin,
             monkeypatch.context() as patch,

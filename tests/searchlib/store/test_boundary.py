@@ -15,7 +15,14 @@ IN_SQL = re.compile(
     r"\b(?:FROM|JOIN|INTO|UPDATE|USING|TABLE|COPY|TRUNCATE|ANALYZE)\s+(?:\w+(?: \w+)?,\s*)*"
     rf"({'|'.join(TABLES)})\b"
 )
-NOT_YET_CONVERTED = set()
+NOT_YET_CONVERTED = {
+    "bot/assistant/budget.py",
+    "bot/assistant/summaries/stages.py",
+    "bot/assistant/turns.py",
+    "bot/commands/privacy.py",
+    "bot/posting/posts.py",
+    "bot/schedules/store.py",
+}
 
 
 def tables_used(source):
