@@ -12,7 +12,7 @@ from pyarrow import feather
 
 from bot.errors import UserError
 from searchlib import Filters, Library, Scope
-from searchlib.embeddings.provider import Vectors
+from searchlib.records import Vectors
 
 Ids = NDArray[np.int64]
 

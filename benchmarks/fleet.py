@@ -26,22 +26,22 @@ from bot.config.settings import Settings
 from bot.runtime.logs import configure_logs
 from searchlib import Library, Mode, Query, Scope, SearchResponse
 from searchlib.embeddings.provider import normalised
-from searchlib.fleet import shares
+from searchlib.fleet import shards
 from searchlib.fleet.asker import Asker, dividing
-from searchlib.fleet.assignment import assign
+from searchlib.fleet.roster import assign
 from searchlib.fleet.wire import Problem, Task
 from searchlib.index.codes import Codes
 from searchlib.index.columns import Columns
 from searchlib.index.vectors import VectorTable, quantised
 from searchlib.index.view import View
+from searchlib.search.filtered_index import FilteredIndex
 from searchlib.search.outcome import LOCAL
-from searchlib.search.selection import Selection
 from tests.searchlib.fleet.processes import NatsServer, NodeProcess, nats_program
 
 NODES = (1, 2, 3, 4)  # the asker included
 LEGS = ("text", "semantic")
 _REPEATS = 7  # the quickest of these is one that no other process held up
-Scan = tuple[Selection, Task]
+Scan = tuple[FilteredIndex, Task]
 
 
 def row(*cells: object) -> None:
@@ -79,9 +79,9 @@ def overlap(one: SearchResponse, many: SearchResponse) -> float:
 def record_scans(asker: Asker) -> list[Scan]:
     scans, request = [], asker.request
 
-    def recorded(selection: Selection, assignment: dict[str, range], task: Task) -> bytes:
-        scans.append((selection, task))
-        return request(selection, assignment, task)
+    def recorded(index: FilteredIndex, assignment: dict[str, range], task: Task) -> bytes:
+        scans.append((index, task))
+        return request(index, assignment, task)
 
     asker.request = recorded
     return scans
@@ -91,9 +91,9 @@ def scan_ms(scans: Sequence[Scan], nodes: int) -> float:
     """Processor time for the first of this many ranges."""
     buckets = assign(map(str, range(nodes)))["0"]
     times = []
-    for selection, task in (scans[0], *scans):
+    for index, task in (scans[0], *scans):
         started = time.thread_time()
-        shares.scan(selection, buckets, task)
+        shards.scan(index, buckets, task)
         times.append((time.thread_time() - started) * 1000)
     return median(times[1:])
 
@@ -102,14 +102,14 @@ async def round_trip_ms(asker: Asker, node_id: str, scans: Sequence[Scan]) -> fl
     """How much longer a half takes through a peer than at home, with the merging that follows."""
     assignment = assign([LOCAL, node_id])
 
-    async def away(selection: Selection, task: Task) -> None:
-        share = await asker.ask(node_id, selection, asker.request(selection, assignment, task))
+    async def away(index: FilteredIndex, task: Task) -> None:
+        share = await asker.ask(node_id, index, asker.request(index, assignment, task))
         assert not isinstance(share, Problem), share
-        merge = shares.text_of if task.plans else shares.nearest_of
-        merge(selection, [share, share], task.options.pool)
+        merge = shards.text_of if task.plans else shards.nearest_of
+        merge(index, [share, share], task.options.pool)
 
-    async def home(selection: Selection, task: Task) -> None:
-        await asker.steps.run(shares.scan, selection, assignment[node_id], task)
+    async def home(index: FilteredIndex, task: Task) -> None:
+        await asker.executor.run(shards.scan, index, assignment[node_id], task)
 
     async def quickest(work: Callable[..., Awaitable[None]], scan: Scan) -> float:
         return min([await timed(work(*scan)) for _ in range(_REPEATS)])
@@ -139,7 +139,7 @@ def report_scans(by_leg: dict[str, list[Scan]], views: dict[int, View], trips: f
     row(f"{min(views):,} texts", *text, "")
     spent = trips + text[1] - text[0]
     for size, view in views.items():
-        scans = [(replace(selection, view=view), task) for selection, task in by_leg["semantic"]]
+        scans = [(replace(index, view=view), task) for index, task in by_leg["semantic"]]
         costs = [scan_ms(scans, nodes) for nodes in NODES]
         saved = costs[0] - costs[1]
         floor = f"{round(size * spent / saved, -5):,.0f}" if saved > 0 else "never"

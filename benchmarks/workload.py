@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 from benchmarks.corpus import Corpus
 from bot.errors import UserError
 from searchlib import Embedder, EmbeddingError, Scope
-from searchlib.embeddings.provider import Vectors, normalised
+from searchlib.embeddings.provider import normalised
+from searchlib.records import Vectors
 from searchlib.request import MAX_PHRASING_BYTES
 
 SHARES = (0.9, 0.2, 0.01)

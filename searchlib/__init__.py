@@ -1,4 +1,8 @@
-"""Scoped hybrid search over chat messages, on Postgres."""
+"""Scoped hybrid search over chat messages, on Postgres. It imports neither `bot` nor `tools`.
+
+Its packages import downwards: `metrics`, `fleet` and `evaluation`; `library`; `search`; `index` and
+`embeddings`; `store` and `remote`; `text`; and the plain types in `results`, `request`, `records`.
+"""
 
 from searchlib.clock import Clock, system_clock
 from searchlib.embeddings.provider import Embedder

@@ -1,16 +1,16 @@
 """The library's front door, where its parts are wired together."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
 from searchlib.clock import Clock, system_clock
-from searchlib.embeddings.identity import Identifier
+from searchlib.embeddings.identity import ModelTagger
 from searchlib.embeddings.provider import Embedder
 from searchlib.embeddings.sweep import Sweep
 from searchlib.errors import InvalidRequestError
-from searchlib.index.follower import Follower
+from searchlib.index.follower import Follower, Progress
 from searchlib.request import Query, Scope
 from searchlib.results import SearchResponse, Status
 from searchlib.search.searcher import Searcher
@@ -21,8 +21,6 @@ from searchlib.store.reader import Reader
 from searchlib.store.rules import Rules
 from searchlib.store.status import status
 from searchlib.store.writer import Writer
-
-Progress = Callable[[int], None]  # called with how many more messages are done
 
 
 class Library:
@@ -39,9 +37,9 @@ class Library:
         self.writer = Writer(feed)
         self.rules = Rules(feed)
         self.follower = Follower(feed, index_dir)
-        identifier = Identifier(feed, embedder) if embedder else None
-        self.searcher = Searcher(database, self.follower, identifier, clock)
-        self._sweep = Sweep(feed, identifier) if identifier else None
+        tagger = ModelTagger(feed, embedder) if embedder else None
+        self.searcher = Searcher(database, self.follower, tagger, clock)
+        self._sweep = Sweep(feed, tagger) if tagger else None
 
     async def search(self, scope: Scope, query: Query) -> SearchResponse:
         """Search what `sync` or `run` has indexed. The answer says what could not be searched."""

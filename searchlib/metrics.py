@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from contextlib import AbstractContextManager
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
@@ -10,6 +11,8 @@ from searchlib.evaluation.first_stage import first_stage_recall
 from searchlib.library import Library
 from searchlib.results import Degraded
 from searchlib.search.outcome import Outcome
+from searchlib.search.searcher import SearchObserver
+from searchlib.store.status import lag
 
 _SECONDS = (0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
 _FAILURES = (Degraded.EMBEDDING_FAILED, Degraded.SEMANTIC_PARTIAL)
@@ -17,20 +20,14 @@ _RECALL_QUERIES = 30
 _RECALL_EVERY_SECONDS = 3600
 _LOOK_EVERY_SECONDS = 60
 
-_LAG = """
-    SELECT position, (SELECT made_at FROM changes WHERE position > %s ORDER BY position LIMIT 1),
-        (SELECT count(*) FROM embedding_queue WHERE %s)
-    FROM store
-"""
 
-
-class Metrics:
+class Metrics(SearchObserver):
     """Making one starts the recording of the library's searches."""
 
     def __init__(self, library: Library) -> None:
         self._library = library
         self.registry = CollectorRegistry()
-        self.in_flight = self.gauge("searches_in_flight", "Searches under way.")
+        self._in_flight = self.gauge("searches_in_flight", "Searches under way.")
         self._searches = self._histogram("search_seconds", "Whole searches.")
         self._legs = self._histogram("search_leg_seconds", "Each leg of a search.", "leg")
         self._scans = self._histogram("scan_seconds", "Ranges scanned for other nodes.", "leg")
@@ -53,7 +50,7 @@ class Metrics:
             "first_stage_recall", "Recall against an exact scan, in the worst width of scope."
         )
         self._recall.set(math.nan)
-        library.searcher.metrics = self
+        library.searcher.report_to(self)
 
     def counter(self, name: str, meaning: str, *labels: str) -> Counter:
         return Counter(name, meaning, labels, "backscroll", registry=self.registry)
@@ -65,6 +62,9 @@ class Metrics:
         return Histogram(
             name, meaning, labels, "backscroll", registry=self.registry, buckets=_SECONDS
         )
+
+    def in_flight(self) -> AbstractContextManager[object]:
+        return self._in_flight.track_inprogress()
 
     def searched(self, outcome: Outcome, seconds: float) -> None:
         self._searches.observe(seconds)
@@ -87,16 +87,14 @@ class Metrics:
         library, view = self._library, self._library.follower.view
         applied = view.checkpoint.position if view else 0
         self._messages.set(view.messages.count if view else 0)
+        embeds = library.embedder is not None
         try:
-            # With embeddings switched off the queue still grows, and is no lag.
-            [(position, oldest, waiting)] = await library.database.read(
-                _LAG, [applied, library.embedder is not None]
-            )
+            writes, oldest, waiting = await lag(library.database, applied, embeds)
         except StoreError:
             self._postgres.set(0)
             return
         self._postgres.set(1)
-        self._writes.set(max(position - applied, 0))
+        self._writes.set(writes)
         self._age.set(max((library.clock() - oldest).total_seconds(), 0) if oldest else 0)
         self._waiting.set(waiting)
 

@@ -4,6 +4,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
 
+import numpy as np
+from numpy.typing import NDArray
+
+Vectors = NDArray[np.float32]  # one row a text
+
 LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
 MAX_ID = 2**63 - 1  # Postgres's bigint
 MAX_NAME_CHARS = 200  # twice Discord's longest

@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.bench import Bench, synced_library
 from benchmarks.timing import in_flight, percentiles
 from searchlib import Author, Channel, Message, Mode, Query, Scope, SearchError, Server
-from searchlib.embeddings.provider import Vectors
+from searchlib.records import Vectors
 from searchlib.request import SHORT_CHARS
 
 WIDTH, VECTORS = 3072, 40_000

@@ -17,7 +17,7 @@ from benchmarks.corpus import SCHEMA, Corpus, Ids
 from benchmarks.systems.ours import RESULTS
 from benchmarks.systems.peer import Ladder, Lists, Peer, Setting, shorter_list
 from benchmarks.workload import Reach
-from searchlib.embeddings.provider import Vectors
+from searchlib.records import Vectors
 from searchlib.request import TEXT_CHARS
 
 _PARTITION_ROWS = 4096

@@ -7,9 +7,9 @@ import numpy as np
 
 from benchmarks.workload import GivenVectors, Question
 from searchlib import Filters, Hit, Library, Mode, Query, Scope, SearchError
-from searchlib.embeddings.provider import Vectors
+from searchlib.records import Vectors
 from searchlib.search import semantic_leg
-from searchlib.search.selection import Selection
+from searchlib.search.filtered_index import FilteredIndex
 from tools.profiles import QUESTION
 
 RESULTS = QUESTION.hits.default
@@ -51,6 +51,6 @@ def nearest(
 ) -> list[list[int]]:
     """What the semantic leg proposes for each vector, before ranking by conversation."""
     view = library.follower.view
-    selection = Selection.of(view, scope, filters, np.empty(0, np.int64))
-    found = semantic_leg.propose(selection, vectors, RESULTS, exact=exact)
+    index = FilteredIndex.of(view, scope, filters, np.empty(0, np.int64))
+    found = semantic_leg.propose(index, vectors, RESULTS, exact=exact)
     return [view.messages.id[each.messages.rows].tolist() for each in found]

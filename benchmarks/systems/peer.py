@@ -16,7 +16,7 @@ from benchmarks.corpus import Corpus, Truth, recall
 from benchmarks.systems.ours import RESULTS
 from benchmarks.workload import Question, Reach
 from searchlib import Filters
-from searchlib.embeddings.provider import Vectors
+from searchlib.records import Vectors
 
 Setting = dict[str, Any]
 Ladder = list[Setting]  # from the quickest to the most thorough

@@ -20,7 +20,7 @@ from benchmarks.systems.ours import RESULTS
 from benchmarks.systems.peer import Ladder, Lists, Peer, Setting, shorter_list
 from benchmarks.workload import Reach
 from bot.storage.postgres.server import embedded_postgres
-from searchlib.embeddings.provider import Vectors
+from searchlib.records import Vectors
 from searchlib.request import TEXT_CHARS
 
 _CORES = os.cpu_count() or 1

@@ -191,6 +191,9 @@ async def check_chat(settings: Settings, library: Library) -> Findings:
 async def check_fleet(library: Library) -> Findings:
     if not (fleet := library.searcher.fleet):
         return
+    from searchlib.fleet.asker import Asker  # needs the `fleet` extra
+
+    assert isinstance(fleet, Asker)
     nodes = await fleet.nodes()
     if nodes is None:
         reason = (fleet.link.failure or "NATS does not answer").rstrip(".")

@@ -10,8 +10,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from searchlib.embeddings.inputs import document_inputs
-from searchlib.embeddings.provider import Embedder, Vectors, checked
+from searchlib.embeddings.provider import Embedder, checked
 from searchlib.errors import EmbeddingError, TextRejectedError
+from searchlib.records import Vectors
 from searchlib.store import models, vectors
 from searchlib.store.feed import Feed
 from searchlib.store.models import Model
@@ -31,7 +32,7 @@ def alike(one: Vectors, other: Vectors) -> bool:
     return one.shape == other.shape and float(np.square(one - other).sum()) <= 2 - 2 * _LEAST_COSINE
 
 
-class Identifier:
+class ModelTagger:
     """Embeds, and says under which tag the vectors belong."""
 
     def __init__(self, feed: Feed, embedder: Embedder) -> None:

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from searchlib.background import background_threads
-from searchlib.embeddings.provider import Vectors
 from searchlib.errors import EmbeddingError, InvalidRequestError
+from searchlib.records import Vectors
 
 if TYPE_CHECKING:
     from fastembed import TextEmbedding

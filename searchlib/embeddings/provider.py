@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from searchlib.errors import EmbeddingError, SearchError
-
-Vectors = NDArray[np.float32]  # one row a text
+from searchlib.records import Vectors
 
 
 class Embedder(Protocol):

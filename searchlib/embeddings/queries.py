@@ -6,19 +6,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from searchlib.embeddings.identity import Identifier, Tagged
+from searchlib.embeddings.identity import ModelTagger, Tagged
 from searchlib.embeddings.inputs import chunks
-from searchlib.embeddings.provider import Vectors, normalised
+from searchlib.embeddings.provider import normalised
 from searchlib.errors import EmbeddingError
+from searchlib.records import Vectors
 
 CACHE_SIZE = 1024
 QUERY_SECONDS = 4.0
 
 
 class QueryVectors:
-    def __init__(self, identifier: Identifier) -> None:
-        self._identifier = identifier
-        self._embedder = identifier.embedder
+    def __init__(self, tagger: ModelTagger) -> None:
+        self._tagger = tagger
+        self._embedder = tagger.embedder
         self._tag = ""  # of the cached vectors
         self._cache: OrderedDict[str, Vectors] = OrderedDict()
         self._load_failed = False
@@ -31,7 +32,7 @@ class QueryVectors:
         """The texts' vectors, all from one model, and that model's tag."""
         tag = self._tag
         known = {text: self._cache[text] for text in texts if text in self._cache}
-        if tag != self._identifier.tag:
+        if tag != self._tagger.tag:
             known = {}
         if missing := [text for text in dict.fromkeys(texts) if text not in known]:
             if not self._load_failed:  # only the first load is waited for; a retry is on the clock
@@ -61,7 +62,8 @@ class QueryVectors:
         try:
             await asyncio.wait([task], timeout=QUERY_SECONDS)
         finally:
-            if late := not task.done():
+            late = not task.done()
+            if late:
                 task.cancel()
                 self._abandoned.add(task)
                 task.add_done_callback(self._forget)
@@ -78,6 +80,6 @@ class QueryVectors:
         await self._embedder.load()
         pieces = [chunks(text, self._embedder.chunk_chars) for text in texts]
         flat = [piece for each in pieces for _, piece in each]
-        tag, vectors = await self._identifier.embed(flat, query=True)
+        tag, vectors = await self._tagger.embed(flat, query=True)
         starts = np.cumsum([0, *map(len, pieces)])[:-1]
         return tag, normalised(np.add.reduceat(vectors, starts))

@@ -8,8 +8,8 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from searchlib.embeddings.provider import Vectors
 from searchlib.errors import EmbeddingError, TextRejectedError
+from searchlib.records import Vectors
 from searchlib.remote.retries import ProviderError, with_retries
 from searchlib.text.references import storable
 

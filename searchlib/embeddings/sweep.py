@@ -9,14 +9,15 @@ from contextlib import aclosing, suppress
 import numpy as np
 import structlog
 
-from searchlib.embeddings.identity import Identifier
+from searchlib.embeddings.identity import ModelTagger
 from searchlib.embeddings.inputs import document_inputs
-from searchlib.embeddings.provider import Vectors, reason_for
+from searchlib.embeddings.provider import reason_for
 from searchlib.errors import EmbeddingError, StoreError, TextRejectedError
+from searchlib.records import Vectors
 from searchlib.request import clamp
 from searchlib.store import vectors
 from searchlib.store.feed import Feed
-from searchlib.store.models import Hold, likely_tag
+from searchlib.store.models import ModelLock, likely_tag
 
 log = structlog.get_logger()
 
@@ -29,17 +30,17 @@ _WORKERS = clamp(os.cpu_count() or 2, 2, 6)  # in `drain`; `run` leaves the othe
 
 
 class Sweep:
-    def __init__(self, feed: Feed, identifier: Identifier) -> None:
+    def __init__(self, feed: Feed, tagger: ModelTagger) -> None:
         self._feed = feed
-        self._identifier = identifier
-        self._embedder = identifier.embedder
+        self._tagger = tagger
+        self._embedder = tagger.embedder
         self._adopted: str | None = None  # the tag that `run` embeds under
         self._written = feed.listen()
         self._busy_since: float | None = None
 
     async def drain(self, progress: Callable[[int], None]) -> None:
         """Return when nothing waits, including what other processes have claimed."""
-        tag = await self._identifier.identify()
+        tag = await self._tagger.identify()
         await vectors.adopt(self._feed, tag, replace=True)
 
         # A failure stops the others between batches: cancelling could leave their claims held.
@@ -70,8 +71,8 @@ class Sweep:
 
     async def run(self, *, replace_model: bool) -> None:
         """Embed until cancelled, through any failure."""
-        async with aclosing(Hold(self._feed.database)) as hold, asyncio.TaskGroup() as group:
-            group.create_task(self._work(hold if replace_model else None))
+        async with aclosing(ModelLock(self._feed.database)) as lock, asyncio.TaskGroup() as group:
+            group.create_task(self._work(lock if replace_model else None))
             group.create_task(self._relieve())
 
     async def _relieve(self) -> None:
@@ -83,11 +84,11 @@ class Sweep:
                 with suppress(Exception):  # the worker meets the same fault, and reports it
                     await self._step(self._adopted, _FEW)
 
-    async def _work(self, hold: Hold | None) -> None:
+    async def _work(self, lock: ModelLock | None) -> None:
         self._adopted, pause = None, _POLL_SECONDS
         while True:
             try:
-                tag = await self._current_tag(hold)
+                tag = await self._current_tag(lock)
                 self._written.clear()
                 self._busy_since = time.monotonic()
                 if await self._step(tag) is None:
@@ -102,19 +103,19 @@ class Sweep:
                 await asyncio.sleep(pause)
                 pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
 
-    async def _current_tag(self, hold: Hold | None) -> str:
-        """Agree with the provider and the store on a model, or raise. A `hold` may replace theirs.
+    async def _current_tag(self, lock: ModelLock | None) -> str:
+        """Agree with the provider and the store on a model, or raise. A `lock` may replace theirs.
 
         The provider is asked only once something disagrees, so a start makes no call.
         """
         stored = (await self._feed.head()).model
-        tag = self._identifier.tag or likely_tag(self._embedder.model, stored)
-        if tag != stored and self._identifier.tag:
-            tag = await self._identifier.identify()
-        if hold:
-            await hold.keep(tag)
+        tag = self._tagger.tag or likely_tag(self._embedder.model, stored)
+        if tag != stored and self._tagger.tag:
+            tag = await self._tagger.identify()
+        if lock:
+            await lock.keep(tag)
         if not tag == stored == self._adopted:
-            if replaced := await vectors.adopt(self._feed, tag, replace=hold is not None):
+            if replaced := await vectors.adopt(self._feed, tag, replace=lock is not None):
                 log.warning("[embeddings] the model has changed; refilling", was=replaced, now=tag)
             await self._embedder.load()
             self._adopted = tag
@@ -122,7 +123,7 @@ class Sweep:
 
     async def _step(self, tag: str, most: int | None = None) -> int | None:
         """Embed one batch, and return for how many messages; None if there was no work."""
-        jobs = await vectors.claim(self._feed, tag, most or self._identifier.batch_size)
+        jobs = await vectors.claim(self._feed, tag, most or self._tagger.batch_size)
         if not jobs:
             return None
         try:
@@ -144,14 +145,13 @@ class Sweep:
         )
         texts = list(dict.fromkeys(text for *_, text in inputs))
         made: dict[str, Vectors] = {}
-        for at in range(0, len(texts), self._identifier.batch_size):
-            made |= await self._embed(tag, texts[at : at + self._identifier.batch_size])
-        kept = [each for each in inputs if each[2] in made]
-        return vectors.Chunks(
-            [each[0] for each in kept],
-            [each[1] for each in kept],
-            np.array([made[each[2]] for each in kept]) if kept else np.empty((0, 0), np.float32),
-        )
+        for at in range(0, len(texts), self._tagger.batch_size):
+            made |= await self._embed(tag, texts[at : at + self._tagger.batch_size])
+        kept = [(key, start, made[text]) for key, start, text in inputs if text in made]
+        if not kept:
+            return vectors.NO_CHUNKS
+        message_ids, starts, rows = zip(*kept, strict=True)
+        return vectors.Chunks(list(message_ids), list(starts), np.array(rows))
 
     async def _embed(self, tag: str, texts: list[str]) -> dict[str, Vectors]:
         """Vectors by text, less any text that the provider refuses."""
@@ -170,7 +170,7 @@ class Sweep:
             return {}
 
     async def _request(self, tag: str, texts: list[str]) -> dict[str, Vectors]:
-        maker, made = await self._identifier.embed(texts)
+        maker, made = await self._tagger.embed(texts)
         if maker != tag:
             raise EmbeddingError(
                 f"The provider now serves another model as {self._embedder.model}. "

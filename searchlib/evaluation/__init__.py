@@ -1,1 +1,3 @@
-"""Measure search on a store's own data."""
+"""Recall and nDCG on a store's own data.
+May import `library` and all below it.
+"""

@@ -11,7 +11,7 @@ from searchlib.index.view import View
 from searchlib.request import Filters, Scope
 from searchlib.search import semantic_leg
 from searchlib.search.candidates import Scored
-from searchlib.search.selection import Selection
+from searchlib.search.filtered_index import FilteredIndex
 
 DEPTH = 50
 QUERIES = 100
@@ -60,10 +60,10 @@ def _fitting(channels: Rows, sizes: Rows, room: float) -> list[int]:
 
 def _recalls(view: View, channels: list[int], rows: Rows) -> Iterator[tuple[float, int]]:
     scope = Scope(frozenset(view.messages.channel_id[channels].tolist()), unconfirmed=True)
-    selection = Selection.of(view, scope, Filters(bots=True), np.empty(0, np.int64))
+    index = FilteredIndex.of(view, scope, Filters(bots=True), np.empty(0, np.int64))
     queries = view.vectors.floats(rows)
-    staged = semantic_leg.propose(selection, queries, DEPTH + 1)
-    exact = semantic_leg.propose(selection, queries, DEPTH + 1, exact=True)
+    staged = semantic_leg.propose(index, queries, DEPTH + 1)
+    exact = semantic_leg.propose(index, queries, DEPTH + 1, exact=True)
     for owner, got, best in zip(view.vectors.owner[rows].tolist(), staged, exact, strict=True):
         # A message always finds itself, and any of several equal texts is as good as another.
         if wanted := _scores_of_others(best.messages, owner):

@@ -1,12 +1,13 @@
 """Score each mode on questions whose answers are known."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from statistics import fmean
 
 from searchlib.errors import SearchError
-from searchlib.evaluation.metrics import ndcg, recall
-from searchlib.library import Library, Progress
+from searchlib.index.follower import Progress
+from searchlib.library import Library
 from searchlib.request import Mode, Query, Scope
 
 _SHALLOW, _DEEP = 10, 50
@@ -27,6 +28,18 @@ class ModeScore:
     recall_at_10: float
     recall_at_50: float
     ndcg_at_10: float
+
+
+def recall(found: Sequence[int], relevant: Set[int], depth: int) -> float:
+    """The share of the relevant ids that are among the first `depth`."""
+    return len(relevant & set(found[:depth])) / len(relevant)
+
+
+def ndcg(found: Sequence[int], relevant: Set[int], depth: int) -> float:
+    """Discounted gain, as a share of what the best possible list would earn."""
+    gains = [1 / math.log2(rank + 2) for rank in range(depth)]
+    earned = sum(gain for gain, key in zip(gains, found, strict=False) if key in relevant)
+    return earned / sum(gains[: len(relevant)])
 
 
 async def score_modes(

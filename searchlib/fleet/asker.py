@@ -11,13 +11,11 @@ from nats.errors import Error as NatsError
 from nats.errors import MaxPayloadError
 from pydantic import ValidationError
 
-from searchlib.embeddings.provider import Vectors
 from searchlib.errors import IndexUnavailableError
-from searchlib.fleet import shares
-from searchlib.fleet.assignment import assign
+from searchlib.fleet import shards
 from searchlib.fleet.link import PRESENT, ROLL_CALL, Broker, Link, scans_of
-from searchlib.fleet.roster import Roster
-from searchlib.fleet.shares import Share
+from searchlib.fleet.roster import Roster, assign
+from searchlib.fleet.shards import ShardLists
 from searchlib.fleet.wire import (
     PEER_SECONDS,
     PRESENCE,
@@ -30,11 +28,12 @@ from searchlib.fleet.wire import (
 )
 from searchlib.index.view import View
 from searchlib.library import Library
+from searchlib.records import Vectors
 from searchlib.search.candidates import Options
+from searchlib.search.filtered_index import FilteredIndex
 from searchlib.search.legs import Gathered
 from searchlib.search.outcome import LOCAL, Outcome
 from searchlib.search.plan import Plan
-from searchlib.search.selection import Selection
 from searchlib.search.semantic_leg import Nearest
 from searchlib.search.text_leg import Proposed
 
@@ -49,7 +48,7 @@ class Asker:
 
     def __init__(self, library: Library, broker: Broker, min_messages: int) -> None:
         self.model = library.embedder.model if library.embedder else None
-        self.steps = library.searcher.steps
+        self.executor = library.searcher.executor
         self._roster = Roster(self.model)
         self.link = Link(broker, library.database)
         self.min_messages = min_messages
@@ -60,8 +59,7 @@ class Asker:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    async def divide(self, view: View, outcome: Outcome) -> "Division | None":
-        """None where this node does best to search alone. Absent nodes go into the outcome."""
+    async def divide(self, view: View, outcome: Outcome) -> "FleetSearch | None":
         if view.messages.count < self.min_messages:
             return None
         problems = await self.nodes()
@@ -70,7 +68,7 @@ class Asker:
             return None
         outcome.peers |= {node_id: problem for node_id, problem in problems.items() if problem}
         live = [node_id for node_id, problem in problems.items() if not problem]
-        return Division(self, assign([LOCAL, *live]), outcome) if live else None
+        return FleetSearch(self, assign([LOCAL, *live]), outcome) if live else None
 
     async def nodes(self) -> dict[str, Problem | None] | None:
         """The known nodes, with what keeps each from serving. None while the broker is away."""
@@ -95,22 +93,22 @@ class Asker:
     async def _hear(self, message: Msg) -> None:
         self._roster.heard(PRESENCE.validate_json(message.data))
 
-    def request(self, selection: Selection, assignment: dict[str, range], task: Task) -> bytes:
-        view = selection.view
+    def request(self, index: FilteredIndex, assignment: dict[str, range], task: Task) -> bytes:
+        view = index.view
         request = Request(
             VERSION,
             view.checkpoint.model if task.queries else self.model,
             view.checkpoint.identity,
             view.checkpoint.position,
             {node_id: (each.start, each.stop) for node_id, each in assignment.items()},
-            view.messages.channel_id[selection.channels],
-            selection.unconfirmed,
-            replace(selection.filters, channel_ids=None, tag=None),  # both are in the channels
+            view.messages.channel_id[index.channels],
+            index.unconfirmed,
+            replace(index.filters, channel_ids=None, tag=None),  # both are in the channels
             task,
         )
         return REQUEST.dump_json(request)
 
-    async def ask(self, node_id: str, selection: Selection, request: bytes) -> Share | Problem:
+    async def ask(self, node_id: str, index: FilteredIndex, request: bytes) -> ShardLists | Problem:
         try:
             data = await self.link.request(scans_of(node_id), request, PEER_SECONDS)
             reply = REPLY.validate_json(data)
@@ -123,10 +121,10 @@ class Asker:
             return Problem.OTHER_VERSION
         if isinstance(reply, Problem):
             return reply
-        return shares.by_row(selection, reply) or Problem.AHEAD
+        return shards.by_row(index, reply) or Problem.AHEAD
 
 
-class Division:
+class FleetSearch:
     """One search's assignment. Each leg goes out by itself, so words never wait for a vector."""
 
     def __init__(self, asker: Asker, assignment: dict[str, range], outcome: Outcome) -> None:
@@ -135,55 +133,56 @@ class Division:
         self._outcome = outcome
 
     async def text(
-        self, selection: Selection, plans: Sequence[Plan], options: Options
+        self, index: FilteredIndex, plans: Sequence[Plan], options: Options
     ) -> Gathered[Proposed]:
-        return await self._gather(selection, Task(options, plans=tuple(plans)), shares.text_of)
+        return await self._gather(index, Task(options, plans=tuple(plans)), shards.text_of)
 
     async def nearest(
-        self, selection: Selection, queries: Vectors, options: Options
+        self, index: FilteredIndex, queries: Vectors, options: Options
     ) -> Gathered[Nearest]:
         task = Task(options, queries=tuple(queries))
-        return await self._gather(selection, task, shares.nearest_of)
+        return await self._gather(index, task, shards.nearest_of)
 
     async def _gather(
         self,
-        selection: Selection,
+        index: FilteredIndex,
         task: Task,
-        merge: Callable[[Selection, Sequence[Share], int], list[T]],
+        merge: Callable[[FilteredIndex, Sequence[ShardLists], int], list[T]],
     ) -> Gathered[T]:
-        request = self._asker.request(selection, self._assignment, task)
+        request = self._asker.request(index, self._assignment, task)
         found = await asyncio.gather(
-            *(self._share(node_id, selection, task, request) for node_id in self._assignment)
+            *(self._scan(node_id, index, task, request) for node_id in self._assignment)
         )
         ranges = zip(self._assignment.values(), found, strict=True)
         return Gathered(
-            merge(selection, [share for share in found if share], task.options.pool),
-            frozenset(bucket for buckets, share in ranges if not share for bucket in buckets),
+            merge(index, [shard for shard in found if shard], task.options.pool),
+            frozenset(bucket for buckets, shard in ranges if not shard for bucket in buckets),
         )
 
-    async def _share(
-        self, node_id: str, selection: Selection, task: Task, request: bytes
-    ) -> Share | None:
+    async def _scan(
+        self, node_id: str, index: FilteredIndex, task: Task, request: bytes
+    ) -> ShardLists | None:
         if node_id == LOCAL:
             try:
                 buckets = self._assignment[LOCAL]
-                return await self._asker.steps.run(shares.scan, selection, buckets, task)
+                return await self._asker.executor.run(shards.scan, index, buckets, task)
             except (TimeoutError, IndexUnavailableError):
                 return None  # the leg tries again, and reports what it meets
-        share = await self._asker.ask(node_id, selection, request)
-        if isinstance(share, Problem):
-            self._outcome.peers[node_id] = share
+        shard = await self._asker.ask(node_id, index, request)
+        if isinstance(shard, Problem):
+            self._outcome.peers[node_id] = shard
             return None
         self._outcome.peers.setdefault(node_id, None)
-        return share
+        return shard
 
 
 @asynccontextmanager
 async def dividing(library: Library, broker: Broker, min_messages: int) -> AsyncIterator[Asker]:
     """Divide the library's searches with the live nodes, once it holds this many messages."""
-    asker = library.searcher.fleet = Asker(library, broker, min_messages)
+    asker = Asker(library, broker, min_messages)
+    library.searcher.use_fleet(asker)
     try:
         yield asker
     finally:
-        library.searcher.fleet = None
+        library.searcher.use_fleet(None)
         await asker.close()

@@ -14,6 +14,7 @@ from nats.errors import Error as NatsError
 
 from searchlib.errors import SearchError, StoreError
 from searchlib.store.database import Database
+from searchlib.store.feed import deployment_name
 
 Handler = Callable[[Msg], Awaitable[None]]
 
@@ -23,11 +24,6 @@ ROLL_CALL, PRESENT = "who", "here"
 TICK_SECONDS = 1.0
 _CONNECT_SECONDS = 2
 _PING_SECONDS = 5
-
-# A copy of a database has its identity, but is another database or on another running server.
-_DEPLOYMENT = """
-    SELECT concat_ws(' ', identity, current_database(), pg_postmaster_start_time()) FROM store
-"""
 
 
 class BrokerError(SearchError):
@@ -138,7 +134,7 @@ class Link:
         raise BrokerError("NATS closed the connection.")
 
     async def _subject_prefix(self) -> str:
-        [(deployment,)] = await self._database.rows(_DEPLOYMENT)
+        deployment = await deployment_name(self._database)
         return f"backscroll.{hashlib.sha256(deployment.encode()).hexdigest()[:24]}."
 
     async def publish(self, subject: str, payload: bytes = b"") -> None:

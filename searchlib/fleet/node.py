@@ -16,7 +16,7 @@ from nats.errors import Error as NatsError
 from pydantic import ValidationError
 
 from searchlib.errors import IndexUnavailableError, SearchError
-from searchlib.fleet import shares
+from searchlib.fleet import shards
 from searchlib.fleet.link import PRESENT, ROLL_CALL, Broker, Link, scans_of
 from searchlib.fleet.wire import (
     PEER_SECONDS,
@@ -32,7 +32,7 @@ from searchlib.fleet.wire import (
 from searchlib.index.view import View
 from searchlib.library import Library
 from searchlib.request import Scope
-from searchlib.search.selection import Selection
+from searchlib.search.filtered_index import FilteredIndex
 
 log = structlog.get_logger()
 
@@ -62,7 +62,9 @@ class Node:
         try:
             await self.link.run(handlers, self._announce, self._leave)
         finally:
-            tasks = [*self._tasks, *filter(None, [self._catching_up])]
+            tasks = list(self._tasks)
+            if self._catching_up:
+                tasks.append(self._catching_up)
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
@@ -96,21 +98,21 @@ class Node:
             return Problem.OTHER_VERSION
         if problem := self.presence.problem(request.version, request.model):
             return problem
-        if not (view := self._view_for(request)):
+        if not self._view_for(request):
             await self._catch_up()
-            if not (view := self._view_for(request)):
-                return Problem.BEHIND
+        view = self._view_for(request)
+        if not view:
+            return Problem.BEHIND
         if request.task.queries and view.checkpoint.model != request.model:
             return Problem.OTHER_MODEL
         searcher, started = self._library.searcher, time.perf_counter()
         try:
-            return await searcher.steps.run(self._scan, view, request)
+            return await searcher.executor.run(self._scan, view, request)
         except IndexUnavailableError as error:
             log.warning("[fleet] could not scan", reason=str(error))
             return Problem.FAILED
         finally:
-            if searcher.metrics:
-                searcher.metrics.scanned(request.task.leg, time.perf_counter() - started)
+            searcher.observer.scanned(request.task.leg, time.perf_counter() - started)
 
     def _view_for(self, request: Request) -> View | None:
         """This node's view, if it holds every write that the asker's does."""
@@ -132,6 +134,6 @@ class Node:
 
     def _scan(self, view: View, request: Request) -> Lists:
         scope = Scope(frozenset(request.channel_ids.tolist()), request.unconfirmed)
-        selection = Selection.of(view, scope, request.filters, np.empty(0, np.int64))
+        index = FilteredIndex.of(view, scope, request.filters, np.empty(0, np.int64))
         buckets = range(*request.assignment[self.id])
-        return shares.by_id(selection, shares.scan(selection, buckets, request.task))
+        return shards.by_id(index, shards.scan(index, buckets, request.task))

@@ -1,8 +1,10 @@
-"""The nodes that an asker knows of, and what keeps any of them from serving it."""
+"""The nodes that an asker knows of, what keeps any from serving, and who scans which buckets."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from searchlib.fleet.wire import VERSION, Presence, Problem
+from searchlib.index.messages import BUCKETS
 
 # Counted in roll calls, not seconds: an asker that was itself held up has missed nobody.
 _SILENT_AFTER = 3
@@ -42,3 +44,11 @@ class Roster:
         """Give a node no range until it is heard again, so that only one search waits for it."""
         if entry := self._entries.get(node_id):
             entry.problem = Problem.SILENT
+
+
+def assign(node_ids: Iterable[str]) -> dict[str, range]:
+    """Contiguous ranges in order of id, the first ones taking the remainder."""
+    ordered = sorted(node_ids)[:BUCKETS]
+    size, longer = divmod(BUCKETS, len(ordered))
+    starts = [at * size + min(at, longer) for at in range(len(ordered) + 1)]
+    return {node_id: range(starts[at], starts[at + 1]) for at, node_id in enumerate(ordered)}

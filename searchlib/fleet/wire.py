@@ -12,7 +12,7 @@ from pydantic import PlainSerializer, PlainValidator, TypeAdapter
 from searchlib.index.checkpoint import DERIVATION
 from searchlib.request import Filters
 from searchlib.search.candidates import Options
-from searchlib.search.notice import BUILDING
+from searchlib.search.outcome import BUILDING
 from searchlib.search.plan import Plan
 from searchlib.store.models import name_of
 

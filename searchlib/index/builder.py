@@ -33,12 +33,12 @@ class Builder:
         checkpoint: Checkpoint,
         index: WordIndex,
         analyse: Analyser,
-        give_way: Callable[[], None],
+        pause: Callable[[], None],
     ) -> None:
         self._checkpoint = checkpoint
         self._columns = Columns(root / checkpoint.generation, checkpoint.files)
         self._words = index.writer(self._columns.count("id"))
-        self._messages = MessageWriter(self._columns, self._words, analyse, give_way)
+        self._messages = MessageWriter(self._columns, self._words, analyse, pause)
         self._owner_ids: list[NDArray[np.int64]] = []  # of vectors that came without their messages
         self._trainer = background_threads(1, "index-trainer", niceness=0)
         self._training: Future[Codes] | None = None
@@ -51,7 +51,7 @@ class Builder:
             self._add_vectors(batch.chunks, slice(None))
         if batch.last_vectors:
             self._train_if_due()  # on another core, while the words are still being indexed
-        if batch.messages:
+        if batch.messages.ids:
             self._messages.add(batch)
 
     def change(self, batch: Batch, view: View) -> None:
@@ -64,9 +64,9 @@ class Builder:
         stale = np.concatenate([replaced, known_rows[known_rows != NO_ROW]])
         self._columns.extend(dead_message=replaced, dead_vector=view.vectors.owned_by(stale))
         rows = dict(zip(known_ids.tolist(), known_rows.tolist(), strict=True))
-        if batch.messages:
+        if batch.messages.ids:
             first = self._columns.count("id")
-            rows |= {message[0]: row for row, message in enumerate(batch.messages, first)}
+            rows |= {key: row for row, key in enumerate(batch.messages.ids, first)}
             self._messages.add(batch)
         owners = np.array([rows[each] for each in batch.chunks.message_ids], np.intp)
         kept = owners != NO_ROW  # the others' messages come in a later batch, with their vectors

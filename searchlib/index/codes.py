@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from searchlib.embeddings.provider import Vectors, normalised
+from searchlib.embeddings.provider import normalised
 from searchlib.index.arrays import Mask, Rows
 from searchlib.index.vectors import VectorValues
+from searchlib.records import Vectors
 
 LEAST_TO_TRAIN = 8192  # fewer are quick to scan exactly, and too alike to train on
 LEAST_FOR_LISTS = 1_000_000  # below this, a scan takes about as long as reading the hits back

@@ -38,9 +38,9 @@ def index_errors(doing: str) -> Iterator[None]:
 
 
 class Folder:
-    def __init__(self, root: Path, give_way: Callable[[], None]) -> None:
+    def __init__(self, root: Path, pause: Callable[[], None]) -> None:
         self.root = root
-        self._give_way = give_way
+        self._pause = pause
         self._analyse = Analyser()  # outlives a builder, since an import makes one after another
         self.view: View | None = None
         self._lock = FileLock(root / "lock", thread_local=False, mode=0o600)
@@ -71,10 +71,9 @@ class Folder:
         checkpoint = checkpoints.read(self.root)
         if self.view and self.view.checkpoint.identity != head.identity:
             self.view = None
-        if not checkpoint or (checkpoint.identity, checkpoint.derivation) != (
-            head.identity,
-            DERIVATION,
-        ):
+        if not checkpoint or checkpoint.derivation != DERIVATION:
+            return None
+        if checkpoint.identity != head.identity:
             return None
         if self.view and self.view.checkpoint == checkpoint:
             return self.view
@@ -126,7 +125,7 @@ class Folder:
         return self._new_builder(checkpoint, WordIndex(folder, create=True))
 
     def _new_builder(self, checkpoint: Checkpoint, index: WordIndex) -> Builder:
-        return Builder(self.root, checkpoint, index, self._analyse, self._give_way)
+        return Builder(self.root, checkpoint, index, self._analyse, self._pause)
 
     def has_room_to_rebuild(self) -> bool:
         """A rebuild writes a second copy, often on the disk that Postgres needs."""

@@ -11,17 +11,16 @@ from typing import TypeVar
 
 import structlog
 
-from searchlib.background import background_threads
+from searchlib.background import SearchPriority, background_threads
 from searchlib.errors import IndexUnavailableError, SearchError
 from searchlib.index.checkpoint import Checkpoint
 from searchlib.index.folder import Folder, index_errors
-from searchlib.index.right_of_way import RightOfWay
 from searchlib.index.view import View
 from searchlib.store import source
 from searchlib.store.feed import Feed, Head
 
 T = TypeVar("T")
-Progress = Callable[[int], None]
+Progress = Callable[[int], None]  # called with how many more messages are done
 
 log = structlog.get_logger()
 
@@ -39,8 +38,8 @@ _NO_ROOM = "The disk has no room for the second copy of the index that a rebuild
 class Follower:
     def __init__(self, feed: Feed, root: Path) -> None:
         self._feed = feed
-        self.right_of_way = RightOfWay()
-        self._folder = Folder(root, self.right_of_way.give)
+        self.priority = SearchPriority()
+        self._folder = Folder(root, self.priority.wait_for_searches)
         # One thread: work that outlives a cancelled caller still ends before the next begins.
         # It is no nicer than others: it holds the interpreter's lock, so all would wait with it.
         self._thread = background_threads(1, "index-writer", niceness=0)
@@ -70,8 +69,9 @@ class Follower:
             while not await self._step(target, progress) or (
                 rebuild and self._folder.rebuild_requested()
             ):
-                if beat != (beat := self._folder.last_beat()):
-                    heard = time.monotonic()
+                latest_beat = self._folder.last_beat()
+                if latest_beat != beat:
+                    beat, heard = latest_beat, time.monotonic()
                 if time.monotonic() - heard > _STALL_SECONDS:
                     raise IndexUnavailableError(
                         f"Another process holds {self._folder.root} and has stopped updating it. "
@@ -191,7 +191,10 @@ class Follower:
         try:
             async for batch in _ahead(*streams):
                 await self._add(builder.fill, batch, progress)
-                if old and _can_follow(old, latest := await self._feed.head()):
+                if not old:
+                    continue
+                latest = await self._feed.head()
+                if _can_follow(old, latest):
                     try:
                         old = await self._follow(old, latest, None)
                     except IndexUnavailableError:
@@ -207,7 +210,7 @@ class Follower:
         await self._call(add, batch)
         await self._call(self._folder.beat)
         if progress:
-            progress(len(batch.messages))
+            progress(len(batch.messages.ids))
 
     def _now(self) -> float:
         return self._feed.clock().timestamp()

@@ -1,18 +1,17 @@
 """Turn stored messages into rows of the index's columns and documents of its word index."""
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import lru_cache
-from operator import itemgetter
 
 import numpy as np
 
 from searchlib.index.analysis import Analyser
 from searchlib.index.arrays import runs
 from searchlib.index.columns import Columns
-from searchlib.index.messages import Flag, buckets_of
+from searchlib.index.messages import buckets_of
 from searchlib.index.words import WordWriter
-from searchlib.store.source import Batch
+from searchlib.store.source import Batch, Flag, MessageColumns
 from searchlib.text.names import addressee, tokens
 from searchlib.text.words import term_hash
 
@@ -22,38 +21,37 @@ _FLAG_LABELS = ["".join(f" f{flag.value}" for flag in Flag if flags & flag) for 
 
 class MessageWriter:
     def __init__(
-        self, columns: Columns, words: WordWriter, analyse: Analyser, give_way: Callable[[], None]
+        self, columns: Columns, words: WordWriter, analyse: Analyser, pause: Callable[[], None]
     ) -> None:
         self._columns = columns
         self._words = words
-        self._give_way = give_way
+        self._pause = pause
         channel_ids = columns.read("channel_id").tolist()
         self._channels = {channel_id: code for code, channel_id in enumerate(channel_ids)}
         self._analyse = analyse
 
     def add(self, batch: Batch) -> None:
-        ids, revisions, times, authors, replied_to, channel_ids, flags, texts, names = (
-            list(map(itemgetter(at), batch.messages)) for at in range(len(batch.messages[0]))
-        )
+        messages, channel_ids = batch.messages, batch.messages.channel_ids
         new_channels = [each for each in dict.fromkeys(channel_ids) if each not in self._channels]
         self._channels |= {each: at for at, each in enumerate(new_channels, len(self._channels))}
         channels = list(map(self._channels.__getitem__, channel_ids))
-        buckets = buckets_of(np.fromiter(ids, np.int64))
+        buckets = buckets_of(np.fromiter(messages.ids, np.int64))
         labels = [
             f"c{channel} a{author} b{bucket}{_FLAG_LABELS[flagged]}"
             for channel, author, bucket, flagged in zip(
-                channels, authors, buckets.tolist(), flags, strict=True
+                channels, messages.authors, buckets.tolist(), messages.flags, strict=True
             )
         ]
-        self._add_words(texts, [batch.titles.get(each, "") for each in channel_ids], labels, times)
-        self._give_way()
-        self._add_traits(texts, authors, names, flags)
+        titles = [batch.titles.get(each, "") for each in channel_ids]
+        self._add_words(messages.texts, titles, labels, messages.times)
+        self._pause()
+        self._add_traits(messages)
         self._columns.extend(
-            id=ids,
-            revision=revisions,
-            sent_at=times,
-            author=authors,
-            reply_to=replied_to,
+            id=messages.ids,
+            revision=messages.revisions,
+            sent_at=messages.times,
+            author=messages.authors,
+            reply_to=messages.replied_to,
             channel=channels,
             bucket=buckets,
             channel_id=new_channels,
@@ -68,7 +66,7 @@ class MessageWriter:
         first, parts = self._columns.count("id"), []
         for start in range(0, len(texts), _BETWEEN_PAUSES):
             if start:
-                self._give_way()
+                self._pause()
             some = slice(start, start + _BETWEEN_PAUSES)
             parts.append(self._analyse(texts[some]))
             above = map(heads.terms.__getitem__, titled[some])
@@ -87,27 +85,22 @@ class MessageWriter:
             key=keys.take(runs(starts.ravel(), sizes.ravel())),
         )
 
-    def _add_traits(
-        self,
-        texts: Sequence[str],
-        authors: Sequence[int],
-        names: Sequence[str | None],
-        stored_flags: Sequence[int],
-    ) -> None:
+    def _add_traits(self, messages: MessageColumns) -> None:
         """What ranking wants to know of each text, beside its words."""
+        texts = messages.texts
         addressed = list(map(addressee, texts))
-        flags = np.fromiter(stored_flags, np.int64)
+        flags = np.fromiter(messages.flags, np.int64)
         flags += np.fromiter(["?" in text for text in texts], bool) * Flag.QUESTION
         flags += np.fromiter([not text or text.isspace() for text in texts], bool) * Flag.BLANK
         flags += np.fromiter([certain for _, certain in addressed], bool) * Flag.ADDRESSED
         self._columns.extend(
             chars=list(map(len, texts)),
             flags=flags,
-            name=[_name_hash(name) or 1 for name in names],
+            name=[_name_hash(name) or 1 for name in messages.names],
             addressee=[_name_hash(name) for name, _ in addressed],
             digest=[
                 zlib.crc32(text.encode(), author & 0xFFFFFFFF)
-                for text, author in zip(texts, authors, strict=True)
+                for text, author in zip(texts, messages.authors, strict=True)
             ],
         )
 

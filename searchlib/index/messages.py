@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from enum import IntEnum
 from functools import cached_property
 from typing import Any
 
@@ -12,23 +11,12 @@ from numpy.typing import NDArray
 from searchlib.index.arrays import Mask, Rows, firsts, runs
 from searchlib.index.columns import Columns
 from searchlib.records import LONG_AGO
+from searchlib.store.source import Flag
 
 BUCKETS = 64
 NO_ROW = -1
 _DEAD = 4  # beside the flags for bots and for unconfirmed messages
 _FEW = 8  # values, for which comparing with each is quicker than `isin`
-
-
-class Flag(IntEnum):
-    BOT = 1
-    UNCONFIRMED = 2
-    PINNED = 4
-    LINK = 8
-    FILE = 16
-    OUTDATED = 32
-    QUESTION = 64
-    BLANK = 128
-    ADDRESSED = 256
 
 
 def buckets_of(ids: NDArray[np.int64]) -> NDArray[np.uint8]:
@@ -97,8 +85,8 @@ class MessageTable:
         self.channel_id = columns.read("channel_id")
 
         # What may keep each row from a reader, in one byte, since every search reads so many.
-        self._standing = self.flags.astype(np.uint8) & np.uint8(Flag.BOT | Flag.UNCONFIRMED)
-        self._standing[columns.read("dead_message")] = _DEAD
+        self._hidden_by = self.flags.astype(np.uint8) & np.uint8(Flag.BOT | Flag.UNCONFIRMED)
+        self._hidden_by[columns.read("dead_message")] = _DEAD
         live = np.flatnonzero(self.alive())
         self.count = len(live)
         self._by_id = live[np.argsort(self.id[live], kind="stable")].astype(np.int32)
@@ -120,7 +108,7 @@ class MessageTable:
 
     def alive(self, rows: Rows | slice = slice(None), without: int = 0) -> Mask:
         """Whether each row is current, and lacks these flags for bots and unconfirmed messages."""
-        return np.asarray(self._standing[rows] & (_DEAD | without) == 0)
+        return np.asarray(self._hidden_by[rows] & (_DEAD | without) == 0)
 
     def spaced(self, most: int) -> Rows:
         """Live rows at even steps of id, so the same messages in whatever order they came."""

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from searchlib.embeddings.provider import Vectors
 from searchlib.index.arrays import Mask, Rows, Scores, firsts, runs
 from searchlib.index.columns import Columns
 from searchlib.index.messages import NO_ROW
+from searchlib.records import Vectors
 
 _BLOCK_VALUES = 1 << 18  # converted at a time, so that the floats stay in the processor's cache
 

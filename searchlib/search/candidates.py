@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from searchlib.embeddings.provider import Vectors
 from searchlib.index.arrays import Mask, Rows, Scores
 from searchlib.index.messages import MessageTable
+from searchlib.records import Vectors
 from searchlib.search.plan import Plan
 
 NO_ROWS: Rows = np.empty(0, np.intp)

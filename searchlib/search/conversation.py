@@ -1,8 +1,24 @@
 """Who is talking to whom around a search's candidates, and so whose matches count for whom.
 
-In chat an answer rarely holds the question's words: a message near it does. Each candidate is the
-centre of a strip of consecutive messages. Arrays have one line for each place in a strip and one
-column for each strip, so that a neighbour is only a slice away.
+In chat an answer rarely holds the question's words: a message near it does. So a message takes a
+share of the best match in its window: the 4 messages before it, itself and the 2 after. If only
+the second message here matches, with 1.0:
+
+    Ben:  Morning                      0.5    just before the match
+    Ana:  What is the wifi password?   1.0
+    Ben:  On the fridge                0.55   just after it
+    Cleo: Morning! (a reply to Ben)    0.135  0.45, times 0.3 as it answers someone else
+    Ben:  Or ask me (a reply to Ana)   0.8    a reply to the match, wherever it stands
+    Ana:  Thanks (an hour later)       0      another sitting
+
+Each candidate, and each reply to one, is the centre of a strip of 13 consecutive messages. The 7
+whose window holds the centre are its targets: from 2 before it to 4 after. With C strips:
+
+    _strips, _authors    (13, C)    [place in the strip, strip]
+    _together, _shares   (7, 7, C)  [place in the window, target, strip]
+    _places              (7, C)     [target, strip], giving its place in `targets`
+
+Place w in the window of target t is line w + t of the strip, so `_windows` copies nothing.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,8 +29,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from searchlib.index.arrays import Mask, Rows, Scores, distinct, numbered
-from searchlib.index.messages import Flag, MessageTable, written_by
-from searchlib.search.selection import Selection
+from searchlib.index.messages import MessageTable, written_by
+from searchlib.search.filtered_index import FilteredIndex
+from searchlib.store.source import Flag
 
 # How much of a match counts for the messages that come 4, 3, 2 and 1 after it, for the message
 # itself, and for those 1 and 2 before it.
@@ -38,7 +55,7 @@ _CENTRE_IN_WINDOWS = (np.arange(_WINDOW)[::-1], np.arange(_WINDOW))
 
 
 def _windows(lines: NDArray[Any]) -> NDArray[Any]:
-    """A view of a strip's lines by place in the window, then by target."""
+    """A view of a strip's lines by window and target: (13, C) as (7, 7, C)."""
     *outer, line, column = lines.strides
     shape = (*lines.shape[:-2], _WINDOW, _WINDOW, lines.shape[-1])
     return np.ndarray(shape, lines.dtype, lines, strides=(*outer, line, line, column))
@@ -50,8 +67,8 @@ class Conversations:
     `targets` are the messages that may be ranked, newest first. Scores come in that order.
     """
 
-    def __init__(self, selection: Selection, candidates: Rows) -> None:
-        table = selection.view.messages
+    def __init__(self, index: FilteredIndex, candidates: Rows) -> None:
+        table = index.view.messages
         candidates = distinct(candidates)
         parents, replies = table.replies(candidates, _MOST_REPLIES)
         beside = table.channel[replies] == table.channel[candidates[parents]]
@@ -61,8 +78,9 @@ class Conversations:
 
         self._strips = strips = table.beside(self._centres, _STRIP)
         channels, times = table.channel.take(strips), table.sent_at.take(strips)
-        present = selection.visible(strips) & (channels == channels[_CENTRE])
+        present = index.visible(strips) & (channels == channels[_CENTRE])
         self._authors = table.author.take(strips)
+        # Both are visible and of one sitting, and so is the centre.
         self._together = _windows(present) & (_windows(times) <= times[_TARGETS] + _SITTING)
         self._together &= _windows(times) >= times[_TARGETS] - _SITTING
         self._together &= present[_TARGETS] & self._together[_CENTRE_IN_WINDOWS]
@@ -92,16 +110,17 @@ class Conversations:
     ) -> Scores:
         """For each list, the weighted sum of each term's best match in each window.
 
-        `weights` has a line for each list and `matches_of` gives one for each term.
+        `columns` is (lists, C), `weights` is (lists, terms), and `matches_of` gives (terms, rows).
+        The result is (lists, targets).
         """
         wanted: Mask = np.logical_or.reduce(columns)
         used, among_used = wanted.nonzero()[0], wanted.cumsum() - 1
         strips, shares = self._strips.take(used, axis=1), self._shares.take(used, axis=2)
         matches = matches_of(strips.ravel()).reshape(weights.shape[1], *strips.shape)
-        best = matches[:, :_WINDOW] * shares[0]
+        best = matches[:, :_WINDOW] * shares[0]  # (terms, 7 targets, strips in use)
         for place in range(1, _WINDOW):
             np.maximum(best, matches[:, place : place + _WINDOW] * shares[place], out=best)
-        sums = np.einsum("lt,twc->wlc", weights, best)
+        sums = np.einsum("lt,twc->wlc", weights, best)  # (7 targets, lists, strips in use)
         # A reply takes on its parent's matches, in the lists that have both.
         both = columns[:, self._parents] & columns[:, self._replies]
         numbers, pairs = both.nonzero()
@@ -114,7 +133,7 @@ class Conversations:
     def by_message(self, lists: Sequence[Rows], matches: Scores) -> Scores:
         """For each list, the best match in each window, where only its candidates match at all.
 
-        `matches` are the candidates', one list's after another's.
+        `matches` are the candidates', one list's after another's. The result is (lists, targets).
         """
         own = np.zeros((len(lists), len(self._centres)), np.float32)
         own[self._cells(lists)] = matches
@@ -159,6 +178,7 @@ class Conversations:
         directed = (replied_to != 0) | table.has(strips, Flag.ADDRESSED)
         around = _windows(authors)[:, _MIDDLE]
         heard = np.sort(np.where(self._together[:, _MIDDLE], around, authors[_CENTRE]), axis=0)
-        crowd = _BY_SPEAKERS[1 + (heard[1:] != heard[:-1]).sum(axis=0)]
+        crowd = _BY_SPEAKERS[1 + (heard[1:] != heard[:-1]).sum(axis=0)]  # by distinct authors
         aside = _windows(directed) | directed[_TARGETS]
-        return np.asarray(np.maximum(np.maximum(crowd * ~aside, _ELSEWHERE), related))
+        unrelated = np.maximum(crowd * ~aside, _ELSEWHERE)
+        return np.asarray(np.maximum(unrelated, related))  # 1 where they are related

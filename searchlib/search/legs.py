@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import zip_longest
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 import structlog
@@ -15,20 +15,18 @@ from searchlib.embeddings.provider import reason_for
 from searchlib.embeddings.queries import QueryVectors
 from searchlib.errors import EmbeddingError, IndexUnavailableError
 from searchlib.index.messages import NO_ROW
+from searchlib.records import Vectors
 from searchlib.request import Mode
 from searchlib.results import Degraded
-from searchlib.search import fragments, semantic_leg, text_leg
+from searchlib.search import semantic_leg, text_leg
 from searchlib.search.candidates import Options, SemanticCandidates, TextCandidates
+from searchlib.search.executor import SearchExecutor
+from searchlib.search.filtered_index import FilteredIndex
 from searchlib.search.outcome import Outcome
 from searchlib.search.plan import Plan
-from searchlib.search.preflight import Facts
-from searchlib.search.selection import Selection
-from searchlib.search.steps import Steps
-from searchlib.search.verbatim import with_verbatim
+from searchlib.search.substrings import find_fragments, fragments_of, with_verbatim
 from searchlib.store.database import Database
-
-if TYPE_CHECKING:
-    from searchlib.fleet.asker import Division
+from searchlib.store.search import Preflight
 
 T = TypeVar("T")
 P = TypeVar("P")
@@ -44,17 +42,29 @@ class Gathered(Generic[P]):
     missing: frozenset[int]  # buckets
 
 
+class ScatterGather(Protocol):
+    """One search's scans, divided between the nodes of a fleet."""
+
+    async def text(
+        self, index: FilteredIndex, plans: Sequence[Plan], options: Options
+    ) -> Gathered[text_leg.Proposed]: ...
+
+    async def nearest(
+        self, index: FilteredIndex, queries: Vectors, options: Options
+    ) -> Gathered[semantic_leg.Nearest]: ...
+
+
 @dataclass(frozen=True, slots=True)
 class Legs:
     database: Database
-    steps: Steps
+    executor: SearchExecutor
     query_vectors: QueryVectors | None
-    facts: Facts
-    selection: Selection
+    preflight: Preflight
+    index: FilteredIndex
     plans: list[Plan]
     options: Options
     outcome: Outcome
-    division: "Division | None" = None
+    scatter: ScatterGather | None
 
     async def run(self) -> tuple[list[TextCandidates], list[SemanticCandidates]]:
         mode = self.outcome.served
@@ -82,11 +92,11 @@ class Legs:
         """
         if missing:
             try:
-                return await self.steps.run(work, None), frozenset()
+                return await self.executor.run(work, None), frozenset()
             except TimeoutError:
                 if not proposed:
                     raise
-        found = await self.steps.run(work, proposed)
+        found = await self.executor.run(work, proposed)
         self.outcome.buckets_missing |= missing
         return found, missing
 
@@ -96,7 +106,7 @@ class Legs:
             try:
                 if isinstance(each, BaseException):
                     raise each
-                quoted = await with_verbatim(self.database, self.selection.view.messages, each)
+                quoted = await with_verbatim(self.database, self.index.view.messages, each)
                 found.append(await self._with_fragments(quoted))
             except TimeoutError:
                 log.warning("[search] text leg timed out")
@@ -109,11 +119,11 @@ class Legs:
     async def _matches(self) -> Sequence[TextCandidates | BaseException]:
         """What the index holds for each phrasing, or why it could not say."""
         works = [
-            partial(text_leg.candidates, self.selection, plan, self.options) for plan in self.plans
+            partial(text_leg.candidates, self.index, plan, self.options) for plan in self.plans
         ]
-        if not self.division:
-            return await self.steps.each(works)
-        gathered = await self.division.text(self.selection, self.plans, self.options)
+        if not self.scatter:
+            return await self.executor.each(works)
+        gathered = await self.scatter.text(self.index, self.plans, self.options)
         found: list[TextCandidates | BaseException] = []
         for work, proposed in zip_longest(works, gathered.proposed):
             try:
@@ -125,14 +135,15 @@ class Legs:
     async def _with_fragments(self, found: TextCandidates) -> TextCandidates:
         if len(found.strict) >= self.options.depth or self.options.newest_first:
             return found
-        if not (wanted := fragments.fragments_of(found.plan.phrasing, len(found.strict))):
+        wanted = fragments_of(found.plan.phrasing, len(found.strict))
+        if not wanted:
             return found
-        view = self.selection.view
-        ids = await fragments.find(self.database, self.facts.scope, self.selection.filters, wanted)
+        view = self.index.view
+        ids = await find_fragments(self.database, self.preflight.scope, self.index.filters, wanted)
         rows = view.messages.rows_of(np.array(ids, np.int64))
         rows = rows[rows != NO_ROW]
         if found.plan.binds:
-            rows = rows[await self.steps.run(found.plan.obeyed_by, view, rows)]
+            rows = rows[await self.executor.run(found.plan.obeyed_by, view, rows)]
         return replace(found, fragments=rows)
 
     async def _semantic(self) -> list[SemanticCandidates]:
@@ -144,7 +155,7 @@ class Legs:
             _log_semantic_failure(error)
             self.outcome.lose_meaning(Degraded.EMBEDDING_FAILED)
             return []
-        view = self.selection.view
+        view = self.index.view
         if len(view.vectors) and view.checkpoint.model != tag:
             self.query_vectors.clear()  # the provider may have changed since they were made
             reason = f"the stored vectors are from {view.checkpoint.model}, not from {tag}"
@@ -153,14 +164,14 @@ class Legs:
             self.outcome.other_model = True
             return []
         try:
-            with self.steps.reading():
-                selection = self._embedded()
-            if not selection:
+            with self.executor.reading():
+                index = self._embedded()
+            if not index:
                 return []
-            work = partial(semantic_leg.candidates, selection, self.plans, self.options, queries)
-            if not self.division:
-                return await self.steps.run(work)
-            gathered = await self.division.nearest(selection, queries, self.options)
+            work = partial(semantic_leg.candidates, index, self.plans, self.options, queries)
+            if not self.scatter:
+                return await self.executor.run(work)
+            gathered = await self.scatter.nearest(index, queries, self.options)
             found, missing = await self._completed(work, gathered.proposed, gathered.missing)
         except (TimeoutError, IndexUnavailableError) as error:
             _log_semantic_failure(error)
@@ -170,17 +181,17 @@ class Legs:
         self.outcome.vectors_missing = bool(missing)
         return found
 
-    def _embedded(self) -> Selection | None:
+    def _embedded(self) -> FilteredIndex | None:
         """What may be searched by meaning; None if the index has no vectors."""
-        selection, facts, view = self.selection, self.facts, self.selection.view
-        if facts.embedded_scope is not facts.scope:
-            selection = Selection.of(
-                view, facts.embedded_scope, selection.filters, facts.withdrawn_ids
+        index, preflight, view = self.index, self.preflight, self.index.view
+        if preflight.embedded_scope is not preflight.scope:
+            index = FilteredIndex.of(
+                view, preflight.embedded_scope, index.filters, preflight.withdrawn_ids
             )
-        if len(selection.sample):
-            embedded = view.vectors.exist_for(selection.sample)
+        if len(index.sample):
+            embedded = view.vectors.exist_for(index.sample)
             self.outcome.embedded = float(embedded.mean())
-        return selection if len(view.vectors) else None
+        return index if len(view.vectors) else None
 
 
 def _log_semantic_failure(error: Exception) -> None:

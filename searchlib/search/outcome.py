@@ -1,13 +1,19 @@
-"""What a search has managed so far, and the answer that says so."""
+"""What a search has managed so far, and the response that says so."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from searchlib.index.messages import BUCKETS
 from searchlib.request import Mode
 from searchlib.results import Coverage, Degraded, Hit, NodeReport, SearchResponse
-from searchlib.search.notice import notice
 
 LOCAL = "local"  # the asking node's id
+BUILDING = "building"
+_MOSTLY_EMBEDDED = 0.9
+_REASONS = {
+    Degraded.NO_EMBEDDINGS: "search by meaning is switched off",
+    Degraded.EMBEDDING_FAILED: "search by meaning is not working at the moment",
+}
 
 
 @dataclass(slots=True)
@@ -38,9 +44,11 @@ class Outcome:
     def fail(self, error: str) -> None:
         self.served, self.hits, self.error = None, [], error
 
-    def answer(self, took_ms: float, excluded: tuple[str, ...]) -> SearchResponse:
-        peers = [NodeReport(key, not why, why and str(why)) for key, why in self.peers.items()]
-        peers.sort(key=lambda peer: peer.id)
+    def response(self, took_ms: float, excluded: tuple[str, ...]) -> SearchResponse:
+        peers = [
+            NodeReport(node_id, not why, str(why) if why else None)
+            for node_id, why in sorted(self.peers.items())
+        ]
         coverage = Coverage(
             (NodeReport(LOCAL, bool(self.served) or not self.error, self.error), *peers),
             complete=bool(self.served) and not self.error and not self.buckets_missing,
@@ -48,14 +56,36 @@ class Outcome:
             loaded_back_to=self.loaded_back_to,
         )
         degraded = Degraded.SEMANTIC_PARTIAL if self.vectors_missing else self.degraded
-        said = notice(self.served, self.degraded, coverage, self.embedded, self.other_model)
+        notice = self._incomplete_notice(coverage) if self.served else self._failure_notice()
         return SearchResponse(
-            tuple(self.hits),
-            self.served,
-            self.modes,
-            degraded,
-            coverage,
-            took_ms,
-            excluded,
-            said,
+            tuple(self.hits), self.served, self.modes, degraded, coverage, took_ms, excluded, notice
         )
+
+    @property
+    def _why_no_meaning(self) -> str | None:
+        if self.other_model:
+            return "the history was embedded with another model"
+        return _REASONS.get(self.degraded) if self.degraded else None
+
+    def _failure_notice(self) -> str:
+        reason = None if self.error else self._why_no_meaning
+        if self.error == BUILDING:
+            reason = "the index is still being built"
+        return f"Could not search, because {reason or 'the database or the index did not answer'}."
+
+    def _incomplete_notice(self, coverage: Coverage) -> str | None:
+        gaps = []
+        if self._why_no_meaning:
+            gaps.append(f"{self._why_no_meaning}, so only the words were matched")
+        elif self.degraded:
+            gaps.append("only part of the history was searched by meaning")
+        elif self.embedded < _MOSTLY_EMBEDDED:
+            gaps.append(f"about {self.embedded:.0%} of the messages can be found by meaning so far")
+        if coverage.buckets_missing:
+            missing = coverage.buckets_missing / BUCKETS
+            gaps.append(f"about {missing:.0%} of the history was not searched")
+        elif not coverage.complete:
+            gaps.append("part of the search did not finish")
+        if self.loaded_back_to:
+            gaps.append(f"history is loaded back to {self.loaded_back_to:%Y-%m-%d} so far")
+        return f"Results may be incomplete: {'; '.join(gaps)}." if gaps else None

@@ -12,8 +12,8 @@ from tantivy import Query
 from searchlib.index import words
 from searchlib.index.arrays import Mask, Rows
 from searchlib.index.view import View
-from searchlib.search.preflight import Facts, Member
-from searchlib.search.selection import Selection
+from searchlib.search.filtered_index import FilteredIndex
+from searchlib.store.search import Member, Preflight
 from searchlib.text.dates import named_period
 from searchlib.text.names import tokens
 from searchlib.text.syntax import Clause, Group, Phrasing
@@ -100,11 +100,13 @@ class Plan:
         return replace(self, terms=(*self.terms, *more), corrections=tuple(t.text for t in more))
 
 
-def make_plan(selection: Selection, phrasing: Phrasing, facts: Facts, now: datetime) -> Plan:
-    if facts.channels:
-        groups = tuple(_or_mention(group, facts.channels) for group in phrasing.groups)
+def make_plan(
+    index: FilteredIndex, phrasing: Phrasing, preflight: Preflight, now: datetime
+) -> Plan:
+    if preflight.channels:
+        groups = tuple(_or_mention(group, preflight.channels) for group in phrasing.groups)
         phrasing = replace(phrasing, groups=groups)
-    names = _names(selection, phrasing, facts.members)
+    names = _names(index, phrasing, preflight.members)
     date = named_period(phrasing.text, now)
     lesser = dict.fromkeys(_parts(date[2]), _DATE_WEIGHT) if date else {}
     lesser |= dict.fromkeys(_parts(" ".join(names)), _NAME_WEIGHT)
@@ -127,18 +129,18 @@ def _parts(text: str) -> list[str]:
 def _without(text: str, names: Iterable[str]) -> str:
     """A name would pull a vector towards the messages that greet its bearer."""
     unwanted = {"s", *(token for name in names for token in name.split())}
-    kept = [each for each in text.split() if not (found := tokens(each)) or set(found) - unwanted]
+    kept = [each for each in text.split() if not tokens(each) or set(tokens(each)) - unwanted]
     return " ".join(kept) or text
 
 
 def _names(
-    selection: Selection, phrasing: Phrasing, members: Mapping[str, Member]
+    index: FilteredIndex, phrasing: Phrasing, members: Mapping[str, Member]
 ) -> dict[str, Member]:
     """The members that the phrasing names, in its order."""
 
     def is_name(alias: str) -> bool:
         terms = [term for word in cached_words(alias) for term in word.joined or word.terms]
-        uses = min(map(selection.view.words.frequency, terms), default=0) * selection.channel_share
+        uses = min(map(index.view.words.frequency, terms), default=0) * index.channel_share
         return uses <= _USES_PER_MESSAGE * members[alias].messages
 
     return {each: members[each] for each in phrasing.aliases if each in members and is_name(each)}

@@ -7,12 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from searchlib.index.arrays import Mask, Rows, Scores, firsts, sorted_with_places
-from searchlib.index.messages import Flag, microseconds, written_by
+from searchlib.index.messages import microseconds, written_by
 from searchlib.search.bm25 import term_matches
 from searchlib.search.candidates import NO_ROWS, Options, SemanticCandidates, TextCandidates
 from searchlib.search.conversation import Conversations
+from searchlib.search.filtered_index import FilteredIndex
 from searchlib.search.plan import Plan
-from searchlib.search.selection import Selection
+from searchlib.store.source import Flag
 
 # Priors, as logarithms of the factor on a score.
 _LENGTH = 0.15
@@ -34,7 +35,7 @@ _MOST_SINGLED_OUT = 3
 
 
 def rank(
-    selection: Selection,
+    index: FilteredIndex,
     options: Options,
     text: Sequence[TextCandidates],
     semantic: Sequence[SemanticCandidates],
@@ -43,7 +44,7 @@ def rank(
     rows = np.concatenate([NO_ROWS, *(each.rows for each in text), *(s.rows for s in semantic)])
     if not len(rows):
         return [each.fragments[: options.depth] for each in text], []
-    ranker = _Ranker(selection, options, Conversations(selection, rows))
+    ranker = _Ranker(index, options, Conversations(index, rows))
     # Several words that few messages hold together say which message is meant.
     singled_out = {
         each.plan.phrasing.text: each.strict
@@ -51,19 +52,20 @@ def rank(
         if len(each.plan.terms) > 1 and len(each.strict) <= _MOST_SINGLED_OUT
     }
     rare = [singled_out.get(each.plan.phrasing.text, NO_ROWS) for each in semantic]
-    return ranker.text(text) if text else [], ranker.semantic(semantic, rare) if semantic else []
+    text_lists = ranker.text(text) if text else []
+    return text_lists, ranker.semantic(semantic, rare) if semantic else []
 
 
 class _Ranker:
-    def __init__(self, selection: Selection, options: Options, around: Conversations) -> None:
-        self._selection = selection
-        self._table = table = selection.view.messages
+    def __init__(self, index: FilteredIndex, options: Options, around: Conversations) -> None:
+        self._selection = index
+        self._table = table = index.view.messages
         self._depth = options.depth
         self._around = around
         self._rows = rows = around.targets
         self._priors: dict[object, Scores] = {}
-        self._admitted = selection.admits(rows)
-        self._written = self._admitted & ~table.has(rows, Flag.BLANK)
+        self._allowed = index.allows(rows)
+        self._written = self._allowed & ~table.has(rows, Flag.BLANK)
         self._digests = table.digest.take(rows)
         self._times = table.sent_at.take(rows)
         self._base = _LENGTH * np.log(np.minimum(table.chars.take(rows), 400) + 20)
@@ -121,7 +123,7 @@ class _Ranker:
 
     @cached_property
     def _embedded(self) -> Mask:
-        return self._admitted & self._selection.view.vectors.exist_for(self._rows)
+        return self._allowed & self._selection.view.vectors.exist_for(self._rows)
 
     def _obeying(self, plan: Plan, rows: Rows) -> Rows:
         return rows[plan.obeyed_by(self._selection.view, rows)] if plan.binds else rows

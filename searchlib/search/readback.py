@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from searchlib.index.messages import MessageTable
-from searchlib.request import MAX_NEIGHBOURS, SHORT_CHARS, Filters, Query, Scope, clamp
-from searchlib.results import FoundBy, Hit, Result
+from searchlib.request import MAX_NEIGHBOURS, SHORT_CHARS, Query, Scope, clamp
+from searchlib.results import FoundBy, Hit
 from searchlib.search.candidates import SemanticCandidates
 from searchlib.search.fusion import Fused
-from searchlib.store.database import Database, id_array
-from searchlib.store.visible import RESULT, TEXT, channel_names, onward, results, visible
+from searchlib.store.database import Database
+from searchlib.store.search import preceding, stored_hits
+from searchlib.store.visible import channel_names, shown
 from searchlib.text.passages import Matcher, cut
 from searchlib.text.references import name_channels
 from searchlib.text.syntax import Phrasing
@@ -34,14 +35,8 @@ async def read_back(
     # Postgres is sent the part of the scope that can matter: the whole may hold 20,000 ids.
     channels = scope.channel_ids.intersection(table.channel_id[table.channel[fused.rows]].tolist())
     within = replace(scope, channel_ids=channels)
-    where, params = visible(within, query.filters)
-    rows = await database.read_by_key(
-        f"SELECT {RESULT} FROM (SELECT * FROM messages WHERE id = ANY(%(ids)s) OFFSET 0) m "
-        f"WHERE {where}",
-        {**params, "ids": id_array(ids)},
-        table.count,
-    )
-    stored = {each.id: each for each in await results(database, scope, rows, None)}
+    raw = await stored_hits(database, within, query.filters, ids, table.count)
+    stored = {each.id: each for each in await shown(database, scope, raw, None)}
 
     revisions = table.revision[fused.rows].tolist()
     confirmed = [
@@ -53,22 +48,22 @@ async def read_back(
     hits = [Hit(message, fused.found_by[at], fused.scores[at]) for at, message in confirmed]
     long = [place for place, hit in enumerate(hits) if len(hit.message.text) > query.text_chars]
     if long:
-        raw = {row[0]: row[TEXT] for row in rows}
-        names = await channel_names(database, scope, [raw[hits[each].message.id] for each in long])
+        texts = {message.id: message.text for message in raw}
+        names = await channel_names(database, scope, [texts[hits[at].message.id] for at in long])
         matcher = Matcher(phrasings)
 
         def cut_to_passages() -> None:
             for place in long:
                 hit = hits[place]
                 if start := _nearest_chunk(semantic, fused.rows[confirmed[place][0]]):
-                    start = len(name_channels(raw[hit.message.id][:start], names))  # as it is shown
+                    start = len(name_channels(texts[hit.message.id][:start], names))  # as shown
                 hits[place] = _with_passage(hit, start, matcher, query.text_chars)
 
         if sum(len(hits[place].message.text) for place in long) > _CHARS_ON_THE_LOOP:
             await asyncio.to_thread(cut_to_passages)
         else:
             cut_to_passages()
-    return await _with_context(database, scope, within, query, hits)
+    return await _with_context(database, scope, query, hits)
 
 
 def _with_passage(hit: Hit, start: int | None, matcher: Matcher, chars: int) -> Hit:
@@ -92,7 +87,7 @@ def _nearest_chunk(semantic: Sequence[SemanticCandidates], row: int) -> int | No
 
 
 async def _with_context(
-    database: Database, scope: Scope, within: Scope, query: Query, hits: list[Hit]
+    database: Database, scope: Scope, query: Query, hits: list[Hit]
 ) -> list[Hit]:
     if query.context is None:
         count = _SHORT_CONTEXT
@@ -102,23 +97,5 @@ async def _with_context(
         wanting = [hit.message for hit in hits]
     if not count or not wanting:
         return hits
-    where, params = visible(within, Filters(bots=query.filters.bots))
-    rows = await database.read(
-        f"""
-        SELECT hit.id, {RESULT} FROM unnest(%(channels)s, %(ids)s) hit (channel_id, id), LATERAL (
-            SELECT * FROM messages m WHERE ({where}) IS TRUE
-                AND {onward("hit.channel_id", "hit.id", earlier=True)} LIMIT %(count)s
-        ) m ORDER BY m.id
-        """,
-        {
-            **params,
-            "channels": id_array([message.channel_id for message in wanting]),
-            "ids": id_array([message.id for message in wanting]),
-            "count": count,
-        },
-    )
-    earlier: dict[int, list[Result]] = {}
-    found = await results(database, scope, [row[1:] for row in rows], query.text_chars)
-    for row, message in zip(rows, found, strict=True):
-        earlier.setdefault(row[0], []).append(message)
-    return [replace(hit, context=tuple(earlier.get(hit.message.id, ()))) for hit in hits]
+    earlier = await preceding(database, scope, query, wanting, count)
+    return [replace(hit, context=earlier[hit.message.id]) for hit in hits]

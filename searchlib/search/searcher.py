@@ -1,35 +1,33 @@
 """One search from start to end."""
 
 import time
-from typing import TYPE_CHECKING
+from contextlib import AbstractContextManager, nullcontext
+from typing import Protocol
 
 import structlog
 
 from searchlib.clock import Clock
-from searchlib.embeddings.identity import Identifier
+from searchlib.embeddings.identity import ModelTagger
 from searchlib.embeddings.queries import QueryVectors
 from searchlib.errors import SearchError
 from searchlib.index.follower import Follower
 from searchlib.index.messages import microseconds
 from searchlib.index.view import View
+from searchlib.records import MAX_ID
 from searchlib.request import Mode, Query, Scope
 from searchlib.results import Degraded, SearchResponse
-from searchlib.search import preflight, ranking
+from searchlib.search import ranking
 from searchlib.search.candidates import Options, SemanticCandidates, TextCandidates
+from searchlib.search.executor import SearchExecutor
+from searchlib.search.filtered_index import FilteredIndex
 from searchlib.search.fusion import Fused, by_time, fuse
-from searchlib.search.legs import Legs
-from searchlib.search.notice import BUILDING
-from searchlib.search.outcome import Outcome
+from searchlib.search.legs import Legs, ScatterGather
+from searchlib.search.outcome import BUILDING, Outcome
 from searchlib.search.plan import make_plan
 from searchlib.search.readback import read_back
-from searchlib.search.selection import Selection
-from searchlib.search.steps import Steps
 from searchlib.store.database import Database
+from searchlib.store.search import read_preflight
 from searchlib.text.syntax import Phrasing, parse
-
-if TYPE_CHECKING:
-    from searchlib.fleet.asker import Asker, Division
-    from searchlib.metrics import Metrics
 
 log = structlog.get_logger()
 
@@ -37,20 +35,46 @@ _LEAST_DEPTH = 50
 _SPARE_HITS = 4  # read back as well, in case Postgres no longer confirms some
 
 
+class Fleet(Protocol):
+    async def divide(self, view: View, outcome: Outcome) -> ScatterGather | None:
+        """None where this node does best to search alone. Absent nodes go into the outcome."""
+
+
+class SearchObserver:
+    """Hears of each search, and of each scan for another node. This one records nothing."""
+
+    def in_flight(self) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def searched(self, outcome: Outcome, seconds: float) -> None: ...
+
+    def scanned(self, leg: str, seconds: float) -> None: ...
+
+
 class Searcher:
     def __init__(
-        self, database: Database, follower: Follower, identifier: Identifier | None, clock: Clock
+        self,
+        database: Database,
+        follower: Follower,
+        tagger: ModelTagger | None,
+        clock: Clock,
     ) -> None:
         self._database = database
         self._follower = follower
         self._clock = clock
-        self._query_vectors = QueryVectors(identifier) if identifier else None
-        self.steps = Steps(follower.suspect_damage)
-        self.fleet: Asker | None = None
-        self.metrics: Metrics | None = None
+        self._query_vectors = QueryVectors(tagger) if tagger else None
+        self.executor = SearchExecutor(follower.suspect_damage)
+        self.fleet: Fleet | None = None
+        self.observer = SearchObserver()
+
+    def use_fleet(self, fleet: Fleet | None) -> None:
+        self.fleet = fleet
+
+    def report_to(self, observer: SearchObserver) -> None:
+        self.observer = observer
 
     def close(self) -> None:
-        self.steps.close()
+        self.executor.close()
 
     async def search(self, scope: Scope, query: Query) -> SearchResponse:
         started = time.perf_counter()
@@ -59,22 +83,18 @@ class Searcher:
         outcome = Outcome(mode, mode_chosen=bool(query.mode))
         if not self._query_vectors:
             outcome.lose_meaning(Degraded.NO_EMBEDDINGS)
-        if metrics := self.metrics:
-            metrics.in_flight.inc()
+        phrasings = [each for each in parsed if each.groups]
         try:
-            with self._follower.right_of_way.taken():
-                await self._search(scope, query, [each for each in parsed if each.groups], outcome)
+            with self.observer.in_flight(), self._follower.priority.searching():
+                await self._search(scope, query, phrasings, outcome)
         except (SearchError, TimeoutError) as error:
             outcome.fail(str(error) or "timed out")
             log.warning("[search] could not search", reason=outcome.error)
-        finally:
-            if metrics:
-                metrics.in_flight.dec()
         excluded = dict.fromkeys(clause.typed for each in parsed for clause in each.excluded)
         seconds = time.perf_counter() - started
-        if metrics and any(each.groups for each in parsed):  # a probe is no search
-            metrics.searched(outcome, seconds)
-        return outcome.answer(seconds * 1000, tuple(excluded))
+        if phrasings:  # a probe is no search
+            self.observer.searched(outcome, seconds)
+        return outcome.response(seconds * 1000, tuple(excluded))
 
     async def _search(
         self, scope: Scope, query: Query, phrasings: list[Phrasing], outcome: Outcome
@@ -84,66 +104,57 @@ class Searcher:
         if phrasings and not self._follower.view and not self._follower.running:
             await self._follower.sync()
         view = self._follower.view
-        facts = await preflight.gather(self._database, scope, query.filters, phrasings, view)
-        if facts.embeddings_off:
+        position = view.checkpoint.position if view and phrasings else MAX_ID
+        indexed = view.messages.count if view else 0
+        preflight = await read_preflight(
+            self._database, scope, query.filters, phrasings, position, indexed
+        )
+        if preflight.embeddings_off:
             outcome.lose_meaning(Degraded.NO_EMBEDDINGS)
-        outcome.loaded_back_to = facts.loaded_back_to
-        if not phrasings or not outcome.served or not facts.scope.channel_ids:
+        outcome.loaded_back_to = preflight.loaded_back_to
+        if not phrasings or not outcome.served or not preflight.scope.channel_ids:
             return
         if not view:
             outcome.fail(BUILDING)
             return
 
-        division = await self.fleet.divide(view, outcome) if self.fleet else None
-        with self.steps.reading():
-            legs = self._legs(view, facts, query, phrasings, outcome, division)
+        scatter = await self.fleet.divide(view, outcome) if self.fleet else None
+        now = self._clock()
+        with self.executor.reading():
+            index = FilteredIndex.of(view, preflight.scope, query.filters, preflight.withdrawn_ids)
+            plans = [make_plan(index, each, preflight, now) for each in phrasings]
+        depth = query.size if outcome.served is Mode.KEYWORD else max(query.size, _LEAST_DEPTH)
+        recent_at = microseconds(now) if query.prefer_recent else None
+        options = Options(depth, query.top_up, query.top_up_newest, query.newest_first, recent_at)
+        legs = Legs(
+            self._database,
+            self.executor,
+            self._query_vectors,
+            preflight,
+            index,
+            plans,
+            options,
+            outcome,
+            scatter,
+        )
         text, semantic = await legs.run()
         if outcome.error and not text and not semantic:
             outcome.fail(outcome.error)
             return
-        fused = await self.steps.run(_fused, legs, text, semantic, query.size + _SPARE_HITS)
+        fused = await self.executor.run(_fused, legs, text, semantic, query.size + _SPARE_HITS)
         corrected = [
             parse(" ".join(each.plan.corrections)) for each in text if each.plan.corrections
         ]
-        with self.steps.reading():
+        with self.executor.reading():
             outcome.hits = await read_back(
                 self._database, scope, query, phrasings + corrected, view.messages, fused, semantic
             )
-
-    def _legs(
-        self,
-        view: View,
-        facts: preflight.Facts,
-        query: Query,
-        phrasings: list[Phrasing],
-        outcome: Outcome,
-        division: "Division | None",
-    ) -> Legs:
-        now = self._clock()
-        selection = Selection.of(view, facts.scope, query.filters, facts.withdrawn_ids)
-        return Legs(
-            self._database,
-            self.steps,
-            self._query_vectors,
-            facts,
-            selection,
-            [make_plan(selection, each, facts, now) for each in phrasings],
-            Options(
-                query.size if outcome.served is Mode.KEYWORD else max(query.size, _LEAST_DEPTH),
-                query.top_up,
-                query.top_up_newest,
-                query.newest_first,
-                microseconds(now) if query.prefer_recent else None,
-            ),
-            outcome,
-            division,
-        )
 
 
 def _fused(
     legs: Legs, text: list[TextCandidates], semantic: list[SemanticCandidates], most: int
 ) -> Fused:
-    table = legs.selection.view.messages
+    table = legs.index.view.messages
     if legs.options.newest_first:
         return by_time(table, [each.strict for each in text], most)
-    return fuse(table, *ranking.rank(legs.selection, legs.options, text, semantic), most)
+    return fuse(table, *ranking.rank(legs.index, legs.options, text, semantic), most)

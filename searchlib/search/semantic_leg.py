@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from searchlib.embeddings.provider import Vectors
 from searchlib.index import words
 from searchlib.index.arrays import Rows, Scores, firsts, sorted_with_places, taken
 from searchlib.index.codes import RESCORED, Codes
 from searchlib.index.messages import BUCKETS, NO_ROW
-from searchlib.search.admission import ALL_BUCKETS
+from searchlib.records import Vectors
 from searchlib.search.candidates import FOCUSED, Options, Scored, SemanticCandidates
+from searchlib.search.filtered_index import FilteredIndex
 from searchlib.search.plan import Plan
-from searchlib.search.selection import Selection
+from searchlib.search.row_filter import ALL_BUCKETS
 
 _MOSTLY = 0.75  # from this share of the rows, scanning all and dropping the rest is quickest
 # A part of the history may hold nothing on the subject, and codes tell distant vectors apart less.
@@ -29,66 +29,60 @@ class Nearest:
 
 
 def propose(
-    selection: Selection, queries: Vectors, most: int, *, exact: bool = False
+    index: FilteredIndex, queries: Vectors, most: int, *, exact: bool = False
 ) -> list[Nearest]:
-    """For each query, the admitted messages with the nearest vectors."""
-    vectors, codes = selection.view.vectors, selection.view.codes
-    rescored = max(RESCORED * len(selection.buckets) // BUCKETS, 3 * most)
+    """For each query, the allowed messages with the nearest vectors."""
+    vectors, codes = index.view.vectors, index.view.codes
+    rescored = max(RESCORED * len(index.buckets) // BUCKETS, 3 * most)
     few = max(2 * rescored, _EXACT_SHARE * len(vectors))
-    if (
-        exact
-        or not codes
-        or selection.share * len(vectors) * len(selection.buckets) <= few * BUCKETS
-    ):
-        rows = vectors.owned_by(selection.rows)
+    if exact or not codes or index.share * len(vectors) * len(index.buckets) <= few * BUCKETS:
+        rows = vectors.owned_by(index.rows)
         if exact or not codes or len(rows) <= 2 * few:
             every = vectors.similarities(rows, queries)
-            return [_nearest(selection, rows, scores, most) for scores in every]
+            return [_nearest(index, rows, scores, most) for scores in every]
     return [
-        _nearest(selection, rows, vectors.similarities(rows, query[None])[0], most)
-        for query, rows in zip(
-            queries, _first_stage(selection, codes, queries, rescored), strict=True
-        )
+        _nearest(index, rows, vectors.similarities(rows, query[None])[0], most)
+        for query, rows in zip(queries, _first_stage(index, codes, queries, rescored), strict=True)
     ]
 
 
-def _first_stage(selection: Selection, codes: Codes, queries: Vectors, most: int) -> list[Rows]:
-    vectors = selection.view.vectors
+def _first_stage(index: FilteredIndex, codes: Codes, queries: Vectors, most: int) -> list[Rows]:
+    vectors = index.view.vectors
 
-    def admitted(lists: Rows) -> list[Rows]:
+    def allowed(lists: Rows) -> list[Rows]:
         kept = (lists != NO_ROW) & vectors.alive.take(lists)
-        kept &= selection.admits(vectors.owner.take(lists).astype(np.intp))
+        kept &= index.allows(vectors.owner.take(lists).astype(np.intp))
         return [rows[each] for rows, each in zip(lists, kept, strict=True)]
 
-    if selection.buckets != ALL_BUCKETS:
+    if index.buckets != ALL_BUCKETS:
         codes = codes.part(
-            selection.buckets, vectors, lambda rows: selection.in_buckets(vectors.owner[rows])
+            index.buckets, vectors, lambda rows: index.in_buckets(vectors.owner[rows])
         )
     lists: list[Rows] = []
-    table = selection.view.messages
-    share = selection.share * table.count / len(table.id)  # dead rows keep their codes
+    table = index.view.messages
+    share = index.share * table.count / len(table.id)  # dead rows keep their codes
     if share >= _MOSTLY:
-        lists = admitted(codes.search(queries, int(most / share)))
+        lists = allowed(codes.search(queries, int(most / share)))
     if not lists or min(map(len, lists)) < most * 0.6:
-        mask = taken(selection.mask, vectors.owner) & vectors.alive
+        mask = taken(index.mask, vectors.owner) & vectors.alive
         proposed = codes.search(queries, int(most * _MORE_IN_A_PART), mask)
         lists = [rows[rows != NO_ROW] for rows in proposed]
     if codes.count == len(vectors):
         return lists
-    [uncoded] = admitted(np.arange(codes.count, len(vectors))[None])
+    [uncoded] = allowed(np.arange(codes.count, len(vectors))[None])
     return [np.concatenate([rows, uncoded]) for rows in lists]
 
 
-def _nearest(selection: Selection, rows: Rows, scores: Scores, most: int) -> Nearest:
+def _nearest(index: FilteredIndex, rows: Rows, scores: Scores, most: int) -> Nearest:
     """The best messages among these vectors, each by its best chunk."""
-    vectors = selection.view.vectors
+    vectors = index.view.vectors
     enough = most + most // 8
     while True:
         floor = np.partition(scores, -enough)[-enough] if enough < len(scores) else -np.inf
         places = (scores >= floor).nonzero()[0]
         near, similarities = rows[places], scores[places]
         owners, starts = vectors.owner[near].astype(np.intp), vectors.start[near]
-        order = selection.view.messages.best(owners, similarities, len(places))
+        order = index.view.messages.best(owners, similarities, len(places))
         if starts.any():
             by_owner, ranks = sorted_with_places(owners[order])
             order = order[np.sort(ranks[firsts(by_owner)])]
@@ -99,40 +93,38 @@ def _nearest(selection: Selection, rows: Rows, scores: Scores, most: int) -> Nea
 
 
 def candidates(
-    selection: Selection,
+    index: FilteredIndex,
     plans: Sequence[Plan],
     options: Options,
     queries: Vectors,
     proposed: Sequence[Nearest] | None = None,
 ) -> list[SemanticCandidates]:
     """Bind the nearest to each plan. Unless others have `proposed`, scan all the buckets."""
-    found = [[each] for each in proposed or propose(selection, queries, options.pool)]
+    found = [[each] for each in proposed or propose(index, queries, options.pool)]
     for focus in {(plan.authors, plan.period) for plan in plans if plan.authors or plan.period}:
         places = [at for at, plan in enumerate(plans) if (plan.authors, plan.period) == focus]
-        more = propose(selection.focused(*focus), queries[places], FOCUSED)
+        more = propose(index.focused(*focus), queries[places], FOCUSED)
         for at, each in zip(places, more, strict=True):
             found[at].append(each)
     for plan, query, lists in zip(plans, queries, found, strict=True):
         if plan.required:
-            lists[:] = [_quoting(selection, plan, query, options)]
-    return [_bound(selection, *each) for each in zip(plans, queries, found, strict=True)]
+            lists[:] = [_quoting(index, plan, query, options)]
+    return [_bound(index, *each) for each in zip(plans, queries, found, strict=True)]
 
 
-def _quoting(selection: Selection, plan: Plan, query: Vectors, options: Options) -> Nearest:
+def _quoting(index: FilteredIndex, plan: Plan, query: Vectors, options: Options) -> Nearest:
     """The nearest among the messages that hold the plan's quoted phrases."""
-    vectors = selection.view.vectors
+    vectors = index.view.vectors
     holding = words.all_of(plan.required, plan.excluded)
-    rows = vectors.owned_by(selection.top(holding, _MOST_QUOTING, newest=True)[0])
-    return _nearest(selection, rows, vectors.similarities(rows, query[None])[0], options.pool)
+    rows = vectors.owned_by(index.top(holding, _MOST_QUOTING, newest=True)[0])
+    return _nearest(index, rows, vectors.similarities(rows, query[None])[0], options.pool)
 
 
 def _bound(
-    selection: Selection, plan: Plan, query: Vectors, lists: list[Nearest]
+    index: FilteredIndex, plan: Plan, query: Vectors, lists: list[Nearest]
 ) -> SemanticCandidates:
     rows = np.concatenate([each.messages.rows for each in lists])
     scores = np.concatenate([each.messages.scores for each in lists])
     starts = np.concatenate([each.starts for each in lists])
-    kept = plan.obeyed_by(selection.view, rows) if plan.excluded else slice(None)
-    return SemanticCandidates(
-        plan, query, selection.channels, rows[kept], scores[kept], starts[kept]
-    )
+    kept = plan.obeyed_by(index.view, rows) if plan.excluded else slice(None)
+    return SemanticCandidates(plan, query, index.channels, rows[kept], scores[kept], starts[kept])

@@ -10,8 +10,8 @@ from searchlib.index.arrays import Rows
 from searchlib.search import typos
 from searchlib.search.bm25 import term_matches
 from searchlib.search.candidates import FOCUSED, NO_ROWS, NOTHING, Options, Scored, TextCandidates
+from searchlib.search.filtered_index import FilteredIndex
 from searchlib.search.plan import Plan
-from searchlib.search.selection import Selection
 
 _MOST_TYPOS = 3
 
@@ -24,37 +24,37 @@ class Proposed:
     loose: Scored
 
 
-def propose(selection: Selection, plan: Plan, options: Options) -> Proposed:
-    plan = plan.weighed(selection.view)
-    strict = _strict(selection, plan, options)
+def propose(index: FilteredIndex, plan: Plan, options: Options) -> Proposed:
+    plan = plan.weighed(index.view)
+    strict = _strict(index, plan, options)
     wanted = _tops_up(plan, options, strict)
-    return Proposed(strict, _loose(selection, plan, options) if wanted else NOTHING)
+    return Proposed(strict, _loose(index, plan, options) if wanted else NOTHING)
 
 
 def candidates(
-    selection: Selection, plan: Plan, options: Options, proposed: Proposed | None = None
+    index: FilteredIndex, plan: Plan, options: Options, proposed: Proposed | None = None
 ) -> TextCandidates:
     """Decide the top-up and retry typos. Unless others have `proposed`, scan all the buckets."""
-    plan = plan.weighed(selection.view)
-    strict = proposed.strict if proposed else _strict(selection, plan, options)
+    plan = plan.weighed(index.view)
+    strict = proposed.strict if proposed else _strict(index, plan, options)
     if not _tops_up(plan, options, strict):
         return TextCandidates(plan, strict.rows, NO_ROWS, topping_up=False)
-    if corrections := _corrections(selection, plan, strict.rows):
-        plan = plan.corrected(selection.view, corrections)
+    if corrections := _corrections(index, plan, strict.rows):
+        plan = plan.corrected(index.view, corrections)
     # The newest matches cannot be told from a part of them, and few rows are quickest read here.
-    if not proposed or corrections or options.top_up_newest or selection.few_keys:
-        loose = _loose(selection, plan, options).rows
+    if not proposed or corrections or options.top_up_newest or index.few_keys:
+        loose = _loose(index, plan, options).rows
     else:
         loose = proposed.loose.rows
     if (plan.authors or plan.period) and len(loose) == options.pool:
-        focused = _best_loose(selection.focused(plan.authors, plan.period), plan, FOCUSED)
+        focused = _best_loose(index.focused(plan.authors, plan.period), plan, FOCUSED)
         loose = np.concatenate([loose, focused.rows])
     return TextCandidates(plan, strict.rows, loose, topping_up=True)
 
 
-def _strict(selection: Selection, plan: Plan, options: Options) -> Scored:
+def _strict(index: FilteredIndex, plan: Plan, options: Options) -> Scored:
     rare = len(plan.phrasing.groups) > 1
-    return Scored(*selection.top(plan.strict, options.pool, newest=options.newest_first, rare=rare))
+    return Scored(*index.top(plan.strict, options.pool, newest=options.newest_first, rare=rare))
 
 
 def _tops_up(plan: Plan, options: Options, strict: Scored) -> bool:
@@ -62,47 +62,47 @@ def _tops_up(plan: Plan, options: Options, strict: Scored) -> bool:
     return wanted and bool(plan.terms) and len(strict) < options.depth
 
 
-def _loose(selection: Selection, plan: Plan, options: Options) -> Scored:
+def _loose(index: FilteredIndex, plan: Plan, options: Options) -> Scored:
     if not (plan.loose and options.top_up_newest):
-        return _best_loose(selection, plan, options.pool)
-    newest, _ = selection.top(plan.loose, options.top_up_newest, newest=True)
-    query = words.all_of([_reweighed(selection, plan, plan.loose), words.among(newest)])
-    return Scored(*selection.top(query, options.pool))
+        return _best_loose(index, plan, options.pool)
+    newest, _ = index.top(plan.loose, options.top_up_newest, newest=True)
+    query = words.all_of([_reweighed(index, plan, plan.loose), words.among(newest)])
+    return Scored(*index.top(query, options.pool))
 
 
-def _best_loose(selection: Selection, plan: Plan, most: int) -> Scored:
+def _best_loose(index: FilteredIndex, plan: Plan, most: int) -> Scored:
     if not plan.loose:
         return NOTHING
-    if plan.binds or not (keys := selection.few_keys):
-        return Scored(*selection.top(_reweighed(selection, plan, plan.loose), most))
-    table, terms = selection.view.messages, [term for term in plan.terms if term.loose]
-    if new := [term.text for term in terms if term.text not in selection.matches]:
-        selection.matches.update(zip(new, term_matches(table, keys, new), strict=True))
+    if plan.binds or not (keys := index.few_keys):
+        return Scored(*index.top(_reweighed(index, plan, plan.loose), most))
+    table, terms = index.view.messages, [term for term in plan.terms if term.loose]
+    if new := [term.text for term in terms if term.text not in index.matches]:
+        index.matches.update(zip(new, term_matches(table, keys, new), strict=True))
     scores = np.zeros(len(keys.rows), np.float32)
     for term in terms:
-        scores += np.float32(term.weight) * selection.matches[term.text]
+        scores += np.float32(term.weight) * index.matches[term.text]
     places = (scores > 0).nonzero()[0]
     rows, scores = keys.rows[places], scores[places]
     best = table.best(rows, scores, most)
     return Scored(rows[best], scores[best])
 
 
-def _reweighed(selection: Selection, plan: Plan, loose: Query) -> Query:
+def _reweighed(index: FilteredIndex, plan: Plan, loose: Query) -> Query:
     """The loose query, such that deleted messages do not sway which of its terms count most."""
-    index, terms = selection.view.words, [term.text for term in plan.terms if term.loose]
-    if not index.deletions or len(terms) == 1:
+    word_index, terms = index.view.words, [term.text for term in plan.terms if term.loose]
+    if not word_index.deletions or len(terms) == 1:
         return loose
-    either = words.any_of([index.live_term(term) for term in terms])
+    either = words.any_of([word_index.live_term(term) for term in terms])
     return words.all_of([either, *plan.required], plan.excluded)
 
 
-def _corrections(selection: Selection, plan: Plan, strict: Rows) -> list[str]:
-    """Terms for the words that match nothing in the selection."""
+def _corrections(index: FilteredIndex, plan: Plan, strict: Rows) -> list[str]:
+    """Terms for the words that match nothing in the filtered index."""
     if len(strict) and all(len(group) == 1 for group in plan.phrasing.groups):
         return []
     unmatched = [
         term.spelling
         for term in plan.terms
-        if typos.can_be_mistyped(term.spelling) and not selection.holds(term.text)
+        if typos.can_be_mistyped(term.spelling) and not index.holds(term.text)
     ]
-    return [term for word in unmatched[:_MOST_TYPOS] for term in typos.corrections(selection, word)]
+    return [term for word in unmatched[:_MOST_TYPOS] for term in typos.corrections(index, word)]

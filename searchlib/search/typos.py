@@ -7,7 +7,7 @@ from functools import cache
 
 from searchlib.index import words
 from searchlib.search.bm25 import hashes_of
-from searchlib.search.selection import Selection
+from searchlib.search.filtered_index import FilteredIndex
 from searchlib.text.words import fold, stems
 
 _LENGTHS = range(4, 25)  # a shorter word is one letter away from too many others
@@ -29,21 +29,21 @@ def one_edit_away(word: str) -> set[str]:
     return edits - {word}
 
 
-def corrections(selection: Selection, word: str) -> list[str]:
-    """The terms one typo from the word that the selection holds, commonest first.
+def corrections(index: FilteredIndex, word: str) -> list[str]:
+    """The terms one typo from the word that the filtered index holds, commonest first.
 
     The edits are made before stemming: `configuraton` is four edits from the stem `configur`.
     """
-    if word not in selection.corrections:  # a search's phrasings share many words
-        selection.corrections[word] = _corrections(selection, word)
-    return selection.corrections[word]
+    if word not in index.corrections:  # a search's phrasings share many words
+        index.corrections[word] = _corrections(index, word)
+    return index.corrections[word]
 
 
-def _corrections(selection: Selection, word: str) -> list[str]:
+def _corrections(index: FilteredIndex, word: str) -> list[str]:
     terms = list(set(stems(" ".join(one_edit_away(word)))))
-    if not (keys := selection.few_keys):
-        rows, _ = selection.top(words.any_term(terms), _EXAMPLES, newest=True, rare=True)
-        keys = selection.view.messages.keys_of(rows)
+    if not (keys := index.few_keys):
+        rows, _ = index.top(words.any_term(terms), _EXAMPLES, newest=True, rare=True)
+        keys = index.view.messages.keys_of(rows)
     counts = Counter(terms[at] for at in keys.find(hashes_of(terms))[0].tolist())
     return sorted(counts, key=lambda term: (-counts[term], term))[:_MOST_CORRECTIONS]
 

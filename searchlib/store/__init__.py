@@ -1,1 +1,3 @@
-"""Postgres, the only truth: writes, scoped reads and the change feed."""
+"""Postgres, the only truth. Every statement on the library's tables is here.
+May import `text`.
+"""

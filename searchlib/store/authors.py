@@ -1,7 +1,7 @@
 """Keep each author's name and message count, channel by channel."""
 
 import json
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
 
@@ -11,6 +11,7 @@ from searchlib.store.feed import Write
 from searchlib.text.names import aliases
 from searchlib.text.references import storable
 
+_COLUMNS = "channel_id, id, name, handle, aliases, seen_at, named_by, bot, messages, confirmed"
 _NEWER = "(excluded.seen_at, excluded.named_by) >= (a.seen_at, a.named_by)"
 _NAMING = ", ".join(
     f"{name} = CASE WHEN {_NEWER} THEN excluded.{name} ELSE a.{name} END"
@@ -19,47 +20,50 @@ _NAMING = ", ".join(
 _NAMELESS = Message(0, 0, Author(0, ""), "", LONG_AGO, seen_at=LONG_AGO.replace(year=1))
 
 
-class Tally:
-    """How one write changes the counts of all messages and of confirmed ones."""
+class MessageCounts:
+    """How one write changes each (channel id, author id)'s counts of messages."""
 
     def __init__(self) -> None:
-        self.changes: dict[tuple[int, int], list[int]] = defaultdict(lambda: [0, 0])
+        self.messages: Counter[tuple[int, int]] = Counter()
+        self.confirmed: Counter[tuple[int, int]] = Counter()
 
-    def count(self, channel_id: int, author_id: int, confirmed: bool, change: int) -> None:
-        counts = self.changes[channel_id, author_id]
-        counts[0] += change
-        counts[1] += change * confirmed
+    def add(self, channel_id: int, author_id: int, confirmed: bool, change: int) -> None:
+        self.messages[channel_id, author_id] += change
+        if confirmed:
+            self.confirmed[channel_id, author_id] += change
 
 
-async def record(write: Write, tally: Tally, sightings: Iterable[Message] = ()) -> None:
-    """Apply the tally and the latest names, and forget authors who have no message left."""
+async def record(write: Write, counts: MessageCounts, messages: Iterable[Message] = ()) -> None:
+    """Apply the counts and the latest names, and forget authors who have no message left."""
     naming: dict[tuple[int, int], Message] = {}
-    for message in sightings:
+    for message in messages:
         key = message.channel_id, message.author.id
         known = naming.get(key, _NAMELESS)
         if (message.seen_at, message.id) > (known.seen_at, known.id):
             naming[key] = message
     rows = [
-        _row(*key, naming.get(key, _NAMELESS), *tally.changes[key])
-        for key in naming.keys() | tally.changes.keys()
+        _row(*key, naming.get(key, _NAMELESS), counts.messages[key], counts.confirmed[key])
+        for key in naming.keys() | counts.messages.keys()
     ]
     if not rows:
         return
     counted = await fetch(
         write.connection,
         f"""
-        INSERT INTO authors AS a SELECT * FROM json_populate_recordset(NULL::authors, %s)
+        INSERT INTO authors AS a ({_COLUMNS})
+        SELECT {_COLUMNS} FROM json_populate_recordset(NULL::authors, %s)
         ON CONFLICT (id, channel_id) DO UPDATE SET {_NAMING},
             messages = a.messages + excluded.messages, confirmed = a.confirmed + excluded.confirmed
         RETURNING id, channel_id, messages
         """,
         [json.dumps(rows)],
     )
-    if gone := [row for row in counted if not row[2]]:
+    gone = [(author_id, channel_id) for author_id, channel_id, left in counted if not left]
+    if gone:
         await write.connection.execute(
             "DELETE FROM authors WHERE (id, channel_id) IN "
             "(SELECT * FROM unnest(%s::bigint[], %s::bigint[]))",
-            [id_array([row[0] for row in gone]), id_array([row[1] for row in gone])],
+            [id_array(ids) for ids in zip(*gone, strict=True)],
         )
 
 
@@ -81,15 +85,15 @@ def _names(author: Author) -> dict[str, object]:
 
 
 def _row(
-    channel_id: int, author_id: int, sighting: Message, messages: int, confirmed: int
+    channel_id: int, author_id: int, named_by: Message, messages: int, confirmed: int
 ) -> dict[str, object]:
     return {
-        **_names(sighting.author),
+        **_names(named_by.author),
         "channel_id": channel_id,
         "id": author_id,
-        "bot": sighting.author.bot,
-        "seen_at": sighting.seen_at.isoformat(),
-        "named_by": sighting.id,
+        "bot": named_by.author.bot,
+        "seen_at": named_by.seen_at.isoformat(),
+        "named_by": named_by.id,
         "messages": messages,
         "confirmed": confirmed,
     }

@@ -1,11 +1,20 @@
 """Find channels, members and tags by name. Names and activity come from the scope alone."""
 
+from collections import Counter
+from dataclasses import replace
+
 from searchlib.records import MAX_ID, ChannelKind
 from searchlib.request import Scope
 from searchlib.results import ChannelMatch, Matches, MemberMatch
 from searchlib.store.database import Database, id_array
-from searchlib.store.scoping import checked, in_scope
-from searchlib.store.visible import channel_names, containing, may_be_named, onward
+from searchlib.store.visible import (
+    channel_names,
+    checked,
+    containing,
+    in_scope,
+    may_be_named,
+    onward,
+)
 from searchlib.text.references import name_channels, storable
 
 _NAMED = "(name ILIKE %(pattern)s OR handle ILIKE %(pattern)s)"
@@ -16,18 +25,14 @@ async def lookup(database: Database, scope: Scope, text: str, limit: int) -> Mat
     wanted = _bare(text, "#@").casefold()
     if not wanted:
         return Matches((), (), cut=False)
-    found: tuple[list[ChannelMatch], list[MemberMatch]] = (
-        await channels(database, scope, text, limit + 1),
-        await members(database, scope, text, limit + 1),
-    )
+    found_channels = await channels(database, scope, text, limit + 1)
+    found_members = await members(database, scope, text, limit + 1)
     # Exact names first, then each list in turn, so that neither crowds the other out.
-    turns = sorted(
-        (name.casefold() != wanted, place, side)
-        for side, names in enumerate(([c.name for c in found[0]], [m.name for m in found[1]]))
-        for place, name in enumerate(names)
-    )
-    kept = [sum(side == each for *_, side in turns[:limit]) for each in (0, 1)]
-    return Matches(tuple(found[0][: kept[0]]), tuple(found[1][: kept[1]]), len(turns) > limit)
+    turns = [(c.name.casefold() != wanted, at, "channel") for at, c in enumerate(found_channels)]
+    turns += [(m.name.casefold() != wanted, at, "member") for at, m in enumerate(found_members)]
+    kept = Counter(kind for _, _, kind in sorted(turns)[:limit])
+    del found_channels[kept["channel"] :], found_members[kept["member"] :]
+    return Matches(tuple(found_channels), tuple(found_members), cut=len(turns) > limit)
 
 
 async def channels(database: Database, scope: Scope, text: str, limit: int) -> list[ChannelMatch]:
@@ -52,11 +57,12 @@ async def channels(database: Database, scope: Scope, text: str, limit: int) -> l
         """,
         _params(scope, _bare(text, "#"), limit),
     )
-    names = await channel_names(database, scope, [row[3] for row in rows])
-    return [
-        ChannelMatch(key, name, ChannelKind(kind), name_channels(topic, names), tuple(tags), *rest)
-        for key, name, kind, topic, tags, *rest in rows
+    found = [
+        ChannelMatch(key, name, ChannelKind(kind), topic, tuple(tags), messages, last_activity)
+        for key, name, kind, topic, tags, messages, last_activity in rows
     ]
+    names = await channel_names(database, scope, [channel.topic for channel in found])
+    return [replace(channel, topic=name_channels(channel.topic, names)) for channel in found]
 
 
 async def members(database: Database, scope: Scope, text: str, limit: int) -> list[MemberMatch]:
@@ -102,7 +108,7 @@ async def tags(database: Database, scope: Scope, text: str) -> list[str]:
         """,
         _params(scope, text.strip(), 0),
     )
-    return [row[0] for row in rows]
+    return [tag for (tag,) in rows]
 
 
 def _bare(text: str, signs: str) -> str:

@@ -14,14 +14,15 @@ async def erase(write: Write, where: str, params: Params) -> list[int]:
         f"SELECT id, channel_id, author_id, confirmed FROM messages WHERE {where}",
         params,
     )
-    ids = [row[0] for row in rows]
+    places = [(channel_id, message_id) for message_id, channel_id, _, _ in rows]
+    ids = [message_id for _, message_id in places]
     # First: afterwards, each search for a next message would step over all the erased ones.
-    readers = await vectors.readers(write, [(row[1], row[0]) for row in rows])
+    readers = await vectors.readers(write, places)
     await write.connection.execute("DELETE FROM messages WHERE id = ANY(%s)", [id_array(ids)])
-    tally = authors.Tally()
+    counts = authors.MessageCounts()
     for _, channel_id, author_id, confirmed in rows:
-        tally.count(channel_id, author_id, confirmed, -1)
-    await authors.record(write, tally)
+        counts.add(channel_id, author_id, confirmed, -1)
+    await authors.record(write, counts)
     await _withdraw(write, ids, readers)
     return ids
 
@@ -44,6 +45,6 @@ async def _withdraw(write: Write, ids: list[int], readers: set[int]) -> None:
 
 async def leave_tombstones(write: Write, ids: list[int]) -> None:
     await write.connection.execute(
-        "INSERT INTO tombstones SELECT unnest(%s::bigint[]) ON CONFLICT DO NOTHING",
+        "INSERT INTO tombstones (message_id) SELECT unnest(%s::bigint[]) ON CONFLICT DO NOTHING",
         [id_array(ids)],
     )

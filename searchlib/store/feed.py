@@ -70,7 +70,8 @@ class Feed:
             for kind in ("messages", "vectors", "withdrawn"):
                 if ids := getattr(write, kind):
                     await connection.execute(
-                        "INSERT INTO changes VALUES (%s, %s, %s, %s)",
+                        "INSERT INTO changes (position, kind, message_ids, made_at) "
+                        "VALUES (%s, %s, %s, %s)",
                         [position, kind, id_array(ids), self.clock()],
                     )
         for listener in self._listeners:
@@ -105,7 +106,7 @@ class Feed:
         ids: dict[str, set[int]] = {"messages": set(), "vectors": set()}
         for _, kind, message_ids in rows:
             ids[kind].update(message_ids)
-        position = max((row[0] for row in rows), default=until)
+        position = max((position for position, _, _ in rows), default=until)
         return Changes(position, frozenset(ids["messages"]), frozenset(ids["vectors"]))
 
     async def count_since(self, position: int) -> int:
@@ -135,3 +136,11 @@ class Feed:
 async def renew_identity(database: Database) -> None:
     """Make every index of this database rebuild, as it must after a restore."""
     await database.execute("UPDATE store SET identity = gen_random_uuid()")
+
+
+async def deployment_name(database: Database) -> str:
+    """Unlike the identity, it differs for a copy in another database or on another server."""
+    [(name,)] = await database.rows(
+        "SELECT concat_ws(' ', identity, current_database(), pg_postmaster_start_time()) FROM store"
+    )
+    return str(name)

@@ -1,4 +1,4 @@
-"""The embedding models that a store has met, and the hold that a running service has on its own.
+"""The embedding models that a store has met, and the lock that a running service has on its own.
 
 Vectors are stored under a tag. The first model of a name has that name as its tag, and later ones
 add `#` and eight digits.
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from searchlib.embeddings.provider import Vectors
+from searchlib.records import Vectors
 from searchlib.store.database import (
     CONNECT_SECONDS,
     Connection,
@@ -62,7 +62,7 @@ async def record(feed: Feed, name: str, choose: Callable[[list[Model]], Model]) 
     async with feed.write() as write:
         model = choose(await named(write.connection, name))
         await write.connection.execute(
-            "INSERT INTO models VALUES (%s, %s, %s) "
+            "INSERT INTO models (tag, document, query) VALUES (%s, %s, %s) "
             "ON CONFLICT (tag) DO UPDATE SET document = excluded.document, query = excluded.query",
             [model.tag, model.document.tolist(), model.query.tolist()],
         )
@@ -77,7 +77,7 @@ async def is_held(write: Write) -> bool:
     return not free
 
 
-class Hold:
+class ModelLock:
     """Keeps others from replacing a model. It ends with its connection, and so with its process."""
 
     def __init__(self, database: Database) -> None:
@@ -86,7 +86,7 @@ class Hold:
         self._tag: str | None = None
 
     async def keep(self, tag: str) -> None:
-        """Take the hold, or take it again if Postgres has restarted. Any on another tag ends."""
+        """Take the lock, or take it again if Postgres has restarted. Any on another tag ends."""
         with translated():
             if not self._connection or self._connection.closed:
                 self._tag = None

@@ -1,5 +1,6 @@
 """Read messages, channels and members, always within a scope."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
@@ -16,7 +17,7 @@ from searchlib.request import (
 from searchlib.results import ChannelMatch, Context, Listing, Matches, MemberMatch, Result
 from searchlib.store import directory
 from searchlib.store.database import Database, id_array
-from searchlib.store.visible import RESULT, narrowed, onward, results, visible
+from searchlib.store.visible import RESULT, grouped, narrowed, onward, results, visible
 from searchlib.text.passages import cut
 
 PAGE_CHARS = 4000
@@ -73,7 +74,7 @@ class Reader:
             return None
         [centre] = await results(self._database, scope, rows, None)
         around = await self._around(scope, within, filters, centre, before, after, text_chars)
-        pages = max(1, -(-len(centre.text) // PAGE_CHARS))
+        pages = max(1, math.ceil(len(centre.text) / PAGE_CHARS))
         if page is None:
             text = cut(centre.text, text_chars)
         else:
@@ -139,11 +140,7 @@ class Reader:
                 "most": MAX_NEIGHBOURS + 1,
             },
         )
-        found = await results(self._database, scope, [row[1:] for row in rows], text_chars)
-        return {
-            name: tuple(each for row, each in zip(rows, found, strict=True) if row[0] == name)
-            for name in lists
-        }
+        return await grouped(self._database, scope, rows, text_chars)
 
     async def recent(
         self,
@@ -163,7 +160,7 @@ class Reader:
         """
         size = clamp(limit, 1, min(max_limit, MAX_RECENT))
         where, params = visible(await narrowed(self._database, scope, filters), filters)
-        order, onward = ("ASC", ">=") if oldest_first else ("DESC", "<=")
+        order, beyond = ("ASC", ">=") if oldest_first else ("DESC", "<=")
         if mentioning is not None:
             where += " AND mentions && %(mentioning)s::bigint[]"
         if replying_to is not None:
@@ -172,7 +169,7 @@ class Reader:
                 " WHERE author_id = %(replying_to)s AND (confirmed OR %(unconfirmed)s))"
             )
         if start:
-            where += f" AND sent_at {onward} %(at)s AND (sent_at, id) {onward} (%(at)s, %(id)s)"
+            where += f" AND sent_at {beyond} %(at)s AND (sent_at, id) {beyond} (%(at)s, %(id)s)"
             params |= {"at": start.sent_at, "id": start.id}
         ordering = f"ORDER BY m.sent_at {order}, m.id {order}"
         rows = await self._database.read(

@@ -18,7 +18,8 @@ class Rules:
         limits.check(channel_id)
         async with self._feed.write() as write:
             await write.connection.execute(
-                "INSERT INTO exclusions VALUES (%s) ON CONFLICT DO NOTHING", [channel_id]
+                "INSERT INTO exclusions (channel_id) VALUES (%s) ON CONFLICT DO NOTHING",
+                [channel_id],
             )
             await apply_exclusions(write)
 
@@ -41,16 +42,8 @@ class Rules:
 
     async def under(self, channel_ids: Iterable[int]) -> frozenset[int]:
         """What excluding these would cover: themselves, and every stored channel under them."""
-        rows = await self._database.rows(
-            """
-            WITH RECURSIVE under (id) AS (
-                SELECT unnest(%s::bigint[])
-                UNION SELECT c.id FROM channels c JOIN under ON c.parent_id = under.id
-            ) TABLE under
-            """,
-            [list(channel_ids)],
-        )
-        return frozenset(channel_id for (channel_id,) in rows)
+        sql = f"{_with_descendants('SELECT unnest(%s::bigint[])')} TABLE under"
+        return await self._ids(sql, list(channel_ids))
 
     async def opt_out(self, server_id: int, author_id: int) -> int:
         """Erase an author's messages in a server and store no more. Returns how many went."""
@@ -58,7 +51,9 @@ class Rules:
         keys = {"server": server_id, "author": author_id}
         async with self._feed.write() as write:
             await write.connection.execute(
-                "INSERT INTO opt_outs VALUES (%(server)s, %(author)s) ON CONFLICT DO NOTHING", keys
+                "INSERT INTO opt_outs (server_id, author_id) VALUES (%(server)s, %(author)s) "
+                "ON CONFLICT DO NOTHING",
+                keys,
             )
             return len(await erase(write, f"author_id = %(author)s AND {IN_SERVER}", keys))
 
@@ -82,7 +77,8 @@ class Rules:
         async with self._feed.write() as write:
             await write.connection.execute(
                 """
-                INSERT INTO servers VALUES (%(server)s, '', %(on)s, '-infinity')
+                INSERT INTO servers (id, name, embeddings, seen_at)
+                VALUES (%(server)s, '', %(on)s, '-infinity')
                 ON CONFLICT (id) DO UPDATE SET embeddings = excluded.embeddings
                 """,
                 keys,
@@ -101,19 +97,22 @@ class Rules:
             "SELECT 1 FROM servers WHERE id = %s AND NOT embeddings", [server_id]
         )
 
-    async def _ids(self, sql: str) -> frozenset[int]:
-        return frozenset(row[0] for row in await self._database.rows(sql))
+    async def _ids(self, sql: str, *params: object) -> frozenset[int]:
+        return frozenset(key for (key,) in await self._database.rows(sql, params))
+
+
+def _with_descendants(roots: str) -> str:
+    """A WITH clause whose table `under` holds these channels and all that lie under them."""
+    children = "SELECT c.id FROM channels c JOIN under ON c.parent_id = under.id"
+    return f"WITH RECURSIVE under (id) AS ({roots} UNION {children})"
 
 
 async def apply_exclusions(write: Write) -> None:
     """Mark the channels that lie under an exclusion, and erase what they hold."""
     excluded = await column(
         write.connection,
-        """
-        WITH RECURSIVE under (id) AS (
-            SELECT channel_id FROM exclusions
-            UNION SELECT c.id FROM channels c JOIN under ON c.parent_id = under.id
-        ), lifted AS (
+        _with_descendants("SELECT channel_id FROM exclusions")
+        + """, lifted AS (
             UPDATE channels SET excluded = false WHERE excluded AND id NOT IN (TABLE under)
         )
         -- A thread's title is something that a member wrote.

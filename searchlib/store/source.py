@@ -1,8 +1,11 @@
 """The store's current state, read in batches for an index."""
 
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import AsyncIterator, Collection
 from dataclasses import dataclass, field
+from enum import IntEnum
 from itertools import islice
+from operator import itemgetter
+from typing import NamedTuple
 
 from searchlib.store import vectors
 from searchlib.store.database import Database, Row, id_array
@@ -10,18 +13,52 @@ from searchlib.store.feed import Changes
 
 BATCH = 4000  # messages
 
-# The flags are those of `searchlib.index.messages.Flag`. A join, unlike a subquery, lets Postgres
-# remember the names that it has looked up.
-_SELECT = r"""
+
+class Flag(IntEnum):
+    """The bits of a message's flags. The index works out the last three from its text."""
+
+    BOT = 1
+    UNCONFIRMED = 2
+    PINNED = 4
+    LINK = 8
+    FILE = 16
+    OUTDATED = 32
+    QUESTION = 64
+    BLANK = 128
+    ADDRESSED = 256
+
+
+# A join, unlike a subquery, lets Postgres remember the names that it has looked up.
+_SELECT = f"""
     SELECT id, revision, (extract(epoch FROM sent_at) * 1000000)::bigint, author_id,
         coalesce(reply_to, 0), channel_id,
-        bot::int + 2 * (NOT confirmed)::int + 4 * pinned::int + 8 * has_link::int
-            + 16 * has_file::int + 32 * outdated::int,
+        {Flag.BOT} * bot::int + {Flag.UNCONFIRMED} * (NOT confirmed)::int
+            + {Flag.PINNED} * pinned::int + {Flag.LINK} * has_link::int
+            + {Flag.FILE} * has_file::int + {Flag.OUTDATED} * outdated::int,
         text, name
     FROM messages m LEFT JOIN LATERAL (
         SELECT name FROM authors WHERE id = m.author_id AND channel_id = m.channel_id LIMIT 1
     ) author ON true
 """
+
+
+class MessageColumns(NamedTuple):
+    """The columns of `_SELECT`."""
+
+    ids: list[int]
+    revisions: list[int]
+    times: list[int]  # microseconds since 1970
+    authors: list[int]
+    replied_to: list[int]  # or 0
+    channel_ids: list[int]
+    flags: list[int]
+    texts: list[str]
+    names: list[str | None]
+
+
+def _columns(rows: list[Row]) -> MessageColumns:
+    places = range(len(MessageColumns._fields))
+    return MessageColumns(*(list(map(itemgetter(place), rows)) for place in places))
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +67,7 @@ class Batch:
 
     replaced: Collection[int] = ()
     revectored: Collection[int] = ()
-    messages: Sequence[Row] = ()
+    messages: MessageColumns = field(default_factory=lambda: _columns([]))
     titles: dict[int, str] = field(default_factory=dict)  # by thread
     chunks: vectors.Chunks = field(default_factory=lambda: vectors.NO_CHUNKS)
     last_vectors: bool = False  # of all the store's
@@ -47,10 +84,11 @@ async def all_messages(database: Database) -> AsyncIterator[Batch]:
     while rows := await database.rows(
         f"{_SELECT} WHERE id > %s ORDER BY id LIMIT {BATCH}", [after]
     ):
-        yield Batch(messages=rows, titles=await _titles(database, rows))
+        messages = _columns(rows)
+        yield Batch(messages=messages, titles=await _titles(database, messages))
         if len(rows) < BATCH:  # the feed brings the rest; under steady traffic there is always more
             return
-        after = rows[-1][0]
+        after = messages.ids[-1]
 
 
 async def changed(database: Database, model: str | None, changes: Changes) -> AsyncIterator[Batch]:
@@ -58,16 +96,12 @@ async def changed(database: Database, model: str | None, changes: Changes) -> As
     while some := set(islice(ids, BATCH)):
         replaced = some & changes.messages
         revectored = some - replaced
-        rows = await database.rows(
-            f"{_SELECT} WHERE id = ANY(%s) ORDER BY id", [id_array(replaced)]
-        )
-        chunks = await vectors.load(database, model, [*revectored, *(row[0] for row in rows)])
-        yield Batch(replaced, revectored, rows, await _titles(database, rows), chunks)
+        sql = f"{_SELECT} WHERE id = ANY(%s) ORDER BY id"
+        messages = _columns(await database.rows(sql, [id_array(replaced)]))
+        chunks = await vectors.load(database, model, [*revectored, *messages.ids])
+        yield Batch(replaced, revectored, messages, await _titles(database, messages), chunks)
 
 
-async def _titles(database: Database, messages: list[Row]) -> dict[int, str]:
-    rows = await database.rows(
-        "SELECT id, name FROM channels WHERE thread AND id = ANY(%s)",
-        [id_array({message[5] for message in messages})],
-    )
-    return {row[0]: row[1] for row in rows}
+async def _titles(database: Database, messages: MessageColumns) -> dict[int, str]:
+    sql = "SELECT id, name FROM channels WHERE thread AND id = ANY(%s)"
+    return dict(await database.rows(sql, [id_array(set(messages.channel_ids))]))

@@ -1,11 +1,13 @@
 """How much is stored and embedded."""
 
+from datetime import datetime
+
 from searchlib.request import Scope
 from searchlib.results import Status
 from searchlib.store.database import Database, id_array
 from searchlib.store.models import likely_tag
-from searchlib.store.scoping import checked, in_scope
 from searchlib.store.vectors import EMBEDDABLE, LACKS_VECTOR
+from searchlib.store.visible import checked, in_scope
 
 _HAS_VECTOR = "EXISTS (SELECT FROM vectors WHERE message_id = m.id AND model = %(model)s)"
 _OUTSIDE = f"ARRAY(SELECT id FROM channels WHERE NOT {checked('id')})"
@@ -27,10 +29,12 @@ _YET_TO_QUEUE = f"SELECT count(*) FROM {EMBEDDABLE} WHERE c.id = ANY(%(scope)s) 
 async def status(database: Database, scope: Scope, model: str | None) -> Status:
     """Counts for the scope's channels. With no `model`, the vectors are the last one's."""
     [(last_model,)] = await database.rows("SELECT model FROM store")
-    model = model and likely_tag(model, last_model)
+    if model:
+        model = likely_tag(model, last_model)
     within = in_scope("channel_id", scope)
-    queued = f"{_QUEUED} WHERE {within}"
-    waiting_sql = "0" if not model else queued if model == last_model else _YET_TO_QUEUE
+    waiting_sql = "0"
+    if model:
+        waiting_sql = f"{_QUEUED} WHERE {within}" if model == last_model else _YET_TO_QUEUE
     [(messages, embedded, waiting, unconfirmed, channels)] = await database.rows(
         f"""
         SELECT coalesce(sum(messages), 0), {_EMBEDDED}, ({waiting_sql}),
@@ -40,3 +44,16 @@ async def status(database: Database, scope: Scope, model: str | None) -> Status:
         {"scope": id_array(scope.channel_ids), "model": model or last_model},
     )
     return Status(messages, embedded, waiting, unconfirmed, channels, model)
+
+
+async def lag(database: Database, applied: int, embeds: bool) -> tuple[int, datetime | None, int]:
+    """How many writes follow a position, when the oldest was made, and the embedding queue's size.
+
+    With embeddings switched off the queue still grows, and is no lag.
+    """
+    [(position, oldest, waiting)] = await database.read(
+        "SELECT position, (SELECT made_at FROM changes WHERE position > %s ORDER BY position "
+        "LIMIT 1), (SELECT count(*) FROM embedding_queue WHERE %s) FROM store",
+        [applied, embeds],
+    )
+    return max(position - applied, 0), oldest, waiting

@@ -6,9 +6,8 @@ from datetime import timedelta
 
 import numpy as np
 
-from searchlib.embeddings.provider import Vectors
 from searchlib.errors import EmbeddingError
-from searchlib.records import MAX_ID
+from searchlib.records import MAX_ID, Vectors
 from searchlib.request import SHORT_CHARS
 from searchlib.store.database import Database, column, id_array
 from searchlib.store.feed import Feed, Write
@@ -69,6 +68,7 @@ async def readers(write: Write, places: Sequence[tuple[int, int]]) -> set[int]:
     """The messages whose vectors read these places: their own, and some that come next."""
     if not places or write.model is None:
         return set()
+    channel_ids, message_ids = zip(*places, strict=True)
     followers = await column(
         write.connection,
         f"""
@@ -79,9 +79,9 @@ async def readers(write: Write, places: Sequence[tuple[int, int]]) -> set[int]:
         ) next
         WHERE c.thread OR length(next.text) < {SHORT_CHARS}
         """,
-        [id_array([place[0] for place in places]), id_array([place[1] for place in places])],
+        [id_array(channel_ids), id_array(message_ids)],
     )
-    return {*followers, *(place[1] for place in places)}
+    return {*followers, *message_ids}
 
 
 async def redo(write: Write, message_ids: set[int]) -> None:
@@ -105,8 +105,8 @@ async def redo(write: Write, message_ids: set[int]) -> None:
 async def enqueue(write: Write, where: str, params: Mapping[str, object]) -> None:
     await write.connection.execute(
         f"""
-        INSERT INTO embedding_queue SELECT m.id, %(position)s FROM {EMBEDDABLE}
-        WHERE {where} ON CONFLICT DO NOTHING
+        INSERT INTO embedding_queue (message_id, position)
+        SELECT m.id, %(position)s FROM {EMBEDDABLE} WHERE {where} ON CONFLICT DO NOTHING
         """,
         {**params, "position": write.position, "model": write.model},
     )
@@ -221,15 +221,12 @@ async def finish(feed: Feed, model: str, jobs: Sequence[Job], chunks: Chunks) ->
             },
         )
         write.vectors = set(current).intersection(chunks.message_ids)
-        async with write.connection.cursor().copy(
-            "COPY vectors FROM STDIN (FORMAT BINARY)"
-        ) as copy:
+        statement = "COPY vectors (message_id, model, start, vector) FROM STDIN (FORMAT BINARY)"
+        async with write.connection.cursor().copy(statement) as copy:
             copy.set_types(["int8", "text", "int4", "bytea"])
-            for row, (message_id, start) in enumerate(
-                zip(chunks.message_ids, chunks.starts, strict=True)
-            ):
-                if message_id in write.vectors:
-                    await copy.write_row((message_id, model, start, values[row].tobytes()))
+            for key, start, row in zip(chunks.message_ids, chunks.starts, values, strict=True):
+                if key in write.vectors:
+                    await copy.write_row((key, model, start, row.tobytes()))
         return len(write.vectors)
 
 
@@ -243,7 +240,8 @@ async def pages(database: Database, model: str | None) -> AsyncIterator[tuple[Ch
     params, size = {"id": -MAX_ID, "start": 0, "model": model}, 1  # the first gives their width
     while True:
         page = await _load(database, "(message_id, start) > (%(id)s, %(start)s)", params, size)
-        yield page, (last := len(page.starts) < size)
+        last = len(page.starts) < size
+        yield page, last
         if last:
             return
         params |= {"id": page.message_ids[-1], "start": page.starts[-1]}

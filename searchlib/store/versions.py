@@ -104,27 +104,30 @@ async def put(write: Write, messages: Sequence[Message], offered: dict[int, Vers
         [id_array(offered)],
     )
     stored = [Version(*row) for row in rows]
-    beaten = [
-        (old, new) for old in stored if (new := offered.pop(old.id)).precedence > old.precedence
-    ]
-    changed = [(old, new) for old, new in beaten if old[:-1] != new[:-1]]
+    pairs = [(old, offered.pop(old.id)) for old in stored]
+    beaten = [(old, new) for old, new in pairs if new.precedence > old.precedence]
+    changed = [(old, new) for old, new in beaten if not _only_seen_again(old, new)]
     added = list(offered.values())
 
     await _insert(write, added)
     await _update(write, changed)
-    await _note_sightings(write, [new for old, new in beaten if old[:-1] == new[:-1]])
-    tally = authors.Tally()
+    await _note_seen(write, [new for old, new in beaten if _only_seen_again(old, new)])
+    counts = authors.MessageCounts()
     for version in (*added, *(new for _, new in changed)):
-        tally.count(version.channel_id, version.author_id, version.confirmed, +1)
+        counts.add(version.channel_id, version.author_id, version.confirmed, +1)
         write.messages.add(version.id)
     for old, _ in changed:
-        tally.count(old.channel_id, old.author_id, old.confirmed, -1)
-    await authors.record(write, tally, messages)
+        counts.add(old.channel_id, old.author_id, old.confirmed, -1)
+    await authors.record(write, counts, messages)
 
     reworded = [version for pair in changed if _reworded(*pair) for version in pair]
     write.withdrawn.update(version.id for version in reworded)
     await vectors.invalidate(write, [(each.channel_id, each.id) for each in (*added, *reworded)])
     return len(added) + len(changed)
+
+
+def _only_seen_again(old: Version, new: Version) -> bool:
+    return old._replace(seen_at=new.seen_at) == new
 
 
 def _reworded(old: Version, new: Version) -> bool:
@@ -149,7 +152,7 @@ async def _allowed(write: Write, messages: Sequence[Message]) -> list[Message]:
             "authors": id_array({message.author.id for message in messages}),
         },
     )
-    if unknown := channel_ids - {row[0] for row in rows}:
+    if unknown := channel_ids - {channel_id for channel_id, _, _ in rows}:
         raise InvalidRequestError(f"Channel {min(unknown)} is unknown. Put it before its messages.")
     opted_out = {channel_id: set(ids) for channel_id, excluded, ids in rows if not excluded}
     deleted = set(
@@ -186,7 +189,7 @@ async def _update(write: Write, pairs: Sequence[tuple[Version, Version]]) -> Non
         )
 
 
-async def _note_sightings(write: Write, versions: Sequence[Version]) -> None:
+async def _note_seen(write: Write, versions: Sequence[Version]) -> None:
     if versions:
         await write.connection.execute(
             """

@@ -1,25 +1,40 @@
 """A scope and filters as SQL, and rows as the results that one reader may see."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from searchlib.request import Filters, Scope
 from searchlib.results import Result
 from searchlib.store.database import Database, Row, id_array
-from searchlib.store.scoping import in_scope
 from searchlib.text.passages import cut
 from searchlib.text.references import mentioned_channels, name_channels, storable
 
 ANY_AUTHOR = Filters(bots=True)
+WIDE = 5000  # ids; planning for this many takes longer than many queries do
 
 # The fields of a Result, for `messages m`. Subqueries are quicker to plan than joins.
 RESULT = """
-    m.id, (SELECT server_id FROM channels WHERE id = m.channel_id), m.channel_id,
-    (SELECT name FROM channels WHERE id = m.channel_id), m.author_id,
-    (SELECT name FROM authors WHERE id = m.author_id AND channel_id = m.channel_id),
+    m.id, (SELECT server_id FROM channels WHERE id = m.channel_id) AS server_id, m.channel_id,
+    (SELECT name FROM channels WHERE id = m.channel_id) AS channel, m.author_id,
+    (SELECT name FROM authors WHERE id = m.author_id AND channel_id = m.channel_id) AS author,
     m.sent_at, m.text, m.reply_to, m.pinned, m.outdated, m.revision
 """
-TEXT = 7  # the text's place in such a row
+
+
+def in_scope(column: str, scope: Scope) -> str:
+    """That a column is among the ids in `%(scope)s`. Only a narrow scope uses its index."""
+    return checked(column) if len(scope.channel_ids) >= WIDE else f"{column} = ANY(%(scope)s)"
+
+
+def checked(column: str) -> str:
+    """Test rows that were found in another way.
+
+    With a bare column, Postgres weighs each id against its statistics, and may sort them all again
+    for every row that it fetches.
+    """
+    return f"{column} + 0 = ANY(%(scope)s)"
 
 
 def visible(scope: Scope, filters: Filters = ANY_AUTHOR) -> tuple[str, dict[str, object]]:
@@ -86,23 +101,39 @@ async def channel_names(database: Database, scope: Scope, texts: Iterable[str]) 
         f"SELECT id, name FROM channels c WHERE id = ANY(%s) AND {may_be_named(scope)}",
         [id_array(ids)],
     )
-    return {row[0]: row[1] for row in rows}
+    return dict(rows)
+
+
+async def shown(
+    database: Database, scope: Scope, stored: Sequence[Result], text_chars: int | None
+) -> list[Result]:
+    """With mentioned channels named, and texts cut unless `text_chars` is None."""
+    names = await channel_names(database, scope, [message.text for message in stored])
+    found = []
+    for message in stored:
+        text = name_channels(message.text, names) if "<#" in message.text else message.text
+        if text_chars is not None:
+            text = cut(text, text_chars)
+        found.append(message if text == message.text else replace(message, text=text))
+    return found
 
 
 async def results(
     database: Database, scope: Scope, rows: Sequence[Row], text_chars: int | None
 ) -> list[Result]:
-    """Turn rows of RESULT into results, with their texts cut unless `text_chars` is None."""
-    names = await channel_names(database, scope, [row[TEXT] for row in rows])
+    """Rows of RESULT, as they are shown."""
+    return await shown(database, scope, [Result(*row) for row in rows], text_chars)
 
-    def shown(row: Row) -> Row:
-        text = row[TEXT]
-        if "<#" not in text and (text_chars is None or len(text) <= text_chars):
-            return row
-        text = name_channels(text, names)
-        return *row[:TEXT], text if text_chars is None else cut(text, text_chars), *row[TEXT + 1 :]
 
-    return [Result(*shown(row)) for row in rows]
+async def grouped(
+    database: Database, scope: Scope, rows: Sequence[Row], text_chars: int
+) -> dict[Any, tuple[Result, ...]]:
+    """Rows of a key and then RESULT, as they are shown, by key. A missing key gives none."""
+    found = await results(database, scope, [row[1:] for row in rows], text_chars)
+    groups: dict[Any, tuple[Result, ...]] = defaultdict(tuple)
+    for (key, *_), message in zip(rows, found, strict=True):
+        groups[key] += (message,)
+    return groups
 
 
 def containing(text: str) -> str:

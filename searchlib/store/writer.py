@@ -116,7 +116,8 @@ class Writer:
             ids = [id_array([channel_id, *threads])]
             await write.connection.execute("DELETE FROM channels WHERE id = ANY(%s)", ids)
             await write.connection.execute(
-                "INSERT INTO channel_tombstones SELECT unnest(%s::bigint[]) ON CONFLICT DO NOTHING",
+                "INSERT INTO channel_tombstones (channel_id) SELECT unnest(%s::bigint[]) "
+                "ON CONFLICT DO NOTHING",
                 ids,
             )
 
@@ -226,7 +227,7 @@ async def _bury_orphans(write: Write, threads: list[Channel]) -> None:
     """A thread that arrives after its channel's deletion went with that channel."""
     await write.connection.execute(
         """
-        INSERT INTO channel_tombstones
+        INSERT INTO channel_tombstones (channel_id)
         SELECT id FROM unnest(%s, %s) t (id, parent_id)
         WHERE parent_id IN (TABLE channel_tombstones) ON CONFLICT DO NOTHING
         """,

@@ -1,1 +1,3 @@
-"""Words, query syntax and passages: pure functions of text."""
+"""Words, query syntax, names, dates and passages: pure functions of text.
+Imports no other package of the library.
+"""

@@ -30,7 +30,8 @@ def possible_aliases(text: str) -> list[str]:
         run, telling = "", False
         for word in words[start : start + _LONGEST_NAME]:
             run = f"{run} {word}" if run else word
-            if telling := telling or word not in STOP_WORDS:
+            telling = telling or word not in STOP_WORDS
+            if telling:
                 runs.append(run)
     return runs
 
@@ -39,5 +40,5 @@ def addressee(text: str) -> tuple[str, bool]:
     """The name in `ana: ...`, `ana, ...` or `@ana`, and whether it is surely one (`well, ...`)."""
     if opening := _OPENING.match(text):
         return opening[1], bool(opening[2])
-    mention = "@" in text and _MENTION.search(text)
+    mention = _MENTION.search(text) if "@" in text else None
     return (mention[1], True) if mention else ("", False)

@@ -4,8 +4,8 @@ from bot.errors import UserError
 from bot.options.filters import TypedFilters, lift_operators
 from searchlib.index import words
 from searchlib.index.analysis import Analyser
-from searchlib.search.fragments import fragments_of
 from searchlib.search.plan import Plan
+from searchlib.search.substrings import fragments_of
 from searchlib.text.references import storable
 from searchlib.text.syntax import parse, plain_quotes
 from searchlib.text.words import words_in

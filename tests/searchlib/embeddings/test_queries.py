@@ -5,12 +5,12 @@ import pytest
 
 from searchlib import EmbeddingError
 from searchlib.embeddings import queries
-from searchlib.embeddings.identity import Identifier
+from searchlib.embeddings.identity import ModelTagger
 from searchlib.embeddings.queries import QueryVectors
 
 
 def cache_of(words):
-    return QueryVectors(Identifier(None, words))  # A pinned model needs no store.
+    return QueryVectors(ModelTagger(None, words))  # A pinned model needs no store.
 
 
 async def test_the_least_recently_used_of_1024_vectors_is_forgotten(words):

@@ -1,6 +1,6 @@
 import pytest
 
-from searchlib.evaluation.metrics import ndcg, recall
+from searchlib.evaluation.questions import ndcg, recall
 
 
 def test_recall_is_the_share_of_the_relevant_within_the_depth():

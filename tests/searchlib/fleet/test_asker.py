@@ -8,14 +8,14 @@ import pytest
 
 from searchlib import Channel, ChannelKind, Degraded, Filters, Mode, Query, Scope
 from searchlib.fleet import node as node_module
-from searchlib.fleet import shares
+from searchlib.fleet import shards
 from searchlib.fleet.link import connected
 from searchlib.fleet.node import Node
 from searchlib.fleet.wire import REQUEST, Problem
 from searchlib.index.messages import buckets_of
 from searchlib.metrics import Metrics
 from searchlib.search import semantic_leg, text_leg
-from searchlib.search.admission import ALL_BUCKETS
+from searchlib.search.row_filter import ALL_BUCKETS
 from searchlib.store import database
 from searchlib.store.feed import renew_identity
 from tests.searchlib.chat import (
@@ -211,24 +211,24 @@ async def test_a_range_is_missing_when_the_asker_has_no_time_to_stand_in(
     peer = await serve()
     await join(hybrid.library)
     await search_until(hybrid.library, SERVING)
-    released, scan = threading.Event(), shares.scan
+    released, scan = threading.Event(), shards.scan
 
     def slow_if_whole(propose):
-        def slow(selection, *arguments):
-            if selection.buckets == ALL_BUCKETS:
+        def slow(index, *arguments):
+            if index.buckets == ALL_BUCKETS:
                 released.wait()
-            return propose(selection, *arguments)
+            return propose(index, *arguments)
 
         return slow
 
-    def damaged_on_the_peer(selection, *arguments):
-        if selection.view is peer.follower.view:
+    def damaged_on_the_peer(index, *arguments):
+        if index.view is peer.follower.view:
             raise OSError(5, "Input/output error")
-        return scan(selection, *arguments)
+        return scan(index, *arguments)
 
     for leg in (text_leg, semantic_leg):
         monkeypatch.setattr(leg, "propose", slow_if_whole(leg.propose))
-    monkeypatch.setattr(shares, "scan", damaged_on_the_peer)
+    monkeypatch.setattr(shards, "scan", damaged_on_the_peer)
     monkeypatch.setattr(database, "STEP_SECONDS", 0.7)
     samples = Metrics(hybrid.library).registry.get_sample_value
     try:

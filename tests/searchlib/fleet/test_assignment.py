@@ -3,8 +3,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from searchlib.fleet.assignment import assign
 from searchlib.fleet.node import node_id_for
+from searchlib.fleet.roster import assign
 from searchlib.index.messages import BUCKETS, buckets_of
 from searchlib.search.outcome import LOCAL
 

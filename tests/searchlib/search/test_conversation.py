@@ -167,7 +167,7 @@ async def test_a_statement_beats_a_question_with_the_same_words(chat):
     assert await chat.find("door code") == [statement, question]
 
 
-async def test_repeats_give_way_to_something_different(chat):
+async def test_repeats_pause_to_something_different(chat):
     different = chat.say("Tickets for the gala went quickly last year, I remember", by=BEN)
     repeats = [chat.say("Gala tickets! Gala tickets!", pinned=True) for _ in range(12)]
     found = await chat.find("gala tickets")

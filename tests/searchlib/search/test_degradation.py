@@ -157,10 +157,10 @@ async def test_a_failed_vector_scan_is_reported_as_partial(hybrid, monkeypatch):
 async def test_a_text_step_that_overruns_drops_its_phrasing_alone(chat, monkeypatch):
     released, candidates = threading.Event(), text_leg.candidates
 
-    def slow_for_beacons(selection, plan, *arguments):
+    def slow_for_beacons(index, plan, *arguments):
         if plan.phrasing.text == "beacon":
             released.wait()
-        return candidates(selection, plan, *arguments)
+        return candidates(index, plan, *arguments)
 
     keys = [chat.say("lantern"), chat.say("kite")]
     chat.say("beacon")

@@ -7,7 +7,7 @@ import pytest
 
 from searchlib import Author, Channel, ChannelKind, Filters, Matches, Scope
 from searchlib.store import directory
-from searchlib.store.scoping import WIDE
+from searchlib.store.visible import WIDE
 from tests.searchlib.chat import (
     ANA,
     BEN,

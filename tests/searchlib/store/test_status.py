@@ -1,4 +1,4 @@
-from searchlib.store.scoping import WIDE
+from searchlib.store.visible import WIDE
 from tests.fakes.embeddings import REFUSED
 from tests.searchlib.chat import HELP, PUBLIC, SECRET, WordEmbedder, only
 

@@ -14,7 +14,7 @@ from searchlib.index import words
 from searchlib.index.arrays import Mask, Rows, Scores
 from searchlib.index.messages import BUCKETS, Keys
 from searchlib.request import Filters
-from searchlib.search.admission import ALL_BUCKETS, SAMPLE, Admission
+from searchlib.search.row_filter import ALL_BUCKETS, SAMPLE, RowFilter
 from searchlib.text.words import term_hash
 
 WIDE = 0.15  # from this share of the rows, masking results is quicker than filtering the search
@@ -27,18 +27,18 @@ _FEW_ROWS = 50_000
 _MOST_TIED = 50_000  # rows read to settle a tie in favour of the newest
 
 
-@dataclass(frozen=True)
-class Selection(Admission):
+@dataclass
+class FilteredIndex(RowFilter):
     # What one search has worked out already, for its other phrasings.
     corrections: dict[str, list[str]] = field(default_factory=dict, init=False)  # of typos
-    _focused: dict[Filters, "Selection"] = field(default_factory=dict, init=False)
+    _focused: dict[Filters, "FilteredIndex"] = field(default_factory=dict, init=False)
     matches: dict[str, Scores] = field(default_factory=dict, init=False)  # among the few keys
     _held: dict[str, bool] = field(default_factory=dict, init=False)
-    _masked: dict[str, float] = field(default_factory=dict, init=False)
+    _seen_share: float | None = field(default=None, init=False)  # of matches that were allowed
 
     def focused(
         self, authors: frozenset[int], period: tuple[datetime, datetime] | None
-    ) -> "Selection":
+    ) -> "FilteredIndex":
         """The part that is by these authors, if any are given, and in the period."""
         filters = self.filters
         if authors:
@@ -53,56 +53,66 @@ class Selection(Admission):
 
     @cached_property
     def few_keys(self) -> Keys | None:
-        """Every admitted row's keys, where reading them all is quicker than filtering tantivy."""
+        """Every allowed row's keys, where reading them all is quicker than filtering tantivy."""
         table = self.view.messages
         narrow = self.share < WIDE and self.share * table.count < _FEW_ROWS
         return table.keys_of(self.rows) if narrow and self.buckets == ALL_BUCKETS else None
 
     def holds(self, term: str) -> bool:
-        """Whether any admitted message has the term."""
+        """Whether any allowed message has the term."""
         if self.few_keys:
             return term_hash(term) in self.few_keys.hashes
         if term not in self._held:
             some, _ = self.view.words.top(words.term(term), _GLANCE)
-            self._held[term] = bool(self._usable(some).any()) or (
-                len(some) == _GLANCE and len(self.top(words.term(term), 1, newest=True)[0]) > 0
-            )
+            held = some[self._usable(some)]
+            if not len(held) and len(some) == _GLANCE:
+                held, _ = self.top(words.term(term), 1, newest=True)
+            self._held[term] = len(held) > 0
         return self._held[term]
 
     def top(
         self, query: Query, most: int, *, newest: bool = False, rare: bool = False
     ) -> tuple[Rows, Scores]:
-        """The best admitted matches, with the last places going to the newer messages.
+        """The best allowed rows and their scores, both of shape (most,) or shorter.
 
-        `rare` says that the whole index probably holds few matches.
+        Tantivy skips most matches only while it has no filter. So this first fetches too many and
+        masks them, and filters inside tantivy only where that would take too many. `rare` says
+        that the whole index probably holds few matches. Ties for the last place go to the newer.
+
+        Say `most` is 10 and half the rows are allowed. To keep 20, with some to spare, it fetches
+        40. If only 4 of those are allowed, it fetches 40 * 20 / 4 = 200. The next call expects
+        a tenth to be allowed, which is under WIDE, so it filters inside tantivy and fetches 20.
         """
-        spare = int(most * 1.25) + 8
-        # Tantivy skips most of the matches only while it has no filter, so try masking first.
-        share = self._masked.get("share", self.share * len(self.buckets) / BUCKETS)
-        limit = int(spare / max(share, 1e-9))
+        to_keep = int(most * 1.25) + 8
+        share = self._seen_share
+        if share is None:
+            share = self.share * len(self.buckets) / BUCKETS
+        limit = int(to_keep / max(share, 1e-9))
         filtered = share < WIDE and limit > self._filter_cost
+        if filtered:
+            limit = to_keep
         if rare:
-            filtered, limit = False, max(_RARE, spare) if filtered else max(_RARE, limit)
-        elif filtered:
-            limit = spare
+            filtered, limit = False, max(_RARE, limit)
         while True:
             searched = words.all_of([query, *self._limits], self._bans) if filtered else query
-            rows, scores = self.view.words.top(searched, limit, newest)
-            if not len(rows):
-                return rows, scores
-            floor = scores[-1] if len(rows) == limit else -np.inf
-            kept = self._usable(rows)
-            rows, scores = rows[kept], scores[kept]
+            fetched, fetched_scores = self.view.words.top(searched, limit, newest)
+            if not len(fetched):
+                return fetched, fetched_scores
+            kept = self._usable(fetched)
+            rows, scores = fetched[kept], fetched_scores[kept]
             enough = len(rows) >= most
-            if floor == -np.inf or (enough and (scores[most - 1] > floor or limit > _MOST_TIED)):
+            # A match that was not fetched may tie with the last one that was, and be newer.
+            settled = enough and (scores[most - 1] > fetched_scores[-1] or limit > _MOST_TIED)
+            if settled or len(fetched) < limit:
                 return self._cut(rows, scores, most)
             if not (enough or filtered or rare):  # the subject is mostly discussed elsewhere
-                self._masked["share"] = len(rows) / limit
-            needed = 4 * limit if enough else limit * spare // max(len(rows), 1)
+                self._seen_share = len(rows) / limit
+            needed = 4 * limit if enough else limit * to_keep // max(len(rows), 1)
             if filtered or needed < max(self._filter_cost, _MOST_MASKED) or not self._limits:
                 limit = min(needed, 16 * limit)
             else:
-                filtered, limit = True, 4 * spare if enough else spare
+                filtered = True
+                limit = 4 * to_keep if enough else to_keep
 
     def _cut(self, rows: Rows, scores: Scores, most: int) -> tuple[Rows, Scores]:
         """The first rows of a sorted list. Of those that tie for the last place, the newest."""
@@ -115,8 +125,8 @@ class Selection(Admission):
         """Tantivy may be a commit ahead of the tables."""
         known = rows < len(self.view.messages.id)
         if known.all():
-            return self.admits(rows)
-        known[known] = self.admits(rows[known])
+            return self.allows(rows)
+        known[known] = self.allows(rows[known])
         return known
 
     @cached_property
@@ -130,9 +140,8 @@ class Selection(Admission):
     @property
     def _filter_cost(self) -> int:
         """As a number of hits that could be read and masked in the same time."""
-        return (
-            0 if self._listed_channels is None else _HITS_PER_CHANNEL * len(self._listed_channels)
-        )
+        channels = self._listed_channels
+        return 0 if channels is None else _HITS_PER_CHANNEL * len(channels)
 
     @cached_property
     def _limits(self) -> list[Query]:

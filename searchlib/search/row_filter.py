@@ -8,17 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from searchlib.index.arrays import Mask, Rows, taken
-from searchlib.index.messages import BUCKETS, NO_ROW, Flag, microseconds, written_by
+from searchlib.index.messages import BUCKETS, NO_ROW, microseconds, written_by
 from searchlib.index.view import View
 from searchlib.records import MAX_ID
 from searchlib.request import Filters, Scope
+from searchlib.store.source import Flag
 
 ALL_BUCKETS = range(BUCKETS)
 SAMPLE = 512  # rows
 
 
-@dataclass(frozen=True)
-class Admission:
+@dataclass
+class RowFilter:
     view: View
     channels: Mask  # by the index's channel code
     unconfirmed: bool
@@ -49,7 +50,7 @@ class Admission:
             mask &= ~np.isin(_indices(rows, len(table.id)), self.withdrawn)
         return np.asarray(mask)
 
-    def admits(self, rows: Rows | slice) -> Mask:
+    def allows(self, rows: Rows | slice) -> Mask:
         """Whether each row may be a hit."""
         table, filters = self.view.messages, self.filters
         mask = self.visible(rows)
@@ -69,11 +70,11 @@ class Admission:
 
     @property
     def mask(self) -> Mask:
-        return self.admits(slice(None))
+        return self.allows(slice(None))
 
     @cached_property
     def rows(self) -> Rows:
-        """Every admitted row. Quick when they are few."""
+        """Every allowed row. Quick when they are few."""
         table, filters = self.view.messages, self.filters
         if filters.author_ids is not None:
             rows = np.flatnonzero(written_by(table.author, filters.author_ids))
@@ -81,7 +82,7 @@ class Admission:
             rows = np.flatnonzero(self._in_period(table.sent_at))
         else:
             rows = table.in_channels(np.flatnonzero(self.channels))
-        return rows[self.admits(rows)]
+        return rows[self.allows(rows)]
 
     @cached_property
     def channel_share(self) -> float:
@@ -91,12 +92,12 @@ class Admission:
 
     @property
     def sample(self) -> Rows:
-        """Those of some evenly spaced rows that are admitted."""
+        """Those of some evenly spaced rows that are allowed."""
         return self._sampled[0]
 
     @property
     def share(self) -> float:
-        """Roughly what part of the live rows in the buckets is admitted."""
+        """Roughly what part of the live rows in the buckets is allowed."""
         return self._sampled[1]
 
     def _in_period(self, times: NDArray[np.int64]) -> Mask:
@@ -115,8 +116,8 @@ class Admission:
     @cached_property
     def _sampled(self) -> tuple[Rows, float]:
         rows = self._spaced
-        admitted = rows[self.admits(rows)]
-        return admitted, len(admitted) / max(int(self.in_buckets(rows).sum()), 1)
+        allowed = rows[self.allows(rows)]
+        return allowed, len(allowed) / max(int(self.in_buckets(rows).sum()), 1)
 
     @cached_property
     def _unwanted(self) -> list[int]:

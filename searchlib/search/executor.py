@@ -19,7 +19,7 @@ _MOMENT = 0.01  # of a step's time
 _THREADS = 64  # far more than run at once: a step that overran cannot be interrupted
 
 
-class Steps:
+class SearchExecutor:
     def __init__(self, on_damage: Callable[[], None]) -> None:
         self._threads = ThreadPoolExecutor(_THREADS, "search")
         self._turns = asyncio.Semaphore(_AT_ONCE)

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from searchlib import Filters
-from searchlib.fleet import shares
-from searchlib.fleet.assignment import assign
+from searchlib.fleet import shards
+from searchlib.fleet.roster import assign
 from searchlib.fleet.wire import Task
 from searchlib.index import builder, codes
 from searchlib.index.codes import Codes
 from searchlib.search import semantic_leg
 from searchlib.search.candidates import Options
-from searchlib.search.selection import Selection
+from searchlib.search.filtered_index import FilteredIndex
 from tests.searchlib.chat import PUBLIC
 from tests.searchlib.fleet.history import WORDS, DenseEmbedder, fill
 
@@ -37,16 +37,16 @@ async def test_ranges_add_up_to_the_whole_as_the_index_grows(open_chat, monkeypa
         await fill(chat, more)
         view = chat.library.follower.view
         assert view.first_stage.startswith(first_stage)
-        selection = Selection.of(view, PUBLIC, Filters(), np.empty(0, np.int64))
-        merged = shares.nearest_of(
-            selection, [shares.scan(selection, buckets, task) for buckets in ranges], MOST
+        index = FilteredIndex.of(view, PUBLIC, Filters(), np.empty(0, np.int64))
+        merged = shards.nearest_of(
+            index, [shards.scan(index, buckets, task) for buckets in ranges], MOST
         )
-        pairs = zip(merged, semantic_leg.propose(selection, queries, MOST), strict=True)
+        pairs = zip(merged, semantic_leg.propose(index, queries, MOST), strict=True)
         assert np.mean([np.isin(b.messages.rows, a.messages.rows) for a, b in pairs]) >= 0.97
 
         for buckets in ranges:
             part = view.codes._parts[buckets]
-            held = selection.within(buckets).in_buckets(view.vectors.owner)
+            held = index.within(buckets).in_buckets(view.vectors.owner)
             assert part._index.ntotal == held.sum() < 0.55 * len(held)
             for wanted in (None, np.arange(len(held)) % 3 == 0):
                 masked = view.codes.search(queries, MOST, held if wanted is None else held & wanted)
