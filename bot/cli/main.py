@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import importlib.metadata
 import io
 import os
 import pkgutil
@@ -115,7 +114,9 @@ def _empty_app() -> typer.Typer:
 
 def _show_version(asked: bool) -> None:
     if asked:
-        say(f"backscroll {importlib.metadata.version('backscroll')}")
+        from importlib.metadata import version  # which every other command starts sooner without
+
+        say(f"backscroll {version('backscroll')}")
         raise typer.Exit
 
 
