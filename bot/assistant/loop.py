@@ -9,8 +9,8 @@ import structlog
 
 from bot.assistant.budget import Budget, Payer
 from bot.assistant.models.chat import Call, ChatModel, Failure, NoAnswerError, Prompt, Round
-from bot.assistant.models.requests import CHARS_PER_TOKEN, Guard, Requests, Watcher
 from bot.assistant.prompts import ANSWER_NOW
+from bot.assistant.requests import CHARS_PER_TOKEN, Guard, Requests, Watcher
 from bot.config.settings import AssistantSettings
 from tools.definition import Declaration, Output
 from tools.toolbox import Toolbox

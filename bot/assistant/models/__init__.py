@@ -1,4 +1,1 @@
-"""One request to a chat model, in each provider's dialect, with its budget and retries.
-
-Of the assistant it may import only the budget.
-"""
+"""Chat models, each in its provider's dialect. It imports nothing else of the application."""

@@ -14,7 +14,7 @@ from bot.assistant.budget import Payer
 from bot.assistant.lines import Line
 from bot.assistant.loop import Assistant, Progress
 from bot.assistant.models.chat import Failure, NoAnswerError
-from bot.assistant.models.requests import CHARS_PER_TOKEN
+from bot.assistant.requests import CHARS_PER_TOKEN
 from bot.assistant.summaries.material import (
     Block,
     Notes,
