@@ -2,12 +2,17 @@
 
 import math
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import UTC, date, timedelta
+
+from sqlalchemy import delete, func, select, update
 
 from bot.assistant.models.chat import Failure, NoAnswerError
 from bot.config.settings import AssistantSettings
 from bot.errors import UserError
+from bot.storage.schema import member_requests, token_use
 from searchlib import Library
+from searchlib.store.expressions import has_server
+from searchlib.store.queries import Queries, insert_if
 
 _WINDOW = timedelta(hours=1)
 
@@ -29,7 +34,7 @@ class Budget:
     """Kept in Postgres, so that it holds across restarts and processes."""
 
     def __init__(self, library: Library, settings: AssistantSettings) -> None:
-        self._database = library.database
+        self._queries = Queries(library.database)
         self._clock = library.clock
         self._settings = settings
         self._total = settings.daily_token_budget
@@ -40,11 +45,10 @@ class Budget:
         reservation = Reservation(payer, self._today(), tokens)
         if payer.server_id is None:
             return reservation
-        await self._database.execute(
-            "INSERT INTO token_use (server_id, day) SELECT id, %s FROM servers WHERE id = %s "
-            "ON CONFLICT DO NOTHING",
-            (reservation.day, payer.server_id),
+        new_day = insert_if(
+            has_server(payer.server_id), token_use, server_id=payer.server_id, day=reservation.day
         )
+        await self._queries.execute(new_day.on_conflict_do_nothing())
         if not await self._add(reservation, tokens, within_budget=True):
             raise NoAnswerError(Failure.BUDGET)
         return reservation
@@ -55,69 +59,44 @@ class Budget:
             await self._add(reservation, tokens - reservation.tokens, within_budget=False)
 
     async def _add(self, reservation: Reservation, tokens: int, *, within_budget: bool) -> int:
-        scheduled = reservation.payer.scheduled
-        return await self._database.execute(
-            """
-            UPDATE token_use
-            SET members = members + %(members)s, schedules = schedules + %(schedules)s
-            WHERE server_id = %(server)s AND day = %(day)s AND (
-                NOT %(within_budget)s
-                OR members + %(members)s + greatest(schedules + %(schedules)s, %(kept)s)
-                    <= %(total)s
-            )
-            """,
-            {
-                "members": 0 if scheduled else tokens,
-                "schedules": tokens if scheduled else 0,
-                "server": reservation.payer.server_id,
-                "day": reservation.day,
-                "within_budget": within_budget,
-                "kept": 0 if scheduled else self._reserved,
-                "total": self._total,
-            },
+        members, schedules = token_use.c.members, token_use.c.schedules
+        add = update(token_use).filter_by(
+            server_id=reservation.payer.server_id, day=reservation.day
         )
+        if reservation.payer.scheduled:
+            add = add.values(schedules=schedules + tokens)
+            taken = members + func.greatest(schedules + tokens, 0)
+        else:  # Members may not use what is reserved for schedules.
+            add = add.values(members=members + tokens)
+            taken = members + tokens + func.greatest(schedules, self._reserved)
+        if within_budget:
+            add = add.where(taken <= self._total)
+        return await self._queries.execute(add)
 
     async def admit(self, server_id: int, member_id: int) -> None:
         """Count one request by a member, or raise UserError if it is one too many."""
         now, limit = self._clock(), self._settings.requests_per_hour
-        params = {
-            "server": server_id,
-            "member": member_id,
-            "now": now,
-            "since": now - _WINDOW,
-            "limit": limit,
-        }
-        refused = await self._database.rows(
-            """
-            WITH admitted AS (
-                INSERT INTO member_requests AS known
-                SELECT id, %(member)s, ARRAY[%(now)s] FROM servers WHERE id = %(server)s
-                ON CONFLICT (server_id, member_id) DO UPDATE
-                SET times = EXCLUDED.times || known.times[:%(limit)s - 1]
-                WHERE coalesce(known.times[%(limit)s] <= %(since)s, true)
-                RETURNING 1
-            )
-            SELECT coalesce(
-                (SELECT times[%(limit)s] FROM member_requests
-                 WHERE server_id = %(server)s AND member_id = %(member)s),
-                %(now)s
-            )
-            FROM servers WHERE id = %(server)s AND NOT EXISTS (SELECT FROM admitted)
-            """,
-            params,
+        member = {"server_id": server_id, "member_id": member_id}
+        times = member_requests.c.times  # the last `limit`, newest first; Postgres counts from 1
+        add = insert_if(has_server(server_id), member_requests, **member, times=[now])
+        add = add.on_conflict_do_update(
+            index_elements=list(member),
+            set_={times: add.excluded.times + times[1 : limit - 1]},
+            where=func.coalesce(times[limit] <= now - _WINDOW, True),
         )
-        if refused:
-            minutes = max(1, math.ceil((refused[0][0] + _WINDOW - now) / timedelta(minutes=1)))
+        if await self._queries.execute(add):
+            return
+        oldest = await self._queries.value(select(times[limit]).filter_by(**member))
+        if oldest:  # There is none in a server that is not stored.
+            minutes = max(1, math.ceil((oldest + _WINDOW - now) / timedelta(minutes=1)))
             raise UserError(
                 f"You have reached the limit of {limit} an hour for questions and summaries. "
                 f"Try again in {minutes} min; /search still works."
             )
 
     async def describe(self, server_id: int) -> str:
-        rows = await self._database.rows(
-            "SELECT members, schedules FROM token_use WHERE server_id = %s AND day = %s",
-            (server_id, self._today()),
-        )
+        use = select(token_use.c.members, token_use.c.schedules)
+        rows = await self._queries.rows(use.filter_by(server_id=server_id, day=self._today()))
         members, schedules = rows[0] if rows else (0, 0)
         return (
             f"{members + schedules:,} of {self._total:,} tokens used today ({schedules:,} by "
@@ -132,9 +111,10 @@ class Budget:
 
 async def prune_use(library: Library) -> None:
     """Forget what no limit depends on any more."""
-    now = library.clock()
-    await library.database.execute(
-        "DELETE FROM member_requests WHERE times[1] <= %s", (now - _WINDOW,)
+    now, queries = library.clock(), Queries(library.database)
+    await queries.execute(
+        delete(member_requests).where(member_requests.c.times[1] <= now - _WINDOW)
     )
     # Two days, because it may still be yesterday in the operator's zone.
-    await library.database.execute("DELETE FROM token_use WHERE day <= %s::date - 2", (now,))
+    past = now.astimezone(UTC).date() - timedelta(days=2)
+    await queries.execute(delete(token_use).where(token_use.c.day <= past))

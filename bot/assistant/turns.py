@@ -4,23 +4,32 @@ from dataclasses import dataclass
 from datetime import timedelta
 from uuid import UUID
 
+from sqlalchemy import and_, delete, exists, func, select, update
+
 from bot.access.gate import Confirmer, Gate, Wanted
 from bot.assistant.basis import Basis
 from bot.assistant.lines import dump, load, source_ids
 from bot.assistant.question import Exchange
+from bot.storage.schema import posts, turns
 from searchlib import Library, Scope
 from searchlib.store.database import id_array
+from searchlib.store.expressions import (
+    channel_of,
+    has_message,
+    has_server,
+    is_deleted,
+    is_unchanged,
+)
+from searchlib.store.queries import Queries, insert_if
 
 KEPT_FOR = timedelta(hours=24)
 MAX_HISTORY = 6
 
 # Editing the message that asked deletes its turn at once, through a trigger.
-_QUESTION_GONE = """
-    (message_id IS NOT NULL AND NOT EXISTS (SELECT FROM messages WHERE id = turns.message_id))
-"""
-_POST_GONE = """
-    EXISTS (SELECT FROM posts JOIN tombstones t ON t.message_id = id WHERE turn_id = turns.id)
-"""
+_QUESTION_GONE = turns.c.message_id.is_not(None) & ~has_message(turns.c.message_id)
+_WITHDRAWN = turns.c.withdrawn | exists().where(
+    posts.c.turn_id == turns.c.id, is_deleted(posts.c.id)
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +50,7 @@ class Turns:
     def __init__(self, library: Library, confirmer: Confirmer) -> None:
         self._library = library
         self._confirmer = confirmer
-        self._database = library.database
+        self._queries = Queries(library.database)
         self._clock = library.clock
 
     async def add(self, turn: Turn) -> bool:
@@ -50,84 +59,74 @@ class Turns:
         So the question of a member who opted out, or one in an excluded channel, is not kept.
         """
         exchange, basis = turn.exchange, turn.exchange.basis
-        added = await self._database.execute(
-            """
-            INSERT INTO turns (
-                id, parent_id, server_id, asker_id, public, asked_at, question, message_id,
-                reply_to, answer, cited, shown_messages, message_revisions, shown_channels,
-                channel_revisions, shown_members
-            )
-            SELECT %(id)s, (SELECT id FROM turns WHERE id = %(parent)s FOR KEY SHARE), id,
-                %(asker)s, %(public)s, %(now)s, %(question)s, %(message)s, %(reply_to)s,
-                %(answer)s, %(cited)s, %(messages)s, %(message_revisions)s, %(channels)s,
-                %(channel_revisions)s, %(members)s
-            FROM servers WHERE id = %(server)s AND (
-                %(message)s::bigint IS NULL OR EXISTS (SELECT FROM messages WHERE id = %(message)s)
-            )
-            ON CONFLICT DO NOTHING
-            """,
-            {
-                "id": turn.id,
-                "parent": turn.parent_id,
-                "server": turn.server_id,
-                "asker": turn.asker_id,
-                "public": turn.public,
-                "now": self._clock(),
-                "question": exchange.question,
-                "message": turn.message_id,
-                "reply_to": turn.reply_to,
-                "answer": dump(exchange.lines),
-                "cited": id_array(source_ids(exchange.lines)),
-                "messages": id_array(basis.messages),
-                "message_revisions": id_array(list(basis.messages.values())),
-                "channels": id_array(basis.channels),
-                "channel_revisions": id_array(list(basis.channels.values())),
-                "members": id_array(basis.members),
-            },
+        stored = [has_server(turn.server_id)]
+        if turn.message_id is not None:
+            stored.append(has_message(turn.message_id))
+        # NULL if the parent has been erased. The lock (FOR KEY SHARE) stops that happening now.
+        parent = select(turns.c.id).filter_by(id=turn.parent_id)
+        add = insert_if(
+            and_(*stored),
+            turns,
+            id=turn.id,
+            parent_id=parent.with_for_update(read=True, key_share=True).scalar_subquery(),
+            server_id=turn.server_id,
+            asker_id=turn.asker_id,
+            public=turn.public,
+            asked_at=self._clock(),
+            question=exchange.question,
+            message_id=turn.message_id,
+            reply_to=turn.reply_to,
+            answer=dump(exchange.lines),
+            cited=id_array(source_ids(exchange.lines)),
+            shown_messages=id_array(basis.messages),
+            message_revisions=id_array(basis.messages.values()),
+            shown_channels=id_array(basis.channels),
+            channel_revisions=id_array(basis.channels.values()),
+            shown_members=id_array(basis.members),
         )
-        return bool(added)
+        return bool(await self._queries.execute(add.on_conflict_do_nothing()))
 
     async def get(self, turn_id: UUID | None, server_id: int, member_id: int | None) -> Turn | None:
         """Return a turn of the last day that is public or the member's own."""
         if turn_id is None or not await self._still_in_discord(turn_id, server_id):
             return None
-        rows = await self._database.rows(
-            f"""
-            SELECT parent_id, asker_id, public, reply_to, message_id, question, answer,
-                shown_messages, message_revisions, shown_channels, channel_revisions, shown_members
-            FROM turns
-            WHERE id = %s AND server_id = %s AND (public OR asker_id = %s) AND asked_at > %s
-                AND NOT (withdrawn OR {_QUESTION_GONE} OR {_POST_GONE})
-            """,
-            (turn_id, server_id, member_id, self._clock() - KEPT_FOR),
+        rows = await self._queries.rows(
+            select(turns)
+            .filter_by(id=turn_id, server_id=server_id)
+            .where(turns.c.public | (turns.c.asker_id == member_id))
+            .where(turns.c.asked_at > self._clock() - KEPT_FOR, ~_WITHDRAWN, ~_QUESTION_GONE)
         )
         if not rows:
             return None
-        parent_id, asker_id, public, reply_to, message_id, question, answer, *shown = rows[0]
-        messages, message_revisions, channels, channel_revisions, members = shown
+        [row] = rows
         basis = Basis(
-            dict(zip(messages, message_revisions, strict=True)),
-            dict(zip(channels, channel_revisions, strict=True)),
-            frozenset(members),
+            dict(zip(row.shown_messages, row.message_revisions, strict=True)),
+            dict(zip(row.shown_channels, row.channel_revisions, strict=True)),
+            frozenset(row.shown_members),
         )
-        exchange = Exchange(question, load(answer), basis)
-        return Turn(turn_id, parent_id, server_id, asker_id, public, reply_to, exchange, message_id)
+        return Turn(
+            id=turn_id,
+            parent_id=row.parent_id,
+            server_id=server_id,
+            asker_id=row.asker_id,
+            public=row.public,
+            reply_to=row.reply_to,
+            exchange=Exchange(row.question, load(row.answer), basis),
+            message_id=row.message_id,
+        )
 
     async def _still_in_discord(self, turn_id: UUID, server_id: int) -> bool:
-        asked = await self._database.rows(
-            "SELECT channel_id, m.id FROM turns JOIN messages m ON m.id = message_id "
-            "WHERE turns.id = %s",
-            (turn_id,),
+        question = turns.c.message_id
+        asked = select(channel_of(question), question).where(
+            turns.c.id == turn_id, has_message(question)
         )
-        for channel_id, message_id in asked:
+        for channel_id, message_id in await self._queries.rows(asked):
             gate = Gate(self._library, self._confirmer)
             doubts = await gate.confirm(Scope(frozenset({channel_id})), Wanted([message_id]))
             if doubts.unconfirmed:
                 return False
-        posts = await self._database.rows(
-            "SELECT channel_id, id FROM posts WHERE turn_id = %s", (turn_id,)
-        )
-        for channel_id, post_id in posts:
+        answered = select(posts.c.channel_id, posts.c.id).filter_by(turn_id=turn_id)
+        for channel_id, post_id in await self._queries.rows(answered):
             if not await self._confirmer.confirm_post(server_id, channel_id, post_id):
                 return False
         return True
@@ -148,35 +147,31 @@ class Turns:
             turn_id = turn.parent_id
         return exchanges
 
+    async def count(self, server_id: int, member_id: int) -> int:
+        """How many of a member's questions are kept."""
+        kept = select(func.count(turns.c.id)).filter_by(server_id=server_id, asker_id=member_id)
+        return int(await self._queries.value(kept.where(~turns.c.withdrawn)))
+
     async def remove(self, turn_id: UUID) -> None:
-        await self._database.execute("DELETE FROM turns WHERE id = %s", (turn_id,))
+        await self._queries.execute(delete(turns).filter_by(id=turn_id))
 
     async def forget(self, server_id: int, member_id: int) -> None:
         """Erase everything that a member has asked."""
-        await self._database.execute(
-            "DELETE FROM turns WHERE server_id = %s AND asker_id = %s", (server_id, member_id)
+        await self._queries.execute(
+            delete(turns).filter_by(server_id=server_id, asker_id=member_id)
         )
 
     async def prune(self) -> None:
         """Erase old turns, deleted questions and posts, and answers whose cited source changed."""
-        await self._database.execute(
-            f"DELETE FROM turns WHERE asked_at <= %s OR {_QUESTION_GONE}",
-            (self._clock() - KEPT_FOR,),
-        )
+        old = turns.c.asked_at <= self._clock() - KEPT_FOR
+        await self._queries.execute(delete(turns).where(old | _QUESTION_GONE))
+        erase_answer = update(turns).values(answer=dump(()), cited=[])
         # The row stays, so that sharing cannot bring back what a moderator deleted.
-        await self._database.execute(
-            f"""
-            UPDATE turns SET withdrawn = true, question = '', answer = %s, cited = '{{}}'
-            WHERE question <> '' AND (withdrawn OR {_POST_GONE})
-            """,
-            (dump(()),),
-        )
-        await self._database.execute(
-            """
-            UPDATE turns SET answer = %s, cited = '{}' WHERE cardinality(cited) > (
-                SELECT count(*) FROM messages WHERE id = ANY(cited)
-                    AND revision = message_revisions[array_position(shown_messages, id)]
-            )
-            """,
-            (dump(()),),
-        )
+        withdraw = erase_answer.values(withdrawn=True, question="")
+        await self._queries.execute(withdraw.where(turns.c.question != "", _WITHDRAWN))
+        cited = func.unnest(turns.c.cited).table_valued("id").render_derived()
+        revision = turns.c.message_revisions[
+            func.array_position(turns.c.shown_messages, cited.c.id)
+        ]
+        changed = exists().select_from(cited).where(~is_unchanged(cited.c.id, revision))
+        await self._queries.execute(erase_answer.where(changed))

@@ -2,19 +2,27 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import Any
 from uuid import UUID
 
+from sqlalchemy import ColumnElement, Select, delete, func, insert, literal, select, tuple_, update
+
+from bot.storage.schema import post_lines, post_sources, posts, turns
 from searchlib import Library
-from searchlib.store.database import Connection, Params
+from searchlib.store.expressions import (
+    channel_of,
+    has_server,
+    is_deleted,
+    is_deleted_channel,
+    locked_if_unchanged,
+)
+from searchlib.store.queries import Queries, insert_if, unnest
 
 RETRY_AFTER = timedelta(minutes=5)
 _BATCH = 20
-_ORPHANED = "SELECT id FROM posts JOIN tombstones ON message_id = question_id"
-_DUE = f"""
-    id IN (SELECT post_id FROM post_sources WHERE message_id IS NULL UNION {_ORPHANED})
-    AND coalesce(retry_at <= %(now)s, true)
-"""
+_ORPHANED = is_deleted(posts.c.question_id)
+_SOURCE_GONE = post_sources.c.message_id.is_(None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +52,7 @@ class Refused:
 
 class Posts:
     def __init__(self, library: Library) -> None:
-        self._database = library.database
+        self._queries = Queries(library.database)
         self._clock = library.clock
 
     async def record(
@@ -66,41 +74,41 @@ class Posts:
         after a crash, before some minutes have passed. Only the sources are kept until `release`,
         since a correction sends the kept lines, and must not be the first to show them.
         """
-        retry_at = self._clock() + RETRY_AFTER if hold else None
-        async with self._database.transaction() as connection:
-            inserted = await connection.execute(
-                "INSERT INTO posts (id, server_id, channel_id, turn_id, question_id, retry_at) "
-                "SELECT %s, id, %s, %s, %s, %s FROM servers WHERE id = %s ON CONFLICT DO NOTHING",
-                (post_id, channel_id, turn_id, question_id, retry_at, server_id),
-            )
-            if inserted.rowcount:
-                await _keep_sources(connection, post_id, lines, revisions)
+        add = insert_if(
+            has_server(server_id),
+            posts,
+            id=post_id,
+            server_id=server_id,
+            channel_id=channel_id,
+            turn_id=turn_id,
+            question_id=question_id,
+            retry_at=self._clock() + RETRY_AFTER if hold else None,
+        )
+        async with self._queries.transaction() as queries:
+            if await queries.execute(add.on_conflict_do_nothing()):
+                await _keep_sources(queries, post_id, lines, revisions)
                 if not hold:
-                    await _keep_lines(connection, post_id, lines)
+                    await _keep_lines(queries, post_id, lines)
 
     async def release(
         self, post_id: int, lines: Sequence[PostLine], revisions: Mapping[int, int]
     ) -> None:
         """Note that a held post now shows its lines."""
-        async with self._database.transaction() as connection:
-            released = await connection.execute(
-                "UPDATE posts SET retry_at = NULL WHERE id = %s", (post_id,)
-            )
-            if released.rowcount:
+        async with self._queries.transaction() as queries:
+            if await queries.execute(update(posts).filter_by(id=post_id).values(retry_at=None)):
                 # If the hold ran out, a correction may have dropped the sources.
-                await _keep_sources(connection, post_id, lines, revisions)
-                await _keep_lines(connection, post_id, lines)
+                await _keep_sources(queries, post_id, lines, revisions)
+                await _keep_lines(queries, post_id, lines)
 
     async def sources_of_due(self) -> dict[int, int]:
         """The channel of each message that the posts due for a correction still cite."""
-        rows = await self._database.rows(
-            f"""
-            SELECT m.id, m.channel_id FROM post_sources JOIN messages m ON m.id = message_id
-            WHERE post_id IN (SELECT id FROM posts WHERE {_DUE} ORDER BY id LIMIT %(batch)s)
-            """,
-            {"now": self._clock(), "batch": _BATCH},
+        source = post_sources.c.message_id
+        is_due = post_sources.c.post_id.in_(_due(self._clock()))
+        return dict(
+            await self._queries.rows(
+                select(source, channel_of(source)).where(is_due, ~_SOURCE_GONE)
+            )
         )
-        return dict(rows)
 
     async def claim_stale(self) -> list[Stale]:
         """Erase our copy of the stale lines, and take their posts for a while, to edit them.
@@ -108,101 +116,104 @@ class Posts:
         A post comes up again until `corrected` or `forget` is called for it.
         """
         now = self._clock()
-        async with self._database.transaction() as connection:
-            await connection.execute(
-                "DELETE FROM post_lines WHERE (post_id, number) IN "
-                "(SELECT post_id, number FROM post_sources WHERE message_id IS NULL)"
+        marked = select(post_sources.c.post_id, post_sources.c.number).where(_SOURCE_GONE)
+        is_marked = tuple_(post_lines.c.post_id, post_lines.c.number).in_(marked)
+        kept = select(post_lines.c.text).filter_by(post_id=posts.c.id).order_by(post_lines.c.number)
+        dropped = (
+            select(post_sources.c.number)
+            .filter_by(post_id=posts.c.id)
+            .except_(select(post_lines.c.number).filter_by(post_id=posts.c.id))
+        )
+        claim = (
+            update(posts)
+            .where(posts.c.id.in_(_due(now).with_for_update(skip_locked=True)))
+            .values(retry_at=now + RETRY_AFTER)
+            .returning(
+                posts.c.id,
+                posts.c.channel_id,
+                func.array(kept.scalar_subquery()).label("lines"),
+                func.array(dropped.scalar_subquery()).label("handled"),
+                _ORPHANED.label("orphaned"),
             )
-            cursor = await connection.execute(
-                f"""
-                UPDATE posts SET retry_at = %(retry)s
-                WHERE id IN (
-                    SELECT id FROM posts WHERE {_DUE}
-                    ORDER BY id LIMIT %(batch)s FOR UPDATE SKIP LOCKED
-                )
-                RETURNING id, channel_id,
-                    ARRAY(SELECT text FROM post_lines WHERE post_id = id ORDER BY number),
-                    ARRAY(SELECT number FROM post_sources WHERE post_id = id
-                          EXCEPT SELECT number FROM post_lines WHERE post_id = id),
-                    id IN ({_ORPHANED})
-                """,
-                {"now": now, "retry": now + RETRY_AFTER, "batch": _BATCH},
-            )
-            rows = await cursor.fetchall()
+        )
+        async with self._queries.transaction() as queries:
+            await queries.execute(delete(post_lines).where(is_marked))
+            rows = await queries.rows(claim)
         return [
-            Stale(post_id, channel_id, tuple(lines), tuple(handled), orphaned)
-            for post_id, channel_id, lines, handled, orphaned in rows
+            Stale(row.id, row.channel_id, tuple(row.lines), tuple(row.handled), row.orphaned)
+            for row in rows
         ]
 
     async def corrected(self, post: Stale) -> None:
-        await self._database.execute(
-            "WITH done AS (DELETE FROM post_sources WHERE post_id = %(id)s "
-            "AND number = ANY(%(numbers)s::integer[])) "
-            "UPDATE posts SET retry_at = NULL, refused = false WHERE id = %(id)s",
-            {"id": post.id, "numbers": list(post.handled)},
+        handled = (
+            delete(post_sources)
+            .filter_by(post_id=post.id)
+            .where(post_sources.c.number.in_(post.handled))
         )
+        settle = update(posts).filter_by(id=post.id).values(retry_at=None, refused=False)
+        await self._queries.execute(settle.add_cte(handled.cte()))
 
     async def mark_refused(self, post_id: int) -> None:
-        await self._database.execute("UPDATE posts SET refused = true WHERE id = %s", (post_id,))
+        await self._queries.execute(update(posts).filter_by(id=post_id).values(refused=True))
 
     async def refused(self, server_id: int) -> list[Refused]:
-        rows = await self._database.rows(
-            "SELECT id, channel_id FROM posts WHERE server_id = %s AND refused ORDER BY id",
-            (server_id,),
-        )
-        return [Refused(*row) for row in rows]
+        found = select(posts.c.id, posts.c.channel_id).filter_by(server_id=server_id, refused=True)
+        return await self._queries.records(Refused, found.order_by(posts.c.id))
 
     async def forget(self, post_ids: Sequence[int]) -> None:
         """For posts that are gone from Discord. Their turns cannot be followed up any more."""
-        await self._forget("id = ANY(%s::bigint[])", (list(post_ids),))
+        await self._forget(posts.c.id.in_(post_ids))
 
     async def prune(self) -> None:
         """Forget the posts of channels that have been deleted."""
-        await self._forget("channel_id IN (SELECT channel_id FROM channel_tombstones)")
+        await self._forget(is_deleted_channel(posts.c.channel_id))
 
-    async def _forget(self, where: str, params: Params = None) -> None:
-        await self._database.execute(
-            f"WITH gone AS (DELETE FROM posts WHERE {where} RETURNING turn_id) "
-            "UPDATE turns SET withdrawn = true WHERE id IN (TABLE gone)",
-            params,
+    async def _forget(self, which: ColumnElement[bool]) -> None:
+        gone = delete(posts).where(which).returning(posts.c.turn_id).cte()
+        await self._queries.execute(
+            update(turns).where(turns.c.id.in_(select(gone))).values(withdrawn=True)
         )
 
     async def turn_of(self, post_id: int) -> UUID | None:
-        rows = await self._database.rows("SELECT turn_id FROM posts WHERE id = %s", (post_id,))
-        return rows[0][0] if rows else None
+        turn_ids = await self._queries.column(select(posts.c.turn_id).filter_by(id=post_id))
+        return turn_ids[0] if turn_ids else None
 
     async def of_turn(self, turn_id: UUID) -> list[int]:
-        rows = await self._database.rows("SELECT id FROM posts WHERE turn_id = %s", (turn_id,))
-        return [row[0] for row in rows]
+        return await self._queries.column(select(posts.c.id).filter_by(turn_id=turn_id))
 
 
-async def _keep_lines(connection: Connection, post_id: int, lines: Sequence[PostLine]) -> None:
-    await connection.execute(
-        "INSERT INTO post_lines SELECT %s, number - 1, text "
-        "FROM unnest(%s::text[]) WITH ORDINALITY AS line (text, number)",
-        (post_id, [line.text for line in lines]),
+def _due(now: datetime) -> Select[Any]:
+    """The ids of the next few posts that have lost a source or their question, and are not held."""
+    stale = (
+        select(post_sources.c.post_id)
+        .where(_SOURCE_GONE)
+        .union(select(posts.c.id).where(_ORPHANED))
+    )
+    not_held = func.coalesce(posts.c.retry_at <= now, True)
+    return (
+        select(posts.c.id).where(posts.c.id.in_(stale), not_held).order_by(posts.c.id).limit(_BATCH)
     )
 
 
+async def _keep_lines(queries: Queries, post_id: int, lines: Sequence[PostLine]) -> None:
+    rows = [{"post_id": post_id, "number": n, "text": line.text} for n, line in enumerate(lines)]
+    if rows:
+        await queries.execute(insert(post_lines).values(rows))
+
+
 async def _keep_sources(
-    connection: Connection, post_id: int, lines: Sequence[PostLine], revisions: Mapping[int, int]
+    queries: Queries, post_id: int, lines: Sequence[PostLine], revisions: Mapping[int, int]
 ) -> None:
     """Of the lines that have none yet. One that changed since the last check counts as erased."""
-    cited = [(number, each) for number, line in enumerate(lines) for each in line.source_ids]
-    await connection.execute(
-        """
-        INSERT INTO post_sources
-        SELECT %(post)s, number, (
-            SELECT id FROM messages WHERE (id, revision) = (cited.id, cited.revision) FOR SHARE
-        )
-        FROM unnest(%(numbers)s::integer[], %(ids)s::bigint[], %(revisions)s::bigint[])
-            AS cited (number, id, revision)
-        WHERE number NOT IN (SELECT number FROM post_sources WHERE post_id = %(post)s)
-        """,
-        {
-            "post": post_id,
-            "numbers": [n for n, _ in cited],
-            "ids": [each for _, each in cited],
-            "revisions": [revisions[each] for _, each in cited],
-        },
+    pairs = [(number, each) for number, line in enumerate(lines) for each in line.source_ids]
+    cited = unnest(
+        number=[number for number, _ in pairs],
+        id=[each for _, each in pairs],
+        revision=[revisions[each] for _, each in pairs],
+    )
+    source = locked_if_unchanged(cited.c.id, cited.c.revision)
+    known = select(post_sources.c.number).filter_by(post_id=post_id)
+    rows = select(literal(post_id), cited.c.number, source).where(cited.c.number.not_in(known))
+    await queries.execute(
+        insert(post_sources).from_select(["post_id", "number", "message_id"], rows)
     )

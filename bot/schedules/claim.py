@@ -6,13 +6,16 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from uuid import UUID
 
+from sqlalchemy import delete, exists, insert, select, update
+
 from bot.assistant.summaries.summariser import MODEL_SECONDS
 from bot.errors import UserError
 from bot.options.times import Period
 from bot.posting.posts import PostLine
 from bot.schedules.store import Schedule
+from bot.storage.schema import draft_lines, drafts, schedules
 from searchlib import Library
-from searchlib.store.database import Connection
+from searchlib.store.queries import Queries
 
 LEASE = timedelta(seconds=MODEL_SECONDS, minutes=5)  # longer than any one step
 
@@ -38,10 +41,12 @@ class Claim:
     """Every step checks that the claim still stands, so a process that stalled cannot go on."""
 
     def __init__(self, library: Library, schedule: Schedule, token: UUID) -> None:
-        self._database = library.database
+        self._queries = Queries(library.database)
         self._clock = library.clock
-        self._token = token
         self.schedule = schedule
+        self._update_if_held = update(schedules).filter_by(id=schedule.id, claim=token)
+        self._update_draft = update(drafts).filter_by(schedule_id=schedule.id)
+        self._delete_draft = delete(drafts).filter_by(schedule_id=schedule.id)
 
     async def close_period(
         self,
@@ -52,122 +57,98 @@ class Claim:
     ) -> None:
         """Move the schedule past a period and store its summary, if it has one, in one step."""
         schedule = self.schedule
-        async with self._renewed() as connection:
-            await self._move(connection, period.end, schedule.timetable.after(period.end))
-            if parts:
-                await connection.execute(
-                    "INSERT INTO drafts VALUES (%s, %s, %s)",
-                    [schedule.id, period.start, sorted(channel_ids)],
-                )
-                await connection.cursor().executemany(
-                    "INSERT INTO draft_lines VALUES (%s, %s, %s, %s, %s, %s)",
-                    [
-                        (
-                            schedule.id,
-                            part,
-                            number,
-                            line.text,
-                            list(line.source_ids),
-                            [revisions[each] for each in line.source_ids],
-                        )
-                        for part, lines in enumerate(parts)
-                        for number, line in enumerate(lines)
-                    ],
-                )
+        draft = insert(drafts).values(
+            schedule_id=schedule.id, start=period.start, channel_ids=sorted(channel_ids)
+        )
+        rows = [
+            {
+                "schedule_id": schedule.id,
+                "part": part,
+                "number": number,
+                "text": line.text,
+                "source_ids": list(line.source_ids),
+                "source_revisions": [revisions[each] for each in line.source_ids],
+            }
+            for part, lines in enumerate(parts)
+            for number, line in enumerate(lines)
+        ]
+        async with self._renewed() as queries:
+            await self._move(queries, period.end, schedule.timetable.after(period.end))
+            if rows:
+                await queries.execute(draft)
+                await queries.execute(insert(draft_lines).values(rows))
 
     async def reopen_period(self, draft: Draft) -> None:
         """Undo `close_period`, for a summary of which nothing has been sent."""
-        async with self._renewed() as connection:
-            await self._drop_draft(connection)
+        async with self._renewed() as queries:
+            await queries.execute(self._delete_draft)
             due_at = min(self.schedule.due_at, self.schedule.covered_to or self.schedule.due_at)
-            await self._move(connection, draft.start, due_at)
+            await self._move(queries, draft.start, due_at)
 
     async def draft(self) -> Draft | None:
-        rows = await self._database.rows(
-            """
-            SELECT start, channel_ids, next_part, sending_at, signature, post_id,
-                text, source_ids, source_revisions
-            FROM drafts JOIN draft_lines USING (schedule_id)
-            WHERE schedule_id = %s AND part = next_part ORDER BY number
-            """,
-            [self.schedule.id],
+        rows = await self._queries.rows(
+            select(drafts.join(draft_lines))
+            .where(drafts.c.schedule_id == self.schedule.id)
+            .where(draft_lines.c.part == drafts.c.next_part)
+            .order_by(draft_lines.c.number)
         )
         if not rows:
             return None
-        start, channel_ids, next_part, sending_at, signature, post_id, *_ = rows[0]
-        lines = tuple(PostLine(text, tuple(source_ids)) for *_, text, source_ids, _ in rows)
         revisions: dict[int, int] = {}
-        for *_, source_ids, source_revisions in rows:
-            revisions.update(zip(source_ids, source_revisions, strict=True))
+        for row in rows:
+            revisions.update(zip(row.source_ids, row.source_revisions, strict=True))
+        draft = rows[0]  # Each line comes with its draft's columns.
         return Draft(
-            start,
-            frozenset(channel_ids),
-            next_part,
-            sending_at,
-            signature,
-            post_id,
-            lines,
-            revisions,
+            start=draft.start,
+            channel_ids=frozenset(draft.channel_ids),
+            next_part=draft.next_part,
+            sending_at=draft.sending_at,
+            signature=draft.signature,
+            post_id=draft.post_id,
+            lines=tuple(PostLine(row.text, tuple(row.source_ids)) for row in rows),
+            revisions=revisions,
         )
 
     async def mark_sending(self, signature: str) -> None:
-        async with self._renewed() as connection:
-            await connection.execute(
-                "UPDATE drafts SET sending_at = %s, signature = %s WHERE schedule_id = %s",
-                [self._clock(), signature, self.schedule.id],
-            )
+        async with self._renewed() as queries:
+            mark = self._update_draft.values(sending_at=self._clock(), signature=signature)
+            await queries.execute(mark)
 
     async def note_post(self, signature: str, post_id: int) -> None:
         """Keep the id that Discord gave the part. That is a fact, so it needs no claim."""
-        await self._database.execute(
-            "UPDATE drafts SET post_id = %s WHERE schedule_id = %s AND signature = %s",
-            [post_id, self.schedule.id, signature],
-        )
+        note = self._update_draft.filter_by(signature=signature).values(post_id=post_id)
+        await self._queries.execute(note)
 
     async def mark_sent(self) -> None:
         """Go on to the next part. After the last, the draft is gone."""
-        async with self._renewed() as connection:
-            cursor = await connection.execute(
-                """
-                UPDATE drafts d
-                SET next_part = next_part + 1, sending_at = NULL, signature = NULL, post_id = NULL
-                WHERE schedule_id = %s AND EXISTS (
-                    SELECT FROM draft_lines WHERE schedule_id = d.schedule_id AND part > next_part
-                )
-                """,
-                [self.schedule.id],
-            )
-            if not cursor.rowcount:
-                await self._drop_draft(connection)
+        has_more = exists().where(
+            draft_lines.c.schedule_id == drafts.c.schedule_id,
+            draft_lines.c.part > drafts.c.next_part,
+        )
+        advance = self._update_draft.where(has_more).values(
+            next_part=drafts.c.next_part + 1, sending_at=None, signature=None, post_id=None
+        )
+        async with self._renewed() as queries:
+            if not await queries.execute(advance):
+                await queries.execute(self._delete_draft)
 
     async def abandon_draft(self) -> None:
-        async with self._renewed() as connection:
-            await self._drop_draft(connection)
+        async with self._renewed() as queries:
+            await queries.execute(self._delete_draft)
 
     async def release(self, pause: timedelta | None = None, problem: str | None = None) -> None:
-        await self._database.execute(
-            "UPDATE schedules SET claim = NULL, held_until = %s, problem = %s "
-            "WHERE id = %s AND claim = %s",
-            [self._clock() + pause if pause else None, problem, self.schedule.id, self._token],
-        )
+        until = self._clock() + pause if pause else None
+        release = self._update_if_held.values(claim=None, held_until=until, problem=problem)
+        await self._queries.execute(release)
 
     @asynccontextmanager
-    async def _renewed(self) -> AsyncIterator[Connection]:
-        async with self._database.transaction() as connection:
-            cursor = await connection.execute(
-                "UPDATE schedules SET held_until = %s WHERE id = %s AND claim = %s",
-                [self._clock() + LEASE, self.schedule.id, self._token],
-            )
-            if not cursor.rowcount:
+    async def _renewed(self) -> AsyncIterator[Queries]:
+        async with self._queries.transaction() as queries:
+            renew = self._update_if_held.values(held_until=self._clock() + LEASE)
+            if not await queries.execute(renew):
                 raise ClaimLostError
-            yield connection
+            yield queries
 
-    async def _move(self, connection: Connection, covered_to: datetime, due_at: datetime) -> None:
-        await connection.execute(
-            "UPDATE schedules SET covered_to = %s, due_at = %s WHERE id = %s",
-            [covered_to, due_at, self.schedule.id],
-        )
+    async def _move(self, queries: Queries, covered_to: datetime, due_at: datetime) -> None:
+        await queries.execute(self._update_if_held.values(covered_to=covered_to, due_at=due_at))
         self.schedule = replace(self.schedule, covered_to=covered_to, due_at=due_at)
-
-    async def _drop_draft(self, connection: Connection) -> None:
-        await connection.execute("DELETE FROM drafts WHERE schedule_id = %s", [self.schedule.id])

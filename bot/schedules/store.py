@@ -3,14 +3,20 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 from uuid import UUID
 from zoneinfo import ZoneInfo
+
+from sqlalchemy import ColumnElement, Select, delete, func, select, update
+from sqlalchemy.dialects.postgresql import Insert
 
 from bot.errors import UserError
 from bot.options.times import Period
 from bot.schedules.timetable import Timetable
+from bot.storage.schema import drafts, schedules
 from searchlib import Database
-from searchlib.store.database import Row
+from searchlib.store.expressions import has_channel, has_server, lock_server
+from searchlib.store.queries import Queries, insert_if
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,110 +46,81 @@ class Schedule:
 
 
 MAX_SCHEDULES = 25  # in one server, digests apart; Discord lists no more choices than this
-
-_COLUMNS = (
-    "server_id, cron, zone, due_at, channel_id, member_id, source_ids, topics, "
-    "id, covered_to, problem, removed"
-)
-_INSERT = """
-    INSERT INTO schedules (server_id, cron, zone, due_at, channel_id, member_id, source_ids, topics)
-    SELECT id, %(cron)s, %(zone)s, %(due)s, %(channel)s, %(member)s, %(sources)s, %(topics)s
-    FROM servers WHERE id = %(server)s
-"""
 _NOT_LOADED = "I have not finished loading this server. Try again in a minute."
 
 
 class ScheduleStore:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._queries = Queries(database)
 
     async def add(self, schedule: Schedule) -> Schedule:
-        async with self._database.transaction() as connection:
+        stored = has_server(schedule.server_id) & has_channel(schedule.channel_id)
+        async with self._queries.transaction() as queries:
             # One admin at a time, so that the checks still hold when the row is written.
-            await connection.execute(
-                "SELECT FROM servers WHERE id = %s FOR NO KEY UPDATE", [schedule.server_id]
-            )
+            await queries.execute(lock_server(schedule.server_id))
             _check_new(schedule, await self.of_server(schedule.server_id))
-            cursor = await connection.execute(
-                f"{_INSERT} AND %(channel)s IN (SELECT id FROM channels) RETURNING {_COLUMNS}",
-                _values(schedule),
-            )
-            if added := _first(await cursor.fetchall()):
-                return added
-        raise UserError(_NOT_LOADED)
+            added = await queries.rows(_insert_if(stored, schedule).returning(schedules))
+        if not added:
+            raise UserError(_NOT_LOADED)
+        return _schedule(added[0])
 
     async def set_digest(self, digest: Schedule) -> None:
         """Start or change a member's digest. A changed one goes on from where it had got to."""
-        if not await self._database.execute(
-            f"""
-            {_INSERT} ON CONFLICT (server_id, member_id) DO UPDATE
-            SET cron = excluded.cron, zone = excluded.zone, due_at = excluded.due_at,
-                source_ids = excluded.source_ids, topics = excluded.topics,
-                claim = NULL, held_until = NULL
-            """,
-            _values(digest),
-        ):
+        add = _insert_if(has_server(digest.server_id), digest)
+        changes = {
+            name: add.excluded[name] for name in ("cron", "zone", "due_at", "source_ids", "topics")
+        }
+        add = add.on_conflict_do_update(
+            index_elements=["server_id", "member_id"],
+            set_={**changes, "claim": None, "held_until": None},
+        )
+        if not await self._queries.execute(add):
             raise UserError(_NOT_LOADED)
 
     async def of_server(self, server_id: int) -> list[Schedule]:
         """The schedules that post in channels."""
-        rows = await self._database.rows(
-            f"SELECT {_COLUMNS} FROM schedules WHERE server_id = %s AND member_id IS NULL "
-            "AND NOT removed ORDER BY id",
-            [server_id],
-        )
-        return [_schedule(row) for row in rows]
+        found = select(schedules).filter_by(server_id=server_id, member_id=None, removed=False)
+        return [_schedule(row) for row in await self._queries.rows(found.order_by(schedules.c.id))]
 
     async def digest(self, server_id: int, member_id: int) -> Schedule | None:
-        return _first(
-            await self._database.rows(
-                f"SELECT {_COLUMNS} FROM schedules WHERE server_id = %s AND member_id = %s",
-                [server_id, member_id],
-            )
-        )
+        found = select(schedules).filter_by(server_id=server_id, member_id=member_id)
+        rows = await self._queries.rows(found)
+        return _schedule(rows[0]) if rows else None
 
     async def mark_removed(self, schedule_id: int) -> None:
         """Take the claim away but leave its lease, within which a send under way will end."""
-        await self._database.execute(
-            "UPDATE schedules SET removed = true, claim = NULL WHERE id = %s", [schedule_id]
-        )
+        mark = update(schedules).filter_by(id=schedule_id).values(removed=True, claim=None)
+        await self._queries.execute(mark)
 
     async def remove(self, schedule_id: int) -> None:
-        await self._database.execute("DELETE FROM schedules WHERE id = %s", [schedule_id])
+        await self._queries.execute(delete(schedules).filter_by(id=schedule_id))
 
     async def claim_due(
         self, server_ids: Collection[int], now: datetime, claim: UUID, until: datetime
     ) -> Schedule | None:
         """Take the schedule that has waited longest; a channel's goes before any digest."""
-        return await self._claim(
-            """
-            server_id = ANY(%(servers)s::bigint[]) AND coalesce(held_until <= %(now)s, true)
-            AND (due_at <= %(now)s OR id IN (SELECT schedule_id FROM drafts))
-            ORDER BY member_id IS NOT NULL, due_at, id
-            """,
-            {"servers": list(server_ids), "now": now, "claim": claim, "until": until},
+        due = select(schedules.c.id).where(
+            schedules.c.server_id.in_(list(server_ids)),
+            func.coalesce(schedules.c.held_until <= now, True),
+            (schedules.c.due_at <= now) | schedules.c.id.in_(select(drafts.c.schedule_id)),
         )
+        is_digest = schedules.c.member_id.is_not(None)
+        due = due.order_by(is_digest, schedules.c.due_at, schedules.c.id)
+        return await self._claim_first(due, claim, until)
 
     async def claim(
         self, schedule_id: int, now: datetime, claim: UUID, until: datetime
     ) -> Schedule | None:
         """Take one schedule, due or not, unless it is being sent."""
-        return await self._claim(
-            "id = %(id)s AND (claim IS NULL OR held_until <= %(now)s)",
-            {"id": schedule_id, "now": now, "claim": claim, "until": until},
-        )
+        is_free = schedules.c.claim.is_(None) | (schedules.c.held_until <= now)
+        wanted = select(schedules.c.id).filter_by(id=schedule_id).where(is_free)
+        return await self._claim_first(wanted, claim, until)
 
-    async def _claim(self, where: str, params: dict[str, object]) -> Schedule | None:
-        return _first(
-            await self._database.rows(
-                f"""
-                UPDATE schedules SET claim = %(claim)s, held_until = %(until)s
-                WHERE id = (SELECT id FROM schedules WHERE {where} LIMIT 1 FOR UPDATE SKIP LOCKED)
-                RETURNING {_COLUMNS}
-                """,
-                params,
-            )
-        )
+    async def _claim_first(self, ids: Select[Any], claim: UUID, until: datetime) -> Schedule | None:
+        first = ids.limit(1).with_for_update(skip_locked=True).scalar_subquery()
+        take = update(schedules).filter_by(id=first).values(claim=claim, held_until=until)
+        rows = await self._queries.rows(take.returning(schedules))
+        return _schedule(rows[0]) if rows else None
 
 
 def _check_new(schedule: Schedule, others: list[Schedule]) -> None:
@@ -157,27 +134,32 @@ def _check_new(schedule: Schedule, others: list[Schedule]) -> None:
             raise UserError(f"Schedule {other.id} already does that. See /schedule list.")
 
 
-def _values(schedule: Schedule) -> dict[str, object]:
-    return {
-        "server": schedule.server_id,
-        "cron": schedule.timetable.cron,
-        "zone": schedule.timetable.zone.key,
-        "due": schedule.due_at,
-        "channel": schedule.channel_id,
-        "member": schedule.member_id,
-        "sources": None if schedule.source_ids is None else sorted(schedule.source_ids),
-        "topics": list(schedule.topics),
-    }
+def _insert_if(condition: ColumnElement[bool], schedule: Schedule) -> Insert:
+    return insert_if(
+        condition,
+        schedules,
+        server_id=schedule.server_id,
+        cron=schedule.timetable.cron,
+        zone=schedule.timetable.zone.key,
+        due_at=schedule.due_at,
+        channel_id=schedule.channel_id,
+        member_id=schedule.member_id,
+        source_ids=None if schedule.source_ids is None else sorted(schedule.source_ids),
+        topics=list(schedule.topics),
+    )
 
 
-def _first(rows: list[Row]) -> Schedule | None:
-    return _schedule(rows[0]) if rows else None
-
-
-def _schedule(row: Row) -> Schedule:
-    server_id, cron, zone, due_at, channel_id, member_id, source_ids, topics, *state = row
-    timetable = Timetable(cron, ZoneInfo(zone))
-    sources = None if source_ids is None else frozenset(source_ids)
+def _schedule(row: Any) -> Schedule:
     return Schedule(
-        server_id, timetable, due_at, channel_id, member_id, sources, tuple(topics), *state
+        server_id=row.server_id,
+        timetable=Timetable(row.cron, ZoneInfo(row.zone)),
+        due_at=row.due_at,
+        channel_id=row.channel_id,
+        member_id=row.member_id,
+        source_ids=None if row.source_ids is None else frozenset(row.source_ids),
+        topics=tuple(row.topics),
+        id=row.id,
+        covered_to=row.covered_to,
+        problem=row.problem,
+        removed=row.removed,
     )

@@ -1,15 +1,17 @@
 """Run SQLAlchemy statements on a `Database`'s own connections, with its limits and errors."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
 from psycopg import AsyncCursor
 from psycopg.rows import AsyncRowFactory, class_row, namedtuple_row, scalar_row, tuple_row
-from sqlalchemy import ClauseElement
+from sqlalchemy import ClauseElement, ColumnElement, Table, TableValuedAlias, func, literal, select
+from sqlalchemy.dialects.postgresql import Insert, insert
 from sqlalchemy.dialects.postgresql.psycopg import dialect
 
 from searchlib.store.database import Connection, Database
+from searchlib.store.schema import Ids
 
 T = TypeVar("T")
 _DIALECT = dialect()  # type: ignore[no-untyped-call]
@@ -54,3 +56,18 @@ class Queries:
             return await self._connection.cursor(row_factory=row).execute(sql, params)
         async with self._database.connection() as connection:
             return await connection.cursor(row_factory=row).execute(sql, params)
+
+
+def insert_if(condition: ColumnElement[bool], table: Table, **values: Any) -> Insert:
+    """Insert one row, or none if the condition fails: `INSERT ... SELECT values WHERE ...`."""
+    row = [
+        value if isinstance(value, ColumnElement) else literal(value, table.c[name].type)
+        for name, value in values.items()
+    ]
+    return insert(table).from_select(list(values), select(*row).where(condition))
+
+
+def unnest(**columns: Iterable[int]) -> TableValuedAlias:
+    """A table made of equally long lists of integers, each named for the column that it fills."""
+    arrays = [literal(list(numbers), Ids) for numbers in columns.values()]
+    return func.unnest(*arrays).table_valued(*columns).render_derived()

@@ -5,6 +5,8 @@ import json
 from collections.abc import Sequence
 from datetime import timedelta, tzinfo
 
+from sqlalchemy import delete, select
+
 from bot.assistant.budget import Payer
 from bot.assistant.lines import Line, dump, load
 from bot.assistant.loop import Assistant
@@ -12,7 +14,10 @@ from bot.assistant.models.chat import Failure, NoAnswerError
 from bot.assistant.requests import Guard
 from bot.assistant.summaries.notes import NOTE_CHARS, read_notes
 from bot.assistant.summaries.prompts import NOTHING, STAGE
+from bot.storage import schema
 from searchlib import Library, Result
+from searchlib.store.expressions import are_unchanged, hold_writes
+from searchlib.store.queries import Queries, insert_if
 from tools.sources import Sources
 from tools.transcript import transcript
 
@@ -58,45 +63,32 @@ class StageStore:
     """Triggers on `messages` erase a stage in the transaction that edits or erases its input."""
 
     def __init__(self, library: Library) -> None:
-        self._database = library.database
+        self._queries = Queries(library.database)
         self._clock = library.clock
 
     async def prune(self) -> None:
-        await self._database.execute(
-            "DELETE FROM stages WHERE made_at < %s", [self._clock() - KEPT]
-        )
+        old = schema.stages.c.made_at < self._clock() - KEPT
+        await self._queries.execute(delete(schema.stages).where(old))
 
     async def find(self, stages: Sequence[Stage]) -> dict[bytes, Sequence[Line]]:
         await self.prune()  # the command line has no background work to do it
-        rows = await self._database.rows(
-            "SELECT fingerprint, notes FROM stages WHERE fingerprint = ANY(%s::bytea[])",
-            [[stage.fingerprint for stage in stages]],
-        )
-        return {fingerprint: load(notes) for fingerprint, notes in rows}
+        wanted = schema.stages.c.fingerprint.in_([stage.fingerprint for stage in stages])
+        rows = await self._queries.rows(select(schema.stages).where(wanted))
+        return {row.fingerprint: load(row.notes) for row in rows}
 
     async def keep(self, stage: Stage, notes: Sequence[Line]) -> None:
         """Store the notes, unless a message changed while the model was reading."""
-        ids = [message.id for message in stage.messages]
-        async with self._database.transaction() as connection:
-            # Every write locks this row, so none can fall between the check and the commit.
-            await connection.execute("SELECT FROM store FOR SHARE")
-            await connection.execute(
-                """
-                INSERT INTO stages
-                SELECT %(fingerprint)s, %(channel)s, min(id), max(id), %(notes)s, %(now)s
-                FROM messages
-                JOIN unnest(%(ids)s::bigint[], %(revisions)s::bigint[]) AS seen (id, revision)
-                    USING (id, revision)
-                HAVING count(*) = %(count)s
-                ON CONFLICT DO NOTHING
-                """,
-                {
-                    "fingerprint": stage.fingerprint,
-                    "channel": stage.messages[0].channel_id,
-                    "notes": dump(notes),
-                    "now": self._clock(),
-                    "ids": ids,
-                    "revisions": [message.revision for message in stage.messages],
-                    "count": len(ids),
-                },
-            )
+        revisions = {message.id: message.revision for message in stage.messages}
+        add = insert_if(
+            are_unchanged(revisions),
+            schema.stages,
+            fingerprint=stage.fingerprint,
+            channel_id=stage.messages[0].channel_id,
+            first_id=min(revisions),
+            last_id=max(revisions),
+            notes=dump(notes),
+            made_at=self._clock(),
+        )
+        async with self._queries.transaction() as queries:
+            await queries.execute(hold_writes())  # so none falls between the check and the commit
+            await queries.execute(add.on_conflict_do_nothing())
