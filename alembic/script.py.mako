@@ -1,13 +1,11 @@
 """${message}"""
 
+import sqlalchemy as sa
 from alembic import op
-
+${imports if imports else ""}
 revision = "${up_revision}"
 down_revision = "${down_revision}"
 
-SCHEMA = """
-"""
-
 
 def upgrade() -> None:
-    op.get_bind().exec_driver_sql(SCHEMA)
+    ${upgrades if upgrades else "pass"}

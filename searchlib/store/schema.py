@@ -89,6 +89,8 @@ servers = Table(
     required("seen_at", Time),
 )
 
+# As Postgres spells it, since Alembic compares the text.
+_IS_THREAD = "kind = ANY (ARRAY['thread'::text, 'private_thread'::text])"
 channels = Table(
     "channels",
     metadata,
@@ -96,7 +98,7 @@ channels = Table(
     required("server_id", Id, erased_with("servers.id")),
     required("name", Text),
     required("kind", Text),
-    Column("thread", Boolean, Computed("kind IN ('thread', 'private_thread')", persisted=True)),
+    Column("thread", Boolean, Computed(_IS_THREAD, persisted=True)),
     Column("parent_id", Id),  # no foreign key: a thread may arrive before its channel
     required("topic", Text),
     required("tags", ARRAY(Text)),
