@@ -1,6 +1,6 @@
 """Scoped hybrid search over chat messages, on Postgres. It imports neither `bot` nor `tools`.
 
-Its packages import downwards: `metrics`, `fleet` and `evaluation`; `library`; `search`; `index` and
+Its packages import downwards: `metrics`, `fleet` and `evaluation`; `library`; `search`; `index`;
 `embeddings`; `store` and `remote`; `text`; and the plain types in `results`, `request`, `records`.
 """
 

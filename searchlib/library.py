@@ -53,15 +53,7 @@ class Library:
         """Embed whatever lacks a vector, and return how many messages that was."""
         if not self._sweep:
             raise InvalidRequestError("Embeddings are off, so there is nothing to embed with.")
-        total = 0
-
-        def count(more: int) -> None:
-            nonlocal total
-            total += more
-            if progress:
-                progress(more)
-
-        await self._sweep.drain(count)
+        total = await self._sweep.drain(progress)
         await self.sync()
         return total
 

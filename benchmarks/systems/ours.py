@@ -53,4 +53,4 @@ def nearest(
     view = library.follower.view
     index = FilteredIndex.of(view, scope, filters, np.empty(0, np.int64))
     found = semantic_leg.propose(index, vectors, RESULTS, exact=exact)
-    return [view.messages.id[each.messages.rows].tolist() for each in found]
+    return [view.messages.id[each.rows].tolist() for each in found]

@@ -38,19 +38,23 @@ class Sweep:
         self._written = feed.listen()
         self._busy_since: float | None = None
 
-    async def drain(self, progress: Callable[[int], None]) -> None:
-        """Return when nothing waits, including what other processes have claimed."""
+    async def drain(self, progress: Callable[[int], None] | None) -> int:
+        """Embed until nothing waits, even what others have claimed. Returns for how many."""
         tag = await self._tagger.identify()
         await vectors.adopt(self._feed, tag, replace=True)
 
         # A failure stops the others between batches: cancelling could leave their claims held.
         failures: list[Exception] = []
+        counts: list[int] = []
 
         async def work() -> None:
             try:
                 while not failures:
-                    if (done := await self._step(tag)) is not None:
-                        progress(done)
+                    done = await self._step(tag)
+                    if done is not None:
+                        counts.append(done)
+                        if progress:
+                            progress(done)
                     elif (stored := (await self._feed.head()).model) != tag:
                         raise EmbeddingError(
                             f"Another process changed the embedding model to {stored}, so this one "
@@ -68,6 +72,7 @@ class Sweep:
                 group.create_task(work())
         if failures:
             raise failures[0]
+        return sum(counts)
 
     async def run(self, *, replace_model: bool) -> None:
         """Embed until cancelled, through any failure."""

@@ -66,8 +66,8 @@ def _recalls(view: View, channels: list[int], rows: Rows) -> Iterator[tuple[floa
     exact = semantic_leg.propose(index, queries, DEPTH + 1, exact=True)
     for owner, got, best in zip(view.vectors.owner[rows].tolist(), staged, exact, strict=True):
         # A message always finds itself, and any of several equal texts is as good as another.
-        if wanted := _scores_of_others(best.messages, owner):
-            kept = [each >= wanted[-1] - _TIE for each in _scores_of_others(got.messages, owner)]
+        if wanted := _scores_of_others(best, owner):
+            kept = [each >= wanted[-1] - _TIE for each in _scores_of_others(got, owner)]
             yield sum(kept) / len(wanted), int(view.messages.id[owner])
 
 

@@ -29,12 +29,11 @@ from searchlib.fleet.wire import (
 from searchlib.index.view import View
 from searchlib.library import Library
 from searchlib.records import Vectors
-from searchlib.search.candidates import Options
+from searchlib.search.candidates import Options, Scored
 from searchlib.search.filtered_index import FilteredIndex
 from searchlib.search.legs import Gathered
 from searchlib.search.outcome import LOCAL, Outcome
 from searchlib.search.plan import Plan
-from searchlib.search.semantic_leg import Nearest
 from searchlib.search.text_leg import Proposed
 
 T = TypeVar("T")
@@ -139,7 +138,7 @@ class FleetSearch:
 
     async def nearest(
         self, index: FilteredIndex, queries: Vectors, options: Options
-    ) -> Gathered[Nearest]:
+    ) -> Gathered[Scored]:
         task = Task(options, queries=tuple(queries))
         return await self._gather(index, task, shards.nearest_of)
 

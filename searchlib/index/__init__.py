@@ -1,3 +1,3 @@
 """The disposable index that a node derives from the store, and the follower that updates it.
-May import `store` and `text`.
+May import `embeddings`, `store` and `text`.
 """

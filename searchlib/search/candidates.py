@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from searchlib.index.arrays import Mask, Rows, Scores
-from searchlib.index.messages import MessageTable
 from searchlib.records import Vectors
 from searchlib.search.plan import Plan
 
@@ -31,24 +30,29 @@ class Options:
 
 @dataclass(frozen=True, slots=True)
 class Scored:
-    """Rows with raw scores, best first."""
+    """Rows with raw scores."""
 
     rows: Rows
     scores: Scores
+    starts: Rows = field(default_factory=lambda: NO_ROWS)  # of nearest chunks, in the semantic leg
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def take(self, places: Rows | Mask | slice) -> "Scored":
+        starts = self.starts[places] if len(self.starts) else self.starts
+        return Scored(self.rows[places], self.scores[places], starts)
 
 
 NOTHING = Scored(NO_ROWS, np.empty(0))
 
 
-def combined(table: MessageTable, lists: Sequence[Scored], most: int) -> Scored:
-    """The best of several scans of different rows."""
-    rows = np.concatenate([each.rows for each in lists])
-    scores = np.concatenate([each.scores for each in lists])
-    best = table.best(rows, scores, most)
-    return Scored(rows[best], scores[best])
+def concatenated(lists: Sequence[Scored]) -> Scored:
+    return Scored(
+        np.concatenate([each.rows for each in lists]),
+        np.concatenate([each.scores for each in lists]),
+        np.concatenate([each.starts for each in lists]),
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +74,4 @@ class SemanticCandidates:
     plan: Plan
     query: Vectors
     channels: Mask  # those that may be searched by meaning, by code
-    rows: Rows
-    similarities: Scores
-    starts: Rows  # where the nearest chunk of each begins
+    nearest: Scored  # by similarity

@@ -19,7 +19,7 @@ from searchlib.records import Vectors
 from searchlib.request import Mode
 from searchlib.results import Degraded
 from searchlib.search import semantic_leg, text_leg
-from searchlib.search.candidates import Options, SemanticCandidates, TextCandidates
+from searchlib.search.candidates import Options, Scored, SemanticCandidates, TextCandidates
 from searchlib.search.executor import SearchExecutor
 from searchlib.search.filtered_index import FilteredIndex
 from searchlib.search.outcome import Outcome
@@ -51,7 +51,7 @@ class ScatterGather(Protocol):
 
     async def nearest(
         self, index: FilteredIndex, queries: Vectors, options: Options
-    ) -> Gathered[semantic_leg.Nearest]: ...
+    ) -> Gathered[Scored]: ...
 
 
 @dataclass(frozen=True, slots=True)

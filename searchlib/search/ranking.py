@@ -41,7 +41,8 @@ def rank(
     semantic: Sequence[SemanticCandidates],
 ) -> tuple[list[Rows], list[Rows]]:
     """One list for each of the text candidates, and one for each of the semantic."""
-    rows = np.concatenate([NO_ROWS, *(each.rows for each in text), *(s.rows for s in semantic)])
+    lists = [each.rows for each in text] + [each.nearest.rows for each in semantic]
+    rows = np.concatenate([NO_ROWS, *lists])
     if not len(rows):
         return [each.fragments[: options.depth] for each in text], []
     ranker = _Ranker(index, options, Conversations(index, rows))
@@ -106,8 +107,8 @@ class _Ranker:
         return np.concatenate(parts)[: self._depth]
 
     def semantic(self, lists: Sequence[SemanticCandidates], rare: Sequence[Rows]) -> list[Rows]:
-        matches = np.exp(_SHARPNESS * np.concatenate([each.similarities for each in lists]))
-        scores = self._around.by_message([each.rows for each in lists], matches)
+        matches = np.exp(_SHARPNESS * np.concatenate([each.nearest.scores for each in lists]))
+        scores = self._around.by_message([each.nearest.rows for each in lists], matches)
         return [self._semantic_list(*each) for each in zip(lists, scores, rare, strict=True)]
 
     def _semantic_list(self, found: SemanticCandidates, scores: Scores, singled_out: Rows) -> Rows:

@@ -79,9 +79,9 @@ def _with_passage(hit: Hit, start: int | None, matcher: Matcher, chars: int) -> 
 def _nearest_chunk(semantic: Sequence[SemanticCandidates], row: int) -> int | None:
     """Where the chunk begins by which the semantic leg found a long text, if it did."""
     chunks = [
-        (float(each.similarities[at]), int(each.starts[at]))
+        (float(each.nearest.scores[at]), int(each.nearest.starts[at]))
         for each in semantic
-        for at in (each.rows == row).nonzero()[0]
+        for at in (each.nearest.rows == row).nonzero()[0]
     ]
     return max(chunks)[1] if chunks else None
 

@@ -47,7 +47,8 @@ class RowFilter:
         mask = taken(self.channels, table.channel[rows])
         mask &= table.alive(rows, without=sum(self._unwanted))
         if len(self.withdrawn):
-            mask &= ~np.isin(_indices(rows, len(table.id)), self.withdrawn)
+            listed = np.arange(len(table.id))[rows] if isinstance(rows, slice) else rows
+            mask &= ~np.isin(listed, self.withdrawn)
         return np.asarray(mask)
 
     def allows(self, rows: Rows | slice) -> Mask:
@@ -68,10 +69,6 @@ class RowFilter:
         buckets = self.view.messages.bucket[rows]
         return np.asarray((buckets >= self.buckets.start) & (buckets < self.buckets.stop))
 
-    @property
-    def mask(self) -> Mask:
-        return self.allows(slice(None))
-
     @cached_property
     def rows(self) -> Rows:
         """Every allowed row. Quick when they are few."""
@@ -90,15 +87,15 @@ class RowFilter:
         table = self.view.messages
         return int(table.channel_sizes[self.channels].sum()) / max(table.count, 1)
 
-    @property
+    @cached_property
     def sample(self) -> Rows:
         """Those of some evenly spaced rows that are allowed."""
-        return self._sampled[0]
+        return self._spaced[self.allows(self._spaced)]
 
-    @property
+    @cached_property
     def share(self) -> float:
         """Roughly what part of the live rows in the buckets is allowed."""
-        return self._sampled[1]
+        return len(self.sample) / max(int(self.in_buckets(self._spaced).sum()), 1)
 
     def _in_period(self, times: NDArray[np.int64]) -> Mask:
         after, before = self._period
@@ -109,15 +106,9 @@ class RowFilter:
         after, before = self.filters.after, self.filters.before
         return microseconds(after) if after else -MAX_ID, microseconds(before) if before else MAX_ID
 
-    @property
+    @cached_property
     def _spaced(self) -> Rows:
         return self.view.messages.spaced(SAMPLE)
-
-    @cached_property
-    def _sampled(self) -> tuple[Rows, float]:
-        rows = self._spaced
-        allowed = rows[self.allows(rows)]
-        return allowed, len(allowed) / max(int(self.in_buckets(rows).sum()), 1)
 
     @cached_property
     def _unwanted(self) -> list[int]:
@@ -133,7 +124,3 @@ class RowFilter:
             Flag.FILE: filters.has_file,
         }
         return [flag.value for flag, wanted in flags.items() if wanted]
-
-
-def _indices(rows: Rows | slice, count: int) -> Rows:
-    return np.arange(count)[rows] if isinstance(rows, slice) else rows

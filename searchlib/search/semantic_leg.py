@@ -1,7 +1,6 @@
 """The semantic leg's candidates: compact codes propose, fuller vectors rescore."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from searchlib.index.arrays import Rows, Scores, firsts, sorted_with_places, tak
 from searchlib.index.codes import RESCORED, Codes
 from searchlib.index.messages import BUCKETS, NO_ROW
 from searchlib.records import Vectors
-from searchlib.search.candidates import FOCUSED, Options, Scored, SemanticCandidates
+from searchlib.search.candidates import FOCUSED, Options, Scored, SemanticCandidates, concatenated
 from searchlib.search.filtered_index import FilteredIndex
 from searchlib.search.plan import Plan
 from searchlib.search.row_filter import ALL_BUCKETS
@@ -22,15 +21,9 @@ _EXACT_SHARE = 1 / 64  # an exact score costs about as much as scanning this man
 _MOST_QUOTING = 2000  # messages with a quoted phrase that are compared by meaning
 
 
-@dataclass(frozen=True, slots=True)
-class Nearest:
-    messages: Scored
-    starts: Rows  # where the nearest chunk of each begins
-
-
 def propose(
     index: FilteredIndex, queries: Vectors, most: int, *, exact: bool = False
-) -> list[Nearest]:
+) -> list[Scored]:
     """For each query, the allowed messages with the nearest vectors."""
     vectors, codes = index.view.vectors, index.view.codes
     rescored = max(RESCORED * len(index.buckets) // BUCKETS, 3 * most)
@@ -64,7 +57,7 @@ def _first_stage(index: FilteredIndex, codes: Codes, queries: Vectors, most: int
     if share >= _MOSTLY:
         lists = allowed(codes.search(queries, int(most / share)))
     if not lists or min(map(len, lists)) < most * 0.6:
-        mask = taken(index.mask, vectors.owner) & vectors.alive
+        mask = taken(index.allows(slice(None)), vectors.owner) & vectors.alive
         proposed = codes.search(queries, int(most * _MORE_IN_A_PART), mask)
         lists = [rows[rows != NO_ROW] for rows in proposed]
     if codes.count == len(vectors):
@@ -73,7 +66,7 @@ def _first_stage(index: FilteredIndex, codes: Codes, queries: Vectors, most: int
     return [np.concatenate([rows, uncoded]) for rows in lists]
 
 
-def _nearest(index: FilteredIndex, rows: Rows, scores: Scores, most: int) -> Nearest:
+def _nearest(index: FilteredIndex, rows: Rows, scores: Scores, most: int) -> Scored:
     """The best messages among these vectors, each by its best chunk."""
     vectors = index.view.vectors
     enough = most + most // 8
@@ -88,7 +81,7 @@ def _nearest(index: FilteredIndex, rows: Rows, scores: Scores, most: int) -> Nea
             order = order[np.sort(ranks[firsts(by_owner)])]
         if len(order) >= most or len(places) == len(scores):
             order = order[:most]
-            return Nearest(Scored(owners[order], similarities[order]), starts[order])
+            return Scored(owners[order], similarities[order], starts[order])
         enough *= 4  # long texts took several places each
 
 
@@ -97,7 +90,7 @@ def candidates(
     plans: Sequence[Plan],
     options: Options,
     queries: Vectors,
-    proposed: Sequence[Nearest] | None = None,
+    proposed: Sequence[Scored] | None = None,
 ) -> list[SemanticCandidates]:
     """Bind the nearest to each plan. Unless others have `proposed`, scan all the buckets."""
     found = [[each] for each in proposed or propose(index, queries, options.pool)]
@@ -106,25 +99,18 @@ def candidates(
         more = propose(index.focused(*focus), queries[places], FOCUSED)
         for at, each in zip(places, more, strict=True):
             found[at].append(each)
+    bound = []
     for plan, query, lists in zip(plans, queries, found, strict=True):
-        if plan.required:
-            lists[:] = [_quoting(index, plan, query, options)]
-    return [_bound(index, *each) for each in zip(plans, queries, found, strict=True)]
+        near = _quoting(index, plan, query, options) if plan.required else concatenated(lists)
+        if plan.excluded:
+            near = near.take(plan.obeyed_by(index.view, near.rows))
+        bound.append(SemanticCandidates(plan, query, index.channels, near))
+    return bound
 
 
-def _quoting(index: FilteredIndex, plan: Plan, query: Vectors, options: Options) -> Nearest:
+def _quoting(index: FilteredIndex, plan: Plan, query: Vectors, options: Options) -> Scored:
     """The nearest among the messages that hold the plan's quoted phrases."""
     vectors = index.view.vectors
     holding = words.all_of(plan.required, plan.excluded)
     rows = vectors.owned_by(index.top(holding, _MOST_QUOTING, newest=True)[0])
     return _nearest(index, rows, vectors.similarities(rows, query[None])[0], options.pool)
-
-
-def _bound(
-    index: FilteredIndex, plan: Plan, query: Vectors, lists: list[Nearest]
-) -> SemanticCandidates:
-    rows = np.concatenate([each.messages.rows for each in lists])
-    scores = np.concatenate([each.messages.scores for each in lists])
-    starts = np.concatenate([each.starts for each in lists])
-    kept = plan.obeyed_by(index.view, rows) if plan.excluded else slice(None)
-    return SemanticCandidates(plan, query, index.channels, rows[kept], scores[kept], starts[kept])

@@ -1,7 +1,7 @@
 """Read messages, channels and members, always within a scope."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from datetime import datetime
 
@@ -16,8 +16,8 @@ from searchlib.request import (
 )
 from searchlib.results import ChannelMatch, Context, Listing, Matches, MemberMatch, Result
 from searchlib.store import directory
-from searchlib.store.database import Database, id_array
-from searchlib.store.visible import RESULT, grouped, narrowed, onward, results, visible
+from searchlib.store.database import Database, Row, id_array
+from searchlib.store.visible import ANY_AUTHOR, RESULT, grouped, narrowed, onward, results, visible
 from searchlib.text.passages import cut
 
 PAGE_CHARS = 4000
@@ -42,11 +42,7 @@ class Reader:
     ) -> list[Result]:
         """Those of the messages that exist and are in scope, in the order asked."""
         wanted = dict.fromkeys(ids)
-        where, params = visible(scope)
-        rows = await self._database.read(
-            f"SELECT {RESULT} FROM messages m WHERE m.id = ANY(%(ids)s) AND {where}",
-            {**params, "ids": id_array(wanted)},
-        )
+        rows = await self._by_id(scope, ANY_AUTHOR, wanted)
         found = {each.id: each for each in await results(self._database, scope, rows, text_chars)}
         return [found[each] for each in wanted if each in found]
 
@@ -65,11 +61,7 @@ class Reader:
         With `page`, counted from 1, the centre's text is that page of the whole.
         """
         within = await narrowed(self._database, await self._touching(scope, message_id), filters)
-        where, params = visible(within, replace(filters, bots=True))
-        rows = await self._database.read(
-            f"SELECT {RESULT} FROM messages m WHERE m.id = ANY(%(ids)s) AND {where}",
-            {**params, "ids": id_array([message_id])},
-        )
+        rows = await self._by_id(within, replace(filters, bots=True), [message_id])
         if not rows:
             return None
         [centre] = await results(self._database, scope, rows, None)
@@ -89,6 +81,11 @@ class Reader:
             cut=max(len(around["replies"]), len(around["backlinks"])) > MAX_NEIGHBOURS,
             pages=pages,
         )
+
+    async def _by_id(self, scope: Scope, filters: Filters, ids: Collection[int]) -> list[Row]:
+        where, params = visible(scope, filters)
+        sql = f"SELECT {RESULT} FROM messages m WHERE m.id = ANY(%(ids)s) AND {where}"
+        return await self._database.read(sql, {**params, "ids": id_array(ids)})
 
     async def _touching(self, scope: Scope, message_id: int) -> Scope:
         """The part of the scope that a context can draw on. Postgres plans for each id it gets."""

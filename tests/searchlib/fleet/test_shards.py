@@ -42,7 +42,7 @@ async def test_ranges_add_up_to_the_whole_as_the_index_grows(open_chat, monkeypa
             index, [shards.scan(index, buckets, task) for buckets in ranges], MOST
         )
         pairs = zip(merged, semantic_leg.propose(index, queries, MOST), strict=True)
-        assert np.mean([np.isin(b.messages.rows, a.messages.rows) for a, b in pairs]) >= 0.97
+        assert np.mean([np.isin(b.rows, a.rows) for a, b in pairs]) >= 0.97
 
         for buckets in ranges:
             part = view.codes._parts[buckets]
