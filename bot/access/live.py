@@ -69,7 +69,8 @@ class LiveServers:
         server, members = await self._read(server_id)
         if unknown := members.unknown():
             self._wake.set()
-            if urgent := unknown if len(unknown) <= FETCHES_PER_SCOPE else unknown & {place_id}:
+            urgent = unknown if len(unknown) <= FETCHES_PER_SCOPE else unknown & {place_id}
+            if urgent:
                 await asyncio.wait([members.fetch(each) for each in urgent], timeout=FETCH_WAIT_S)
                 server, members = await self._read(server_id)
         joined = {each: members.joined(each) for each in (server.bot.id, *member_ids)}

@@ -56,7 +56,7 @@ class ScopeRules(ABC):
 
     def _private_threads(self, channel: Channel) -> frozenset[int]:
         threads = self._reader_threads(channel)
-        return threads and threads & self._bot.private_threads(channel)
+        return threads & self._bot.private_threads(channel) if threads else threads
 
     @abstractmethod
     def _reader_reads(self, channel: Channel) -> bool: ...

@@ -14,10 +14,9 @@ from bot.cli.terminal import say
 from bot.config.environment import load_settings
 from bot.config.settings import Settings
 from bot.errors import UserError
-from bot.runtime.broker import create_broker
 from bot.runtime.logs import configure_logs
 from bot.runtime.memory import limit_arenas
-from bot.runtime.opening import open_app, open_postgres, serve_metrics
+from bot.runtime.opening import create_broker, open_app, open_postgres, serve_metrics
 from bot.runtime.supervision import first_of, signalled, supervise
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from discord.utils import time_snowflake
 from bot.access.discord_api import UNKNOWN_CHANNEL
 from bot.mirror.bookkeeping import Cursors, StaleMessages
 from bot.mirror.clock import MonotonicClock
-from bot.mirror.convert import Place, available, message_channels, readable, to_author
+from bot.mirror.convert import Place, available, readable, to_author
 from bot.mirror.history import History
 from bot.mirror.jobs import URGENT, Job, Jobs
 from bot.mirror.outbox import Change, Note, Outbox
@@ -50,6 +50,8 @@ class Backfill:
 
     def survey_channel(self, channel: discord.abc.GuildChannel) -> None:
         """Compare a channel and all its threads with the store."""
+        if isinstance(channel, discord.CategoryChannel):
+            return
         server_id = channel.guild.id
         steps = partial(self._survey_channel, server_id, channel.id)
         self._add("channel", server_id, channel.id, steps, time_snowflake(self._library.clock()))
@@ -92,7 +94,7 @@ class Backfill:
         for place in guild.channels:
             self._outbox.put_place(place)
         await self._outbox.flush()
-        for channel in message_channels(guild):
+        for channel in guild.channels:
             self.survey_channel(channel)
         for channel_id in await self._stale.channels():
             self.refresh_stale(channel_id)

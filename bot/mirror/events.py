@@ -54,7 +54,7 @@ class MirrorEvents(commands.Cog):
     @listener()
     async def on_guild_channel_create(self, channel: discord.abc.GuildChannel) -> None:
         self._outbox.put_place(channel)
-        self._survey(channel)
+        self._backfill.survey_channel(channel)
 
     @listener()
     async def on_guild_channel_update(
@@ -62,7 +62,7 @@ class MirrorEvents(commands.Cog):
     ) -> None:
         self._outbox.put_place(after)
         if _survey_inputs(before) != _survey_inputs(after):
-            self._survey(after)
+            self._backfill.survey_channel(after)
 
     @listener()
     async def on_guild_channel_delete(self, channel: discord.abc.GuildChannel) -> None:
@@ -108,10 +108,6 @@ class MirrorEvents(commands.Cog):
             for guild in self._client.guilds:
                 if member := guild.get_member(user.id):
                     self._outbox.rename(guild.id, to_author(member))
-
-    def _survey(self, channel: discord.abc.GuildChannel) -> None:
-        if not isinstance(channel, discord.CategoryChannel):
-            self._backfill.survey_channel(channel)
 
 
 def _survey_inputs(channel: discord.abc.GuildChannel) -> object:

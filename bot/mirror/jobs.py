@@ -79,10 +79,11 @@ class Jobs:
             await asyncio.gather(*map(self._step, jobs))
             await asyncio.sleep(began + len(jobs) * self._step_seconds - loop.time())
             # A rescan's longer pause ends early for any other job, which a summary may wait for.
-            for _ in range(_BACKGROUND_COST - 1 if background else 0):
-                if self._queue and self._queue[0][2].priority != BACKGROUND:
-                    break
-                await asyncio.sleep(self._step_seconds)
+            if background:
+                for _ in range(_BACKGROUND_COST - 1):
+                    if self._queue and self._queue[0][2].priority != BACKGROUND:
+                        break
+                    await asyncio.sleep(self._step_seconds)
 
     def _enqueue(self, job: _Entry) -> None:
         heapq.heappush(self._queue, (-job.priority, next(self._order), job))

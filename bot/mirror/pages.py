@@ -73,9 +73,11 @@ class Pages:
         if ends:
             # All that is stored past the end will be erased for good, so that takes two answers.
             ids = [message.id for message in listed]
-            past = (min(ids, default=before), None) if after is None else (None, max([after, *ids]))
-            if await self._stores_any(ref, *past) and (more := await _list(messageable, *past)):
-                listed, ends = listed + more, False
+            below = min(ids, default=before) if after is None else None
+            above = None if after is None else max([after, *ids])
+            if await inventory.any_between(self._database, ref.id, above or 0, below or MAX_ID):
+                more = await _list(messageable, below, above)
+                listed, ends = listed + more, not more
         page = _span([message.id for message in listed], before, after, ends)
         await self._store(ref, page, listed, asked_at)
         return page
@@ -106,9 +108,6 @@ class Pages:
         settled = max(self._clock.settled(asked_at), min(ref.cut_off, asked_at))
         await self._writer.delete_missing(ref.id, page.first_id, page.last_id, present, settled)
         await self._stale.clear(ref.id, page.first_id, page.last_id, asked_at)
-
-    async def _stores_any(self, ref: ChannelRef, before: int | None, after: int | None) -> bool:
-        return await inventory.any_between(self._database, ref.id, after or 0, before or MAX_ID)
 
     async def _put(self, messages: list[discord.Message], seen_at: datetime) -> None:
         """A message with files is only noted as seen, unless it needs downloading again."""

@@ -24,6 +24,10 @@ class MetricsServer:
         self.checks: list[Check] = [
             lambda: None if library.follower.view else "The index is being built."
         ]
+        self.app = web.Application()
+        self.app.router.add_get("/healthz", self._health)
+        self.app.router.add_get("/readyz", self._readiness)
+        self.app.router.add_get("/metrics", self._scrape)
         self._database = library.database
         self._tokens = self.metrics.counter(
             "model_tokens", "Tokens that the chat model's provider counted.", "model"
@@ -37,13 +41,6 @@ class MetricsServer:
         self._tokens.labels(model).inc(tokens or 0)
         if failure:
             self._errors.labels(model, failure.name.lower()).inc()
-
-    def routes(self) -> list[web.RouteDef]:
-        return [
-            web.get("/healthz", self._health),
-            web.get("/readyz", self._readiness),
-            web.get("/metrics", self._scrape),
-        ]
 
     async def _health(self, _request: web.Request) -> web.Response:
         return web.Response(text="Alive.\n")
@@ -70,12 +67,10 @@ class MetricsServer:
 async def open_metrics_server(
     settings: ScalingSettings, library: Library
 ) -> AsyncIterator[MetricsServer]:
-    listener, host, port = MetricsServer(library), settings.metrics_host, settings.metrics_port
-    app = web.Application()
-    app.add_routes(listener.routes())
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    server, host, port = MetricsServer(library), settings.metrics_host, settings.metrics_port
+    runner = web.AppRunner(server.app, access_log=None, shutdown_timeout=1)
     await runner.setup()
-    watching = asyncio.create_task(supervise({"recall": listener.metrics.watch_recall}))
+    watching = asyncio.create_task(supervise({"recall": server.metrics.watch_recall}))
     try:
         try:
             await web.TCPSite(runner, host, port).start()
@@ -86,7 +81,7 @@ async def open_metrics_server(
                 f"Cannot listen on {host} port {port}: {reason}. "
                 "Change METRICS_HOST or METRICS_PORT."
             ) from None
-        yield listener
+        yield server
     finally:
         watching.cancel()
         await asyncio.gather(watching, return_exceptions=True)

@@ -1,19 +1,20 @@
-"""Build the database, the embedder and the library from the settings."""
+"""Build the database, the embedder, the broker and the library from the settings."""
 
 import os
+import ssl
 import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pydantic import SecretStr
 
 from bot.config.environment import ENV_FILE
-from bot.config.settings import Settings
+from bot.config.settings import ScalingSettings, Settings
 from bot.errors import UserError
-from bot.runtime.broker import create_broker
 from searchlib import Embedder, Library, StoreError, open_library
 from searchlib.embeddings.gemini import GeminiEmbedder
 from searchlib.embeddings.local import DEFAULT_MODEL, LocalEmbedder
@@ -23,6 +24,7 @@ from searchlib.store.migrate import is_set_up
 if TYPE_CHECKING:
     from bot.runtime.monitoring import MetricsServer
     from bot.storage.postgres.server import EmbeddedPostgres
+    from searchlib.fleet.link import Broker
 
 
 @dataclass(frozen=True)
@@ -136,8 +138,8 @@ async def serve_metrics(
         return
     from bot.runtime.monitoring import open_metrics_server
 
-    async with open_metrics_server(settings, library) as listener:
-        yield listener
+    async with open_metrics_server(settings, library) as metrics_server:
+        yield metrics_server
 
 
 @asynccontextmanager
@@ -146,3 +148,43 @@ async def open_app(settings: Settings, *, embeddings: bool = True) -> AsyncItera
     with open_postgres(settings) as postgres:
         async with open_library_on(postgres, settings, embeddings=embeddings) as library:
             yield library
+
+
+def create_broker(settings: ScalingSettings) -> "Broker":
+    if not settings.nats_url:
+        raise UserError(
+            "NATS_URL is not set. Nodes find each other through NATS: "
+            "see docs/reference/scaling.md."
+        )
+    if not find_spec("nats"):
+        raise UserError(
+            "NATS_URL is set, but the NATS client is missing. Run `pip install '.[fleet]'` in "
+            "the checkout, or unset it."
+        )
+    from searchlib.fleet.link import Broker
+
+    return Broker(
+        tuple(settings.nats_url.get_secret_value().split(",")),
+        settings.nats_user,
+        _reveal(settings.nats_password),
+        _reveal(settings.nats_token),
+        _tls(settings),
+    )
+
+
+def _tls(settings: ScalingSettings) -> ssl.SSLContext | None:
+    if not settings.nats_ca_file and not settings.nats_cert_file:
+        return None
+    names = "NATS_CA_FILE"
+    try:
+        context = ssl.create_default_context(cafile=settings.nats_ca_file)
+        if settings.nats_cert_file:
+            names = "NATS_CERT_FILE or NATS_KEY_FILE"
+            # With no password given, OpenSSL would wait for one to be typed.
+            context.load_cert_chain(settings.nats_cert_file, settings.nats_key_file, password="")
+    except OSError as error:
+        reason = "it is not valid" if isinstance(error, ssl.SSLError) else error.strerror
+        raise UserError(
+            f"{names} cannot be used: {reason}. Name a PEM file that has no passphrase."
+        ) from None
+    return context

@@ -40,11 +40,11 @@ async def _serve(
 ) -> None:
     async with (
         open_library_on(postgres, settings) as library,
-        serve_metrics(settings, library) as listener,
+        serve_metrics(settings, library) as metrics_server,
         open_assistant(settings, library) as assistant,
     ):
-        if listener:
-            assistant.watch(listener.model_used)
+        if metrics_server:
+            assistant.watch(metrics_server.model_used)
         if not assistant.available:
             log.info("No chat model is set, so /ask shows the best-matching conversations")
         await drop_abandoned_staging(library.database)

@@ -65,8 +65,8 @@ async def of_channels(
         [id_array(scope.channel_ids.intersection(ids))],
     )
     return {
-        channel_id: ChannelRevision(*facts, mentioned=_mentioned(topic, scope))  # type: ignore[misc]
-        for channel_id, topic, *facts in rows
+        key: ChannelRevision(server, parent, started, revision, seen_at, _mentioned(topic, scope))
+        for key, topic, server, parent, started, revision, seen_at in rows
     }
 
 

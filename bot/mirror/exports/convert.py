@@ -125,9 +125,9 @@ def _embed(embed: schema.Embed, content: str) -> Embed:
     return Embed(
         title=embed.title or "",
         description=embed.description or "",
-        author=(embed.author and embed.author.name) or "",
+        author=(embed.author.name or "") if embed.author else "",
         fields=tuple((field.name or "", field.value or "") for field in embed.fields or ()),
-        footer=(embed.footer and embed.footer.text) or "",
+        footer=(embed.footer.text or "") if embed.footer else "",
         # Exports drop an embed's type, but a preview's address is in the message above it.
         preview=bool(embed.url and embed.url.rstrip("/") in content),
     )

@@ -74,8 +74,8 @@ def read_messages(export: Export, on_bytes: Callable[[int], None]) -> Iterator[M
                 message = _message(item, export)
             except _FaultError as fault:
                 if not faulty:
-                    problems.append(f"has a faulty message, number {whole + 1:,} in the file")
-                    problems[0] += f" ({fault})"
+                    where = f"number {whole + 1:,} in the file"
+                    problems.append(f"has a faulty message, {where} ({fault})")
                 faulty += 1
                 continue
             whole += 1

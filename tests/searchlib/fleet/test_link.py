@@ -7,7 +7,7 @@ import pytest
 from bot.config.settings import Settings
 from bot.errors import UserError
 from bot.ops.doctor import check_fleet
-from bot.runtime.broker import create_broker
+from bot.runtime.opening import create_broker
 from searchlib.fleet.link import BrokerError, connected
 from tests.searchlib.chat import until
 
