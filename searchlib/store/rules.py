@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 
-from searchlib.records import check_record
-from searchlib.store import vectors
+from searchlib.store import limits, vectors
 from searchlib.store.database import column
 from searchlib.store.erasure import IN_SERVER, empty_channels, erase
 from searchlib.store.feed import Feed, Write
@@ -16,7 +15,7 @@ class Rules:
 
     async def exclude(self, channel_id: int) -> None:
         """Erase a channel or category, with all under it, and store no more of it."""
-        check_record(channel_id)
+        limits.check(channel_id)
         async with self._feed.write() as write:
             await write.connection.execute(
                 "INSERT INTO exclusions (channel_id) VALUES (%s) ON CONFLICT DO NOTHING",
@@ -48,7 +47,7 @@ class Rules:
 
     async def opt_out(self, server_id: int, author_id: int) -> int:
         """Erase an author's messages in a server and store no more. Returns how many went."""
-        check_record(server_id, [author_id])
+        limits.check(server_id, [author_id])
         keys = {"server": server_id, "author": author_id}
         async with self._feed.write() as write:
             await write.connection.execute(
@@ -73,7 +72,7 @@ class Rules:
 
     async def set_embeddings(self, server_id: int, on: bool) -> None:
         """While off, nothing of the server's goes to the provider, and its vectors lie unused."""
-        check_record(server_id)
+        limits.check(server_id)
         keys: dict[str, object] = {"server": server_id, "on": on}
         async with self._feed.write() as write:
             await write.connection.execute(

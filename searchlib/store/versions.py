@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import NamedTuple
 
 from searchlib.errors import InvalidRequestError
-from searchlib.records import LONG_AGO, Message, check_record
-from searchlib.store import authors, vectors
+from searchlib.records import LONG_AGO, Message
+from searchlib.store import authors, limits, vectors
 from searchlib.store.database import column, fetch, id_array
 from searchlib.store.feed import Write
 from searchlib.text.references import has_link, linked_messages, storable
@@ -58,7 +58,7 @@ _UPDATE = f"""
 
 
 def version_of(message: Message) -> Version:
-    check_record(
+    limits.check(
         message.id,
         (message.channel_id, message.author.id, message.reply_to, *message.mentions),
         (message.sent_at, message.edited_at, message.seen_at),

@@ -7,9 +7,9 @@ from dataclasses import asdict
 from datetime import datetime
 
 from searchlib.errors import InvalidRequestError
-from searchlib.records import Author, Channel, Message, Server, check_record
+from searchlib.records import Author, Channel, Message, Server
 from searchlib.request import Scope
-from searchlib.store import authors, vectors, versions
+from searchlib.store import authors, limits, vectors, versions
 from searchlib.store.database import column, id_array
 from searchlib.store.erasure import IN_SERVER, empty_channels, erase, leave_tombstones
 from searchlib.store.feed import Feed, Write
@@ -27,7 +27,7 @@ class Writer:
     async def put_servers(self, servers: Iterable[Server]) -> None:
         servers = list(servers)
         for server in servers:
-            check_record(server.id, times=[server.seen_at], names=[server.name])
+            limits.check(server.id, times=[server.seen_at], names=[server.name])
         async with self._feed.write() as write:
             await write.connection.cursor().executemany(
                 """
@@ -42,7 +42,7 @@ class Writer:
         channels = list(channels)
         for channel in channels:
             ids, names = (channel.server_id, channel.parent_id), (channel.name, *channel.tags)
-            check_record(channel.id, ids, [channel.seen_at], names, channel.topic)
+            limits.check(channel.id, ids, [channel.seen_at], names, channel.topic)
         latest = {each.id: each for each in sorted(channels, key=lambda each: each.seen_at)}
         if not latest:
             return
@@ -131,7 +131,7 @@ class Writer:
             await write.connection.execute("DELETE FROM servers WHERE id = %s", [server_id])
 
     async def rename_author(self, server_id: int, author: Author, seen_at: datetime) -> None:
-        check_record(author.id, [server_id], [seen_at], (author.name, author.handle))
+        limits.check(author.id, [server_id], [seen_at], (author.name, author.handle))
         async with self._feed.write() as write:
             await authors.rename(write, server_id, author, seen_at)
 

@@ -8,7 +8,8 @@ from pathlib import Path
 from bot.mirror.exports import stream
 from bot.mirror.exports.files import ExportError, ExportFile
 from bot.mirror.exports.reader import open_export, read_messages
-from searchlib.records import Message, check_record
+from searchlib.records import Message
+from searchlib.store import limits
 from searchlib.store.versions import version_of
 from tests.fakes.exports import export, message, thread, user, webhook
 
@@ -93,7 +94,7 @@ def _check_records(data, parts, damaged):
         found = open_export(ExportFile(Path("a.json"), len(data), lambda: io.BytesIO(data)), NOW)
         for channel in found.channels:
             ids = (channel.server_id, channel.parent_id)
-            check_record(channel.id, ids, [channel.seen_at], [channel.name], channel.topic)
+            limits.check(channel.id, ids, [channel.seen_at], [channel.name], channel.topic)
         for each in read_messages(found, lambda _: None):
             read.append(each)
             if isinstance(each, Message):
