@@ -8,23 +8,8 @@ The migrations also put four triggers on the library's tables:
   `draft_lines`, `post_sources`, `turns`) in the transaction that erases or edits it.
 """
 
-from sqlalchemy import (
-    BigInteger,
-    Boolean,
-    CheckConstraint,
-    Column,
-    Date,
-    ForeignKey,
-    Identity,
-    Index,
-    Integer,
-    LargeBinary,
-    Table,
-    Text,
-    UniqueConstraint,
-    Uuid,
-    false,
-)
+import sqlalchemy as sa
+from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, Table, Text
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from searchlib.store.schema import (
@@ -85,8 +70,8 @@ mention_channels = Table(
 turns = Table(
     "turns",
     metadata,
-    key("id", Uuid),
-    Column("parent_id", Uuid, ForeignKey("turns.id", ondelete="SET NULL")),
+    key("id", sa.Uuid),
+    Column("parent_id", sa.Uuid, sa.ForeignKey("turns.id", ondelete="SET NULL")),
     required("server_id", Id, erased_with("servers.id")),
     required("asker_id", Id),
     required("public", Boolean),
@@ -101,7 +86,7 @@ turns = Table(
     required("shown_members", Ids),
     required("message_revisions", ARRAY(BigInteger)),  # in the order of shown_messages
     required("channel_revisions", ARRAY(BigInteger)),  # in the order of shown_channels
-    required("withdrawn", Boolean, default=false()),  # one of its posts was deleted
+    required("withdrawn", Boolean, default=sa.false()),  # one of its posts was deleted
     Index("turns_parent", "parent_id"),
     index_where_set("turns_message", "message_id"),
 )
@@ -113,10 +98,10 @@ posts = Table(
     key("id", Id),
     required("server_id", Id, erased_with("servers.id")),
     required("channel_id", Id),
-    Column("turn_id", Uuid),  # no foreign key: a post outlives its turn
+    Column("turn_id", sa.Uuid),  # no foreign key: a post outlives its turn
     Column("retry_at", Time),
     Column("question_id", Id),  # the message that asked for it
-    required("refused", Boolean, default=false()),  # Discord allowed neither edit nor deletion
+    required("refused", Boolean, default=sa.false()),  # Discord allowed neither edit nor deletion
     Index("posts_turn", "turn_id"),
     index_where_set("posts_question", "question_id"),
 )
@@ -135,7 +120,7 @@ post_sources = Table(
     metadata,
     required("post_id", Id, erased_with("posts.id")),
     required("number", Integer),
-    Column("message_id", Id, ForeignKey("messages.id", ondelete="SET NULL")),
+    Column("message_id", Id, sa.ForeignKey("messages.id", ondelete="SET NULL")),
     Index("post_sources_post", "post_id"),
     Index("post_sources_message", "message_id"),
 )
@@ -144,7 +129,7 @@ token_use = Table(
     "token_use",
     metadata,
     key("server_id", Id, erased_with("servers.id")),
-    key("day", Date),
+    key("day", sa.Date),
     required("members", BigInteger, default="0"),
     required("schedules", BigInteger, default="0"),
 )
@@ -161,7 +146,7 @@ member_requests = Table(
 stages = Table(
     "stages",
     metadata,
-    key("fingerprint", LargeBinary),
+    key("fingerprint", sa.LargeBinary),
     required("channel_id", Id, erased_with("channels.id")),
     required("first_id", Id),
     required("last_id", Id),
@@ -173,7 +158,7 @@ stages = Table(
 schedules = Table(
     "schedules",
     metadata,
-    Column("id", Integer, Identity(), primary_key=True),
+    Column("id", Integer, sa.Identity(), primary_key=True),
     required("server_id", Id, erased_with("servers.id")),
     Column("channel_id", Id, erased_with("channels.id")),  # where a summary is posted
     Column("member_id", Id),  # to whom a digest is sent
@@ -184,12 +169,12 @@ schedules = Table(
     required("due_at", Time),
     Column("covered_to", Time),
     Column("problem", Text),
-    Column("claim", Uuid),
+    Column("claim", sa.Uuid),
     Column("held_until", Time),  # by the claim or, without one, for a pause after a failure
     # Set from a schedule's removal until it is known whether Discord took its last part.
-    required("removed", Boolean, default=false()),
-    CheckConstraint("(channel_id IS NULL) <> (member_id IS NULL)"),
-    UniqueConstraint("server_id", "member_id"),
+    required("removed", Boolean, default=sa.false()),
+    sa.CheckConstraint("(channel_id IS NULL) <> (member_id IS NULL)"),
+    sa.UniqueConstraint("server_id", "member_id"),
 )
 
 # A summary that is written and not yet wholly sent. It ends at its schedule's `covered_to`.

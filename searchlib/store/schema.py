@@ -5,34 +5,16 @@ SQLAlchemy is slow to import, so nothing that a search needs may import this mod
 
 from typing import Any
 
+import sqlalchemy as sa
 from pgvector.sqlalchemy import HALFVEC
-from sqlalchemy import (
-    REAL,
-    BigInteger,
-    Boolean,
-    CheckConstraint,
-    Column,
-    Computed,
-    DateTime,
-    ForeignKey,
-    Index,
-    Integer,
-    MetaData,
-    Table,
-    Text,
-    Uuid,
-    false,
-    func,
-    text,
-    true,
-)
+from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, Table, Text
 from sqlalchemy.dialects.postgresql import ARRAY
 
-metadata = MetaData()  # an application declares its own tables on this too
+metadata = sa.MetaData()  # an application declares its own tables on this too
 
 Id = BigInteger()
 Ids = ARRAY(BigInteger)
-Time = DateTime(timezone=True)
+Time = sa.DateTime(timezone=True)
 
 
 def key(name: str, *details: Any) -> Column[Any]:
@@ -44,13 +26,13 @@ def required(name: str, *details: Any, default: Any = None) -> Column[Any]:
     return Column(name, *details, nullable=False, server_default=default)
 
 
-def erased_with(column: str) -> ForeignKey:
-    return ForeignKey(column, ondelete="CASCADE")
+def erased_with(column: str) -> sa.ForeignKey:
+    return sa.ForeignKey(column, ondelete="CASCADE")
 
 
 def index_where_set(name: str, column: str, using: str = "btree") -> Index:
     """An index that leaves out the rows where the column is NULL."""
-    where = text(f"{column} IS NOT NULL")
+    where = sa.text(f"{column} IS NOT NULL")
     return Index(name, column, postgresql_using=using, postgresql_where=where)
 
 
@@ -63,8 +45,10 @@ def _trigram_index(name: str, *columns: str) -> Index:
 store = Table(
     "store",
     metadata,
-    Column("single", Boolean, CheckConstraint("single"), primary_key=True, server_default=true()),
-    required("identity", Uuid, default=func.gen_random_uuid()),
+    Column(
+        "single", Boolean, sa.CheckConstraint("single"), primary_key=True, server_default=sa.true()
+    ),
+    required("identity", sa.Uuid, default=sa.func.gen_random_uuid()),
     required("position", BigInteger, default="0"),
     required("pruned_to", BigInteger, default="0"),
     Column("model", Text),  # the model that embedding_queue is filled for
@@ -75,7 +59,7 @@ changes = Table(
     "changes",
     metadata,
     key("position", BigInteger),
-    key("kind", Text, CheckConstraint("kind IN ('messages', 'vectors', 'withdrawn')")),
+    key("kind", Text, sa.CheckConstraint("kind IN ('messages', 'vectors', 'withdrawn')")),
     required("message_ids", Ids),
     required("made_at", Time),
 )
@@ -85,7 +69,7 @@ servers = Table(
     metadata,
     key("id", Id),
     required("name", Text),
-    required("embeddings", Boolean, default=true()),
+    required("embeddings", Boolean, default=sa.true()),
     required("seen_at", Time),
 )
 
@@ -98,11 +82,11 @@ channels = Table(
     required("server_id", Id, erased_with("servers.id")),
     required("name", Text),
     required("kind", Text),
-    Column("thread", Boolean, Computed(_IS_THREAD, persisted=True)),
+    Column("thread", Boolean, sa.Computed(_IS_THREAD, persisted=True)),
     Column("parent_id", Id),  # no foreign key: a thread may arrive before its channel
     required("topic", Text),
     required("tags", ARRAY(Text)),
-    required("excluded", Boolean, default=false()),
+    required("excluded", Boolean, default=sa.false()),
     Column("loaded_back_to", Time),
     required("seen_at", Time),
     required("position", BigInteger, default="0"),  # of the write that gave it this kind and parent
@@ -149,7 +133,7 @@ messages = Table(
     required("has_link", Boolean),
     required("has_file", Boolean),
     required("confirmed", Boolean),
-    required("outdated", Boolean, default=false()),
+    required("outdated", Boolean, default=sa.false()),
     Column("mentions", Ids),
     Column("links_to", Ids),
     required("text", Text),
@@ -176,8 +160,8 @@ models = Table(
     "models",
     metadata,
     key("tag", Text),  # as in vectors.model and store.model
-    Column("document", ARRAY(REAL)),  # the text as a document; NULL until the model is recognised
-    Column("query", ARRAY(REAL)),  # and as a query
+    Column("document", ARRAY(sa.REAL)),  # the text as a document; NULL for an unrecognised model
+    Column("query", ARRAY(sa.REAL)),  # and as a query
 )
 
 embedding_queue = Table(
