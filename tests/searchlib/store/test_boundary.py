@@ -15,14 +15,6 @@ IN_SQL = re.compile(
     r"\b(?:FROM|JOIN|INTO|UPDATE|USING|TABLE|COPY|TRUNCATE|ANALYZE)\s+(?:\w+(?: \w+)?,\s*)*"
     rf"({'|'.join(TABLES)})\b"
 )
-NOT_YET_CONVERTED = {
-    "bot/assistant/budget.py",
-    "bot/assistant/summaries/stages.py",
-    "bot/assistant/turns.py",
-    "bot/commands/privacy.py",
-    "bot/posting/posts.py",
-    "bot/schedules/store.py",
-}
 
 
 def tables_used(source):
@@ -60,4 +52,4 @@ def test_the_application_queries_none_of_the_librarys_tables():
         path.relative_to(ROOT).as_posix(): set(tables_used(path.read_text(encoding="utf-8")))
         for path in paths
     }
-    assert {k: v for k, v in used.items() if v and k not in NOT_YET_CONVERTED} == {}
+    assert {path: tables for path, tables in used.items() if tables} == {}
