@@ -1,45 +1,89 @@
-"""The `ask` command."""
+"""The `ask` and `summary` commands, and how their cited text is printed."""
 
-import asyncio
 from datetime import tzinfo
 from typing import Annotated
 
 import typer
 
+from bot.assistant.budget import Payer
 from bot.assistant.lines import Cited, Kind, fill_marks
 from bot.assistant.models.chat import Failure
-from bot.assistant.question import Question, Response
-from bot.cli.stored import operator_scope, stored_scope
+from bot.assistant.question import Question
+from bot.assistant.summaries.reading import Brief
+from bot.assistant.summaries.summariser import DEFAULT_PERIOD
 from bot.cli.terminal import say, warn
 from bot.config.environment import load_settings
 from bot.config.settings import Settings
-from bot.runtime.opening import open_app
+from bot.errors import UserError
+from bot.options.names import find_channel
+from bot.runtime.opening import nothing_stored, open_app, operator_scope
 from bot.runtime.services import Services, open_assistant
+from searchlib import Filters, Library, Scope
 from tools.transcript import one_line
 
 _STYLES = {Kind.HEADING: "bold", Kind.NOTE: "dim", Kind.CAVEAT: "dim"}
 
 
-def ask(
+async def ask(
     question: Annotated[list[str], typer.Argument(metavar="QUESTION", help="In your own words.")],
 ) -> None:
-    settings = load_settings()
-    response = asyncio.run(_answer(settings, Question(" ".join(question), asker="the operator")))
-    show_cited(response.cited, settings.zone)
-    if response.failure is Failure.NO_MODEL:
+    settings, asked = load_settings(), Question(" ".join(question), asker="the operator")
+    async with open_app(settings) as library, open_assistant(settings, library) as assistant:
+        await _stored_scope(library, settings)
+        await library.sync()
+        asking = Services(settings, library, assistant).asking
+        answered = await asking.ask(asked, lambda: operator_scope(library, settings), _progress)
+    show_cited(answered.response.cited, settings.zone)
+    if answered.response.failure is Failure.NO_MODEL:
         warn("For written answers, set GEMINI_API_KEY or CHAT_PROVIDER=openai.")
 
 
-async def _answer(settings: Settings, question: Question) -> Response:
-    async def progress(activity: str) -> None:
-        warn(f"{activity}…")
+async def summary(
+    channel: Annotated[
+        list[str] | None,
+        typer.Option(help="A channel or thread, by name or id; repeat it for more. Default: all."),
+    ] = None,
+    period: Annotated[
+        str, typer.Option(help="Such as 24h, 7d, yesterday, 2026-12-01 or 2026-12-01..2026-12-07.")
+    ] = DEFAULT_PERIOD,
+) -> None:
+    settings = load_settings()
+    # Only a model's follow-up searches use vectors and the index.
+    written = bool(settings.chat_models)
+    async with (
+        open_app(settings, embeddings=written) as library,
+        open_assistant(settings, library) as assistant,
+    ):
+        summariser, reader = Services(settings, library, assistant).summariser, library.reader
+        span = await summariser.period(period, None)
+        scope = await _stored_scope(library, settings)
+        ids = frozenset([await find_channel(reader, scope, name) for name in channel or []]) or None
+        if written:
+            await library.sync()
+        brief = Brief("", span, ids)
+        result = await summariser.summarise(
+            brief, lambda: operator_scope(library, settings), Payer(None), _progress
+        )
+        show_cited(result.cited, settings.zone)
+        if result.quiet:
+            latest = await reader.recent(scope, Filters(ids), limit=1)
+            for message in latest.messages:
+                day = message.sent_at.astimezone(settings.zone).date()
+                warn(f"The latest message is of {day}. Try --period {day}.")
+        elif not written:
+            warn("For a written summary, set GEMINI_API_KEY or CHAT_PROVIDER=openai.")
 
-    async with open_app(settings) as library, open_assistant(settings, library) as assistant:
-        await stored_scope(library, settings)
-        await library.sync()
-        asking = Services(settings, library, assistant).asking
-        answered = await asking.ask(question, lambda: operator_scope(library, settings), progress)
-        return answered.response
+
+async def _stored_scope(library: Library, settings: Settings) -> Scope:
+    """The operator's scope, which must hold something."""
+    scope = await operator_scope(library, settings)
+    if not scope.channel_ids:
+        raise UserError(nothing_stored(settings))
+    return scope
+
+
+async def _progress(activity: str) -> None:
+    warn(f"{activity}…")
 
 
 def show_cited(cited: Cited, zone: tzinfo) -> None:

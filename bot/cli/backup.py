@@ -1,6 +1,5 @@
 """`backscroll backup` and `backscroll restore`."""
 
-import asyncio
 import signal
 import sys
 from pathlib import Path
@@ -10,23 +9,25 @@ import typer
 
 from bot.cli.terminal import progress, say, warn
 from bot.config.environment import load_settings
-from bot.config.settings import Settings
 from bot.ops.backup import open_backup, restore_backup, write_backup
 from bot.plurals import count
 from bot.runtime.opening import open_app
 from searchlib.store.backup import drop_abandoned_staging
 
 
-def backup(
+async def backup(
     file: Annotated[Path, typer.Argument(help="The file to write. An older backup is replaced.")],
 ) -> None:
     # As an exception, so that a draft is removed where the system cannot do without one.
     usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        messages = asyncio.run(_backup(load_settings(), file.expanduser()))
+        async with open_app(load_settings(), embeddings=False) as library:
+            await drop_abandoned_staging(library.database)
+            with progress("Saving") as advance:
+                manifest = write_backup(library.database.url, file.expanduser(), advance, warn)
     finally:
         signal.signal(signal.SIGTERM, usual)
-    say(f"Saved {count(messages, 'message')} to {file}.")
+    say(f"Saved {count(manifest.messages, 'message')} to {file}.")
 
 
 async def restore(
@@ -57,10 +58,3 @@ async def restore(
         with progress("Indexing", messages) as advance:
             await library.sync(advance)
     say(f"Restored {count(messages, 'message')} from {file}.")
-
-
-async def _backup(settings: Settings, file: Path) -> int:
-    async with open_app(settings, embeddings=False) as library:
-        await drop_abandoned_staging(library.database)
-        with progress("Saving") as advance:
-            return write_backup(library.database.url, file, advance, warn).messages

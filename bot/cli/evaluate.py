@@ -10,14 +10,13 @@ import typer
 from pydantic import BaseModel, Field, ValidationError
 
 from bot.cli.hits import show_message
-from bot.cli.search_request import MAX_LINE_CHARS, OneOrMore, Request, bounded_lines, open_batch
-from bot.cli.stored import operator_scope
+from bot.cli.search_request import MAX_LINE_CHARS, OneOrMore, Request, open_batch
 from bot.cli.terminal import progress, say, warn
 from bot.config.environment import load_settings
 from bot.config.settings import Settings
 from bot.errors import UserError
 from bot.plurals import count
-from bot.runtime.opening import nothing_stored, open_app
+from bot.runtime.opening import nothing_stored, open_app, operator_scope
 from searchlib import InvalidRequestError, Library, Mode, Scope, Status
 from searchlib.evaluation.first_stage import DEPTH, first_stage_recall
 from searchlib.evaluation.questions import Question, score_modes
@@ -55,8 +54,8 @@ async def evaluate(
 
 async def _read(path: Path, library: Library, scope: Scope, settings: Settings) -> list[Question]:
     questions: list[Question] = []
-    with open_batch(path) as file:
-        for number, line in enumerate(bounded_lines(file), 1):
+    with open_batch(path) as lines:
+        for number, line in enumerate(lines, 1):
             try:
                 if line is None or number > MAX_LINES:
                     raise UserError(

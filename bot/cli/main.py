@@ -38,7 +38,7 @@ COMMANDS = {
         "Answer a question from everything that is stored, with links to the messages.",
     ),
     "summary": (
-        "summary:summary",
+        "ask:summary",
         "Summarise a period of what is stored, with links to the messages.",
     ),
     "eval": (

@@ -11,20 +11,12 @@ import typer
 from typer import Option
 
 from bot.cli.hits import answer_json, show_answer
-from bot.cli.search_request import (
-    MAX_KEY_CHARS,
-    MAX_LINE_CHARS,
-    Request,
-    bounded_lines,
-    open_batch,
-    unused_keys,
-)
-from bot.cli.stored import operator_scope
+from bot.cli.search_request import MAX_KEY_CHARS, MAX_LINE_CHARS, Request, open_batch, unused_keys
 from bot.cli.terminal import warn
 from bot.config.environment import load_settings
 from bot.config.settings import Settings
 from bot.errors import UserError
-from bot.runtime.opening import nothing_stored, open_app
+from bot.runtime.opening import nothing_stored, open_app, operator_scope
 from searchlib import SearchError
 from searchlib.request import FILTER_HELP, MAX_HITS
 
@@ -72,8 +64,8 @@ def search(
         warn(f"A search gives at most {MAX_HITS} hits.")
     settings = load_settings()
     if batch:
-        with open_batch(batch) as file:
-            succeeded = asyncio.run(_search_batch(settings, request, bounded_lines(file)))
+        with open_batch(batch) as lines:
+            succeeded = asyncio.run(_search_batch(settings, request, lines))
     else:
         succeeded = asyncio.run(_search_once(settings, request, as_json))
     if not succeeded:

@@ -155,13 +155,14 @@ def _mistaken_keys() -> dict[str, str]:
 
 
 @contextmanager
-def open_batch(path: Path) -> Iterator[TextIO]:
+def open_batch(path: Path) -> Iterator[Iterator[str | None]]:
     raw = sys.stdin.fileno() if str(path) == "-" else path
     with open(raw, "rb", closefd=raw is path) as file:
-        yield io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), errors="surrogateescape")
+        text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), errors="surrogateescape")
+        yield _bounded_lines(text)
 
 
-def bounded_lines(file: TextIO) -> Iterator[str | None]:
+def _bounded_lines(file: TextIO) -> Iterator[str | None]:
     """Each line as it arrives, or None for one that is too long to hold."""
     while line := file.readline(MAX_LINE_CHARS):
         whole = len(line) < MAX_LINE_CHARS or line.endswith("\n")

@@ -1,11 +1,11 @@
-"""Build the database, the embedder, the broker and the library from the settings."""
+"""Build the database, the embedder, the broker, the library and its scope from the settings."""
 
 import os
 import ssl
 import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,7 +15,7 @@ from pydantic import SecretStr
 from bot.config.environment import ENV_FILE
 from bot.config.settings import ScalingSettings, Settings
 from bot.errors import UserError
-from searchlib import Embedder, Library, StoreError, open_library
+from searchlib import Embedder, Library, Scope, StoreError, open_library
 from searchlib.embeddings.gemini import GeminiEmbedder
 from searchlib.embeddings.local import DEFAULT_MODEL, LocalEmbedder
 from searchlib.embeddings.openai import OpenAIEmbedder
@@ -188,3 +188,12 @@ def _tls(settings: ScalingSettings) -> ssl.SSLContext | None:
             f"{names} cannot be used: {reason}. Name a PEM file that has no passphrase."
         ) from None
     return context
+
+
+async def operator_scope(library: Library, settings: Settings) -> Scope:
+    """Everything but what EXCLUDED_CHANNELS lists, which a command that reads does not erase."""
+    scope = await library.reader.everything()
+    if not settings.excluded_channels:
+        return scope
+    listed = await library.rules.under(settings.excluded_channels)
+    return replace(scope, channel_ids=scope.channel_ids - listed)
