@@ -10,7 +10,8 @@ from searchlib.embeddings.identity import ModelTagger
 from searchlib.embeddings.provider import Embedder
 from searchlib.embeddings.sweep import Sweep
 from searchlib.errors import InvalidRequestError
-from searchlib.index.follower import Follower, Progress
+from searchlib.index.follower import Follower
+from searchlib.records import Progress
 from searchlib.request import Query, Scope
 from searchlib.results import SearchResponse, Status
 from searchlib.search.searcher import Searcher

@@ -1,5 +1,6 @@
 """What callers write to the store."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Vectors = NDArray[np.float32]  # one row a text
+Progress = Callable[[int], None]  # called with how many more messages, or bytes, are done
 
 LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
 MAX_ID = 2**63 - 1  # Postgres's bigint

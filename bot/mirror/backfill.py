@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 
 import discord
@@ -9,8 +10,8 @@ from discord.utils import time_snowflake
 
 from bot.access.discord_api import UNKNOWN_CHANNEL
 from bot.mirror.bookkeeping import Cursors, StaleMessages
-from bot.mirror.clock import MonotonicClock
 from bot.mirror.convert import Place, available, readable, to_author
+from bot.mirror.gaps import MonotonicClock
 from bot.mirror.history import History
 from bot.mirror.jobs import URGENT, Job, Jobs
 from bot.mirror.outbox import Change, Note, Outbox
@@ -20,29 +21,20 @@ from searchlib.records import MAX_ID
 from searchlib.store import inventory
 
 
+@dataclass(eq=False)
 class Backfill:
-    def __init__(
-        self,
-        client: discord.Client,
-        library: Library,
-        outbox: Outbox,
-        clock: MonotonicClock,
-        jobs: Jobs,
-        pages: Pages,
-        history: History,
-        cursors: Cursors,
-        stale: StaleMessages,
-    ) -> None:
-        self._client = client
-        self._library = library
-        self._database = library.database
-        self._outbox = outbox
-        self._clock = clock
-        self._jobs = jobs
-        self._pages = pages
-        self._history = history
-        self._cursors = cursors
-        self._stale = stale
+    _client: discord.Client
+    _library: Library
+    _outbox: Outbox
+    _clock: MonotonicClock
+    _jobs: Jobs
+    _pages: Pages
+    _history: History
+    _cursors: Cursors
+    _stale: StaleMessages
+
+    def __post_init__(self) -> None:
+        self._database = self._library.database
 
     def survey(self, server_id: int) -> None:
         """Compare a whole server with the store."""

@@ -14,13 +14,12 @@ import structlog
 from bot.access.discord_api import UNKNOWN_CHANNEL
 from bot.access.gate import PATIENCE_SECONDS, Doubts, Wanted
 from bot.mirror.bookkeeping import StaleMessages
-from bot.mirror.clock import MonotonicClock
 from bot.mirror.convert import Place
-from bot.mirror.gaps import Gaps
+from bot.mirror.gaps import Gaps, MonotonicClock
 from bot.mirror.jobs import TRANSIENT_FAILURES
 from bot.mirror.outbox import Change, Note, Outbox
 from bot.mirror.pages import ChannelRef, Page, Pages
-from searchlib import Library, Scope
+from searchlib import Database, Scope
 from searchlib.store import revisions
 from searchlib.store.revisions import ChannelRevision, MessageRevision
 
@@ -42,25 +41,18 @@ class _Stored:
     doubtful_channels: frozenset[int]
 
 
+@dataclass(eq=False)
 class DiscordConfirmer:
-    def __init__(
-        self,
-        client: discord.Client,
-        library: Library,
-        outbox: Outbox,
-        clock: MonotonicClock,
-        gaps: Gaps,
-        pages: Pages,
-        stale: StaleMessages,
-    ) -> None:
-        self._client = client
-        self._database = library.database
-        self._outbox = outbox
-        self._clock = clock
-        self._gaps = gaps
-        self._pages = pages
+    _client: discord.Client
+    _database: Database
+    _outbox: Outbox
+    _clock: MonotonicClock
+    _gaps: Gaps
+    _pages: Pages
+    _stale: StaleMessages
+
+    def __post_init__(self) -> None:
         self._starting = asyncio.Lock()
-        self._stale = stale
         self._starts: deque[float] = deque(maxlen=REQUESTS_PER_SECOND)
         self._posts_seen: dict[int, datetime] = {}
         self._identity: str | None = None

@@ -3,25 +3,25 @@
 No listener awaits anything, so they all run in the order of their events.
 """
 
+from dataclasses import dataclass
+
 import discord
 from discord.ext import commands
 
 from bot.mirror.backfill import Backfill
-from bot.mirror.clock import MonotonicClock
 from bot.mirror.convert import Place, storable, text_files, to_author, to_message
+from bot.mirror.gaps import MonotonicClock
 from bot.mirror.outbox import Change, Note, Outbox
 
 listener = commands.Cog.listener
 
 
+@dataclass(eq=False)
 class MirrorEvents(commands.Cog):
-    def __init__(
-        self, client: discord.Client, outbox: Outbox, backfill: Backfill, clock: MonotonicClock
-    ) -> None:
-        self._client = client
-        self._outbox = outbox
-        self._backfill = backfill
-        self._clock = clock
+    _client: discord.Client
+    _outbox: Outbox
+    _backfill: Backfill
+    _clock: MonotonicClock
 
     @listener()
     async def on_message(self, message: discord.Message) -> None:

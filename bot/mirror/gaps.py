@@ -1,16 +1,48 @@
-"""When the bot was last deaf to each channel, and so may have missed edits and deletions."""
+"""When something was seen in Discord, which decides between two versions of it, and when the bot
+was last deaf to each channel, and so may have missed edits and deletions.
+"""
 
 from collections.abc import Callable, Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import discord
 
 from bot.access.discord_api import Payload, after_events, is_bot
-from bot.mirror.clock import MonotonicClock
+from searchlib import Clock
 from searchlib.records import LONG_AGO
 
 # The permissions that decide which messages Discord tells the bot about.
 _EVENT_PERMISSIONS = discord.Permissions(view_channel=True, connect=True, manage_threads=True).value
+_TICK = timedelta(microseconds=1)
+_LISTING_LAG = timedelta(seconds=30)
+
+
+class MonotonicClock:
+    """A clock that only goes forward, and knows when the gateway session began."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._last = self.session_began = clock()
+
+    def now(self) -> datetime:
+        """Return a time later than every earlier one, even if the clock stood or stepped back."""
+        self._last = max(self._clock(), self._last + _TICK)
+        return self._last
+
+    def begin_session(self) -> None:
+        self.session_began = self.now()
+
+    def follow(self, seen_at: datetime) -> None:
+        """Go on from an earlier process's last reading, in case the clock has stepped back."""
+        self._last = max(self._last, seen_at)
+        self.begin_session()
+
+    def settled(self, asked_at: datetime) -> datetime:
+        """Return the time before which a message, once seen, is sure to be in Discord's history.
+
+        A message can reach the gateway before the history, and must not be taken for deleted.
+        """
+        return min(asked_at, max(self.session_began, asked_at - _LISTING_LAG))
 
 
 class Gaps:

@@ -1,6 +1,6 @@
 """The order in which one channel's history is read, with a checkpoint after every page."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
 
@@ -8,9 +8,8 @@ import discord
 from discord.utils import snowflake_time, time_snowflake
 
 from bot.mirror.bookkeeping import Cursor, CursorResetError, Cursors
-from bot.mirror.clock import MonotonicClock
 from bot.mirror.convert import Place
-from bot.mirror.gaps import Gaps
+from bot.mirror.gaps import Gaps, MonotonicClock
 from bot.mirror.jobs import BACKGROUND, URGENT, Job
 from bot.mirror.pages import ChannelRef, Pages
 from searchlib import Library
@@ -20,22 +19,14 @@ RECENT = timedelta(days=7)
 _REPAIR_PAGES = 10
 
 
+@dataclass(eq=False)
 class History:
-    def __init__(
-        self,
-        library: Library,
-        pages: Pages,
-        clock: MonotonicClock,
-        gaps: Gaps,
-        cursors: Cursors,
-        rescan_every: timedelta,
-    ) -> None:
-        self._library = library
-        self._pages = pages
-        self._clock = clock
-        self._gaps = gaps
-        self._cursors = cursors
-        self._rescan_every = rescan_every
+    _library: Library
+    _pages: Pages
+    _clock: MonotonicClock
+    _gaps: Gaps
+    _cursors: Cursors
+    _rescan_every: timedelta
 
     def priority(self, place: Place, cursor: Cursor | None) -> int | None:
         """Return where in the queue a channel belongs, or None if it needs no request at all."""

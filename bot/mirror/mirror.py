@@ -12,10 +12,9 @@ from discord.utils import time_snowflake
 from bot.config.settings import MirrorSettings
 from bot.mirror.backfill import Backfill
 from bot.mirror.bookkeeping import ChannelProgress, Cursors, Relays, StaleMessages, erase_departed
-from bot.mirror.clock import MonotonicClock
 from bot.mirror.confirmation import DiscordConfirmer
 from bot.mirror.events import MirrorEvents, listener
-from bot.mirror.gaps import Gaps
+from bot.mirror.gaps import Gaps, MonotonicClock
 from bot.mirror.history import RECENT, History
 from bot.mirror.jobs import URGENT, Job, Jobs
 from bot.mirror.outbox import Journal, Outbox
@@ -36,18 +35,20 @@ class Mirror(commands.Cog):
         self._client = client
         self._library = library
         self._clock = clock = MonotonicClock(library.clock)
+        database = library.database
         self._jobs = Jobs(settings.backfill_requests_per_second)
-        self._cursors = cursors = Cursors(library.database)
+        self._cursors = cursors = Cursors(database)
         self._relays = relays = Relays(library)
-        stale = StaleMessages(library.database)
-        excluded, rescan_every = settings.excluded_channels, timedelta(days=settings.rescan_days)
+        stale = StaleMessages(database)
+        excluded = set(settings.excluded_channels)
         self._outbox = outbox = Outbox(
-            library, clock, stale, relays, Journal(journal), excluded, on_stale=self._refresh_stale
+            library, clock, stale, relays, Journal(journal), excluded, self._refresh_stale
         )
-        pages = Pages(client, library, clock, stale, relays)
+        pages = Pages(client, database, library.writer, clock, stale, relays)
         gaps = Gaps(client, clock, on_gap=self._survey_channel)
+        rescan_every = timedelta(days=settings.rescan_days)
         history = History(library, pages, clock, gaps, cursors, rescan_every)
-        self.confirmer = DiscordConfirmer(client, library, outbox, clock, gaps, pages, stale)
+        self.confirmer = DiscordConfirmer(client, database, outbox, clock, gaps, pages, stale)
         self._backfill = Backfill(
             client, library, outbox, clock, self._jobs, pages, history, cursors, stale
         )

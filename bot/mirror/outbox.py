@@ -15,8 +15,8 @@ from typing import TypeVar
 import structlog
 
 from bot.mirror.bookkeeping import Relays, StaleMessages
-from bot.mirror.clock import MonotonicClock
 from bot.mirror.convert import Place, lineage, to_channel
+from bot.mirror.gaps import MonotonicClock
 from searchlib import Author, Channel, Library, Message, Server, StoreError
 
 log = structlog.get_logger(__name__)
@@ -75,6 +75,7 @@ class Journal:
         self._path.unlink()
 
 
+@dataclass(eq=False)
 class Outbox:
     """Events are taken without waiting, and stay here until their write has committed.
 
@@ -83,23 +84,15 @@ class Outbox:
     during one loses nothing.
     """
 
-    def __init__(
-        self,
-        library: Library,
-        clock: MonotonicClock,
-        stale: StaleMessages,
-        relays: Relays,
-        journal: Journal,
-        excluded: Iterable[int],
-        on_stale: Callable[[int], None],
-    ) -> None:
-        self._library = library
-        self._clock = clock
-        self._stale = stale
-        self._relays = relays
-        self._journal = journal
-        self._on_stale = on_stale
-        self._to_exclude = set(excluded)
+    _library: Library
+    _clock: MonotonicClock
+    _stale: StaleMessages
+    _relays: Relays
+    _journal: Journal
+    _to_exclude: set[int]  # channels whose exclusion is not stored yet
+    _on_stale: Callable[[int], None]
+
+    def __post_init__(self) -> None:
         self._servers: dict[int, Server] = {}
         self._channels: dict[int, Channel] = {}
         self._messages: dict[int, Message] = {}

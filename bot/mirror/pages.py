@@ -8,10 +8,10 @@ import structlog
 
 from bot.access.discord_api import UNKNOWN_MESSAGE
 from bot.mirror.bookkeeping import Relays, StaleMessages
-from bot.mirror.clock import MonotonicClock
 from bot.mirror.convert import read_files, storable, text_files, to_message
+from bot.mirror.gaps import MonotonicClock
 from bot.mirror.jobs import TRANSIENT_FAILURES
-from searchlib import Library
+from searchlib import Database, Writer
 from searchlib.records import LONG_AGO, MAX_ID
 from searchlib.store import inventory
 
@@ -46,21 +46,14 @@ class Page:
     newest_id: int  # of the messages on it; 0 if it has none
 
 
+@dataclass(eq=False)
 class Pages:
-    def __init__(
-        self,
-        client: discord.Client,
-        library: Library,
-        clock: MonotonicClock,
-        stale: StaleMessages,
-        relays: Relays,
-    ) -> None:
-        self._client = client
-        self._database = library.database
-        self._writer = library.writer
-        self._clock = clock
-        self._relays = relays
-        self._stale = stale
+    _client: discord.Client
+    _database: Database
+    _writer: Writer
+    _clock: MonotonicClock
+    _stale: StaleMessages
+    _relays: Relays
 
     async def read(
         self, ref: ChannelRef, *, before: int | None = None, after: int | None = None

@@ -19,9 +19,9 @@ from bot.ops.atomic_file import publish, remove_abandoned, unnamed_file
 from bot.plurals import count
 from bot.storage.schema import drafts, history_cursors, schedules, turns
 from searchlib import Clock, Database
-from searchlib.records import LONG_AGO
+from searchlib.records import LONG_AGO, Progress
 from searchlib.store import backup
-from searchlib.store.backup import MANIFEST, Manifest, Progress
+from searchlib.store.backup import MANIFEST, Manifest
 from searchlib.store.feed import Feed
 from searchlib.store.migrate import revisions, tables
 from searchlib.store.queries import Queries

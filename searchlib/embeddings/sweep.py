@@ -3,7 +3,7 @@
 import asyncio
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import aclosing, suppress
 
 import numpy as np
@@ -13,7 +13,7 @@ from searchlib.embeddings.identity import ModelTagger
 from searchlib.embeddings.inputs import document_inputs
 from searchlib.embeddings.provider import reason_for
 from searchlib.errors import EmbeddingError, StoreError, TextRejectedError
-from searchlib.records import Vectors
+from searchlib.records import Progress, Vectors
 from searchlib.request import clamp
 from searchlib.store import vectors
 from searchlib.store.feed import Feed
@@ -38,7 +38,7 @@ class Sweep:
         self._written = feed.listen()
         self._busy_since: float | None = None
 
-    async def drain(self, progress: Callable[[int], None] | None) -> int:
+    async def drain(self, progress: Progress | None) -> int:
         """Embed until nothing waits, even what others have claimed. Returns for how many."""
         tag = await self._tagger.identify()
         await vectors.adopt(self._feed, tag, replace=True)

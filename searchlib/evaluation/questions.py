@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 from searchlib.errors import SearchError
-from searchlib.index.follower import Progress
 from searchlib.library import Library
+from searchlib.records import Progress
 from searchlib.request import Mode, Query, Scope
 
 _SHALLOW, _DEEP = 10, 50

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from nats.aio.msg import Msg
@@ -12,20 +12,11 @@ from nats.errors import MaxPayloadError
 from pydantic import ValidationError
 
 from searchlib.errors import IndexUnavailableError
-from searchlib.fleet import shards
+from searchlib.fleet import shards, wire
 from searchlib.fleet.link import PRESENT, ROLL_CALL, Broker, Link, scans_of
 from searchlib.fleet.roster import Roster, assign
 from searchlib.fleet.shards import ShardLists
-from searchlib.fleet.wire import (
-    PEER_SECONDS,
-    PRESENCE,
-    REPLY,
-    REQUEST,
-    VERSION,
-    Problem,
-    Request,
-    Task,
-)
+from searchlib.fleet.wire import PEER_SECONDS, VERSION, Problem, Request, Task
 from searchlib.index.view import View
 from searchlib.library import Library
 from searchlib.records import Vectors
@@ -90,7 +81,7 @@ class Asker:
         await self.link.publish(ROLL_CALL)
 
     async def _hear(self, message: Msg) -> None:
-        self._roster.heard(PRESENCE.validate_json(message.data))
+        self._roster.heard(wire.PRESENCE.validate_json(message.data))
 
     def request(self, index: FilteredIndex, assignment: dict[str, range], task: Task) -> bytes:
         view = index.view
@@ -105,12 +96,12 @@ class Asker:
             replace(index.filters, channel_ids=None, tag=None),  # both are in the channels
             task,
         )
-        return REQUEST.dump_json(request)
+        return wire.REQUEST.dump_json(request)
 
     async def ask(self, node_id: str, index: FilteredIndex, request: bytes) -> ShardLists | Problem:
         try:
             data = await self.link.request(scans_of(node_id), request, PEER_SECONDS)
-            reply = REPLY.validate_json(data)
+            reply = wire.REPLY.validate_json(data)
         except MaxPayloadError:
             return Problem.TOO_LARGE
         except (NatsError, OSError):
@@ -123,13 +114,13 @@ class Asker:
         return shards.by_row(index, reply) or Problem.AHEAD
 
 
+@dataclass(eq=False)
 class FleetSearch:
     """One search's assignment. Each leg goes out by itself, so words never wait for a vector."""
 
-    def __init__(self, asker: Asker, assignment: dict[str, range], outcome: Outcome) -> None:
-        self._asker = asker
-        self._assignment = assignment
-        self._outcome = outcome
+    _asker: Asker
+    _assignment: dict[str, range]
+    _outcome: Outcome
 
     async def text(
         self, index: FilteredIndex, plans: Sequence[Plan], options: Options

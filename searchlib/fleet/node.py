@@ -16,19 +16,9 @@ from nats.errors import Error as NatsError
 from pydantic import ValidationError
 
 from searchlib.errors import IndexUnavailableError, SearchError
-from searchlib.fleet import shards
+from searchlib.fleet import shards, wire
 from searchlib.fleet.link import PRESENT, ROLL_CALL, Broker, Link, scans_of
-from searchlib.fleet.wire import (
-    PEER_SECONDS,
-    PRESENCE,
-    REPLY,
-    REQUEST,
-    VERSION,
-    Lists,
-    Presence,
-    Problem,
-    Request,
-)
+from searchlib.fleet.wire import PEER_SECONDS, VERSION, Lists, Presence, Problem, Request
 from searchlib.index.view import View
 from searchlib.library import Library
 from searchlib.request import Scope
@@ -75,10 +65,11 @@ class Node:
         return Presence(self.id, VERSION, embedder.model if embedder else None, view is not None)
 
     async def _announce(self, _call: Msg | None = None) -> None:
-        await self.link.publish(PRESENT, PRESENCE.dump_json(self.presence))
+        await self.link.publish(PRESENT, wire.PRESENCE.dump_json(self.presence))
 
     async def _leave(self) -> None:
-        await self.link.publish(PRESENT, PRESENCE.dump_json(replace(self.presence, leaving=True)))
+        goodbye = replace(self.presence, leaving=True)
+        await self.link.publish(PRESENT, wire.PRESENCE.dump_json(goodbye))
 
     async def _accept(self, message: Msg) -> None:
         task = asyncio.create_task(self._reply(message))  # the client delivers one at a time
@@ -89,11 +80,11 @@ class Node:
         # Past the limit the asker has stopped waiting, so a backlog is shed, not worked through.
         with suppress(TimeoutError, NatsError):
             async with asyncio.timeout(PEER_SECONDS):
-                await message.respond(REPLY.dump_json(await self.answer(message.data)))
+                await message.respond(wire.REPLY.dump_json(await self.answer(message.data)))
 
     async def answer(self, data: bytes) -> Lists | Problem:
         try:
-            request = REQUEST.validate_json(data)
+            request = wire.REQUEST.validate_json(data)
         except ValidationError:
             return Problem.OTHER_VERSION
         if problem := self.presence.problem(request.version, request.model):

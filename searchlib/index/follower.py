@@ -16,11 +16,11 @@ from searchlib.errors import IndexUnavailableError, SearchError
 from searchlib.index.checkpoint import Checkpoint
 from searchlib.index.folder import Folder, index_errors
 from searchlib.index.view import View
+from searchlib.records import Progress
 from searchlib.store import source
 from searchlib.store.feed import Feed, Head
 
 T = TypeVar("T")
-Progress = Callable[[int], None]  # called with how many more messages are done
 
 log = structlog.get_logger()
 

@@ -3,7 +3,7 @@
 import asyncio
 import struct
 import zipfile
-from collections.abc import AsyncIterator, Callable, Collection
+from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager, suppress
 from typing import IO, Literal
 
@@ -11,6 +11,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.errors import DeadlockDetected, LockNotAvailable
 from pydantic import BaseModel
 
+from searchlib.records import Progress
 from searchlib.store.database import Connection, Database, column, fetch
 from searchlib.store.feed import Feed, Write
 from searchlib.store.migrate import connect, migrate, revisions, tables
@@ -30,8 +31,6 @@ _NUMBERED_COLUMNS = """
 SELECT attrelid::regclass::text, attname FROM pg_attribute
 WHERE attrelid = ANY(%s::regclass[]) AND attidentity <> ''
 """
-
-Progress = Callable[[int], None]  # called with how many more bytes are done
 
 
 class Manifest(BaseModel, frozen=True):

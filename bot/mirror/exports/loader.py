@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-import searchlib
 from bot.errors import UserError
 from bot.mirror.exports.convert import is_placed
 from bot.mirror.exports.files import Finder, reporting
 from bot.mirror.exports.reader import Export, open_export, read_messages
 from bot.plurals import count
-from searchlib.records import Channel, ChannelKind, Message
+from searchlib import Library
+from searchlib.records import Channel, ChannelKind, Message, Progress
 from searchlib.store import inventory
 
 BATCH_MESSAGES = 5000
@@ -58,7 +58,7 @@ class Loader:
         return exports
 
     async def _drop_doubtful(
-        self, library: "searchlib.Library", exports: Sequence[Export], not_excluded: Collection[int]
+        self, library: Library, exports: Sequence[Export], not_excluded: Collection[int]
     ) -> list[Export]:
         """Leave out what might lie under an exclusion, with a line for each channel."""
         doubtful = await _find_doubtful(library, exports, not_excluded)
@@ -75,9 +75,9 @@ class Loader:
 
     async def load(
         self,
-        library: "searchlib.Library",
+        library: Library,
         exports: Sequence[Export],
-        advance: Callable[[int], None],
+        advance: Progress,
         not_excluded: Collection[int] = (),
     ) -> Report:
         """Store the exports and return once their words can be found. `advance` counts bytes."""
@@ -142,7 +142,7 @@ class Loader:
 
 
 async def _find_doubtful(
-    library: "searchlib.Library", exports: Sequence[Export], not_excluded: Collection[int]
+    library: Library, exports: Sequence[Export], not_excluded: Collection[int]
 ) -> dict[Channel, list[Export]]:
     """The exports that an exclusion might cover, by the channel whose place is unknown.
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -20,7 +20,7 @@ from bot.mirror.exports.files import (
     opens_like_an_export,
 )
 from bot.mirror.exports.stream import MESSAGE, DamageError, read_parts
-from searchlib.records import LONG_AGO, MAX_TEXT_CHARS, Channel, Message, Server
+from searchlib.records import LONG_AGO, MAX_TEXT_CHARS, Channel, Message, Progress, Server
 
 TAIL_BYTES = 256 * 1024
 
@@ -62,7 +62,7 @@ def open_export(file: ExportFile, now: datetime) -> Export:
     return Export(file, server, tuple(to_channels(header, seen_at)), seen_at)
 
 
-def read_messages(export: Export, on_bytes: Callable[[int], None]) -> Iterator[Message | str]:
+def read_messages(export: Export, on_bytes: Progress) -> Iterator[Message | str]:
     """Yield each whole message, or the reason why it is left out.
 
     What was wrong with the file is raised at the end, after everything that could be kept.
@@ -92,7 +92,7 @@ def read_messages(export: Export, on_bytes: Callable[[int], None]) -> Iterator[M
         )
 
 
-def _items(file: ExportFile, on_bytes: Callable[[int], None]) -> Iterator[object]:
+def _items(file: ExportFile, on_bytes: Progress) -> Iterator[object]:
     with file.open() as stream:
         for key, value in read_parts(stream, on_bytes):
             if key is MESSAGE:
