@@ -18,6 +18,7 @@ from tools.sources import Sources
 
 Scopes = Callable[[], Awaitable[Scope]]  # what the reader may read at the moment of the call
 
+_UNREADABLE = "The history could not be read. That does not mean no match."
 _PROBLEMS = 3
 _NAME_CHARS = 40
 
@@ -59,19 +60,16 @@ class Toolbox:
             return None
 
     async def call(self, name: str, arguments: object, room: int = sys.maxsize) -> Output:
-        output = await self._call(name, arguments, room)
+        try:
+            output = Output(await self._parse(name, arguments).run(self._binding, room))
+        except (ToolError, InvalidRequestError) as error:
+            output = Output(str(error), error=True)
+        except SearchError:
+            output = Output(_UNREADABLE, error=True)
         caveat = self._caveat()
         if caveat and caveat not in output.text:
             return replace(output, text=f"{output.text}\n{caveat}")
         return output
-
-    async def _call(self, name: str, arguments: object, room: int) -> Output:
-        try:
-            return Output(await self._parse(name, arguments).run(self._binding, room))
-        except (ToolError, InvalidRequestError) as error:
-            return Output(str(error), error=True)
-        except SearchError:
-            return Output("The history could not be read. That does not mean no match.", error=True)
 
     def _parse(self, name: str, arguments: object) -> Tool:
         if name not in self._tools:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from zoneinfo import ZoneInfo
 
-from bot.access.gate import Gate, NewGate
+from bot.access.gate import Gate
 from bot.assistant import prompts
 from bot.assistant.basis import Basis, basis_of, stands, verify
 from bot.assistant.budget import Payer
@@ -15,7 +15,6 @@ from bot.assistant.lines import Kind, Line, source_ids
 from bot.assistant.loop import Assistant, Progress
 from bot.assistant.models.chat import Failure, NoAnswerError, SourcesChangedError
 from bot.assistant.question import Exchange, Question, Response
-from bot.storage.zones import Zones
 from searchlib import Result, Scope
 from searchlib.text.references import linked_messages
 from tools.profiles import QUESTION
@@ -31,34 +30,32 @@ _OPENING_PARTS = 6  # references, earlier turns and their sources each get this 
 
 @dataclass(eq=False)
 class Answerer:
-    _assistant: Assistant
-    _zones: Zones
-    _new_gate: NewGate
+    """The work on one question."""
 
-    async def answer(
-        self,
-        question: Question,
-        scopes: Scopes,
-        history: Sequence[Exchange] = (),
-        progress: Progress | None = None,
-    ) -> Response:
+    _assistant: Assistant
+    _gate: Gate
+    _zone: ZoneInfo
+    _question: Question
+    _scopes: Scopes  # called before the work, during it and after it, since access can change
+    _progress: Progress | None
+
+    async def answer(self, history: Sequence[Exchange]) -> Response:
         """Answer with a model, or else with search results, labelled so.
 
-        `scopes` is called before the work, during it and after it, since access can change.
         `history` is the conversation so far, oldest first; what no longer stands is left out.
         """
-        gate = self._new_gate()
+        gate = self._gate
         for attempt in range(1, _ATTEMPTS + 1):
-            scope = await scopes()
+            scope = await self._scopes()
             earlier = [each for each in history if await stands(gate, scope, each.basis)]
             gate.renew()
             try:
-                response = await self._with_model(gate, question, scope, scopes, earlier, progress)
+                response = await self._with_model(scope, earlier)
             except NoAnswerError as error:
                 if isinstance(error, SourcesChangedError) and attempt < _ATTEMPTS:
                     continue
                 gate.renew()
-                response = await self._without_model(gate, question, scopes, earlier, error.failure)
+                response = await self._without_model(earlier, error.failure)
             break
         lines = response.cited.lines
         if gate.notice and not any(gate.notice in line.text for line in lines):
@@ -66,19 +63,11 @@ class Answerer:
         cited = replace(response.cited, lines=lines)
         return replace(response, cited=cited, forgot=len(earlier) < len(history))
 
-    async def _with_model(
-        self,
-        gate: Gate,
-        question: Question,
-        scope: Scope,
-        scopes: Scopes,
-        earlier: Sequence[Exchange],
-        progress: Progress | None,
-    ) -> Response:
+    async def _with_model(self, scope: Scope, earlier: Sequence[Exchange]) -> Response:
         if not self._assistant.available:
             raise NoAnswerError(Failure.NO_MODEL)
+        gate, question, zone = self._gate, self._question, self._zone
         sources, inherited = Sources(), Basis()
-        zone = await self._zones.of(question.server_id)
         for exchange in earlier:
             inherited |= exchange.basis
         basis = inherited
@@ -86,7 +75,7 @@ class Answerer:
         async def rechecked(*, finished: bool = False) -> Scope:
             nonlocal basis
             basis |= await basis_of(gate, scope, sources)
-            now = await scopes()
+            now = await self._scopes()
             if not basis.channels.keys() <= now.channel_ids:
                 # Any line may draw on the channel that was lost, whether or not it cites it.
                 raise NoAnswerError(Failure.OVERTAKEN)
@@ -98,12 +87,12 @@ class Answerer:
             return now
 
         async def report(activity: str) -> None:
-            if progress:
-                await progress(cover_progress(activity, sources))
+            if self._progress:
+                await self._progress(cover_progress(activity, sources))
 
         completion = await self._assistant.run(
             prompts.QUESTION,
-            await self._opening(gate, question, scope, earlier, sources, zone),
+            await self._opening(scope, earlier, sources),
             Payer(question.server_id),
             Toolbox(gate, scope, QUESTION, sources, zone, None, rechecked, lambda: gate.notice),
             report,
@@ -127,38 +116,24 @@ class Answerer:
         asked, _ = await gate.name_channels(now, question.text)
         return Response(asked, replace(cited, lines=tuple(lines)), basis, None)
 
-    async def _without_model(
-        self,
-        gate: Gate,
-        question: Question,
-        scopes: Scopes,
-        earlier: Sequence[Exchange],
-        failure: Failure,
-    ) -> Response:
-        scope, sources = await scopes(), Sources()
+    async def _without_model(self, earlier: Sequence[Exchange], failure: Failure) -> Response:
+        gate, question = self._gate, self._question
+        scope, sources = await self._scopes(), Sources()
         texts = [question.text, *(exchange.question for exchange in earlier[-1:])]
-        texts += (message.text for message in await _references(gate, question, scope))
-        zone = await self._zones.of(question.server_id)
+        texts += (message.text for message in await self._references(scope))
         lines = await matching_conversations(
-            gate, scope, texts, failure, sources, zone, question.message_id
+            gate, scope, texts, failure, sources, self._zone, question.message_id
         )
         basis = await basis_of(gate, scope, sources)
-        now = await scopes()
+        now = await self._scopes()
         if not basis.channels.keys() <= now.channel_ids:
-            return await self._without_model(gate, question, scopes, earlier, failure)
+            return await self._without_model(earlier, failure)
         asked, _ = await gate.name_channels(now, question.text)
         return Response(asked, await verify(gate, now, lines, list(sources)), basis, failure)
 
-    async def _opening(
-        self,
-        gate: Gate,
-        question: Question,
-        scope: Scope,
-        earlier: Sequence[Exchange],
-        sources: Sources,
-        zone: ZoneInfo,
-    ) -> str:
+    async def _opening(self, scope: Scope, earlier: Sequence[Exchange], sources: Sources) -> str:
         """Write what the model knows before it calls a tool."""
+        gate, question, zone = self._gate, self._question, self._zone
         room = self._assistant.context_chars // _OPENING_PARTS
         now = gate.library.clock().astimezone(zone)
         facts = [
@@ -181,7 +156,7 @@ class Answerer:
                 f"Earlier question: {indented(exchange.question[:share])}\n"
                 f"Your answer: {indented(answer[:share])}"
             )
-        if found := fitting(await _references(gate, question, scope), room):
+        if found := fitting(await self._references(scope), room):
             sections.append(f"The question refers to:\n{transcript(found, sources, zone)}")
 
         text, named = await gate.name_channels(scope, question.text)
@@ -190,8 +165,7 @@ class Answerer:
         sections.append(f"Question: {indented(text)}")
         return "\n\n".join(sections)
 
-
-async def _references(gate: Gate, question: Question, scope: Scope) -> list[Result]:
-    """The messages in scope that the question replies to or links."""
-    ids = [*filter(None, [question.reply_to]), *linked_messages(question.text)]
-    return await gate.reader.messages(scope, ids[:_REFERENCES], _REFERENCE_CHARS)
+    async def _references(self, scope: Scope) -> list[Result]:
+        """The messages in scope that the question replies to or links."""
+        ids = [*filter(None, [self._question.reply_to]), *linked_messages(self._question.text)]
+        return await self._gate.reader.messages(scope, ids[:_REFERENCES], _REFERENCE_CHARS)

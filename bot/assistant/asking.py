@@ -1,5 +1,6 @@
 """A question from start to finish, however it was asked: its limit, its conversation, its turn."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from uuid import UUID, uuid4, uuid5
@@ -9,7 +10,7 @@ from bot.assistant.answerer import Answerer
 from bot.assistant.basis import stands
 from bot.assistant.budget import Budget
 from bot.assistant.lines import Cited, Kind, Line, source_ids
-from bot.assistant.loop import Progress
+from bot.assistant.loop import Assistant, Progress
 from bot.assistant.question import Exchange, Question, Response
 from bot.assistant.turns import Turn, Turns
 from bot.errors import UserError
@@ -42,7 +43,7 @@ class Answered:
 
 @dataclass(eq=False)
 class Asking:
-    _answerer: Answerer
+    _assistant: Assistant
     _budget: Budget
     _turns: Turns
     _zones: Zones
@@ -66,7 +67,8 @@ class Asking:
         server_id, asker_id = question.server_id or 0, question.asker_id or 0
         if server_id:
             await self._budget.admit(server_id, asker_id)
-        response = await self._answer(question, scopes, progress, public, parent_id)
+        history = partial(self._turns.history, parent_id, server_id, None if public else asker_id)
+        response = await self._answer(question, scopes, progress, history)
 
         lines = tuple(line for line in response.cited.lines if line.kind is not Kind.CAVEAT)
         exchange = Exchange(question.text, lines, response.basis)
@@ -87,11 +89,8 @@ class Asking:
         question: Question,
         scopes: Scopes,
         progress: Progress | None,
-        public: bool,
-        parent_id: UUID | None,
+        history: Callable[[], Awaitable[list[Exchange]]],
     ) -> Response:
-        reader_id = None if public else question.asker_id
-        history = partial(self._turns.history, parent_id, question.server_id or 0, reader_id)
         earlier = await history()
 
         async def checked_scopes() -> Scope:
@@ -99,10 +98,12 @@ class Asking:
                 raise _HistoryChangedError
             return await scopes()
 
+        gate, zone = self._new_gate(), await self._zones.of(question.server_id)
+        answerer = Answerer(self._assistant, gate, zone, question, checked_scopes, progress)
         try:
-            return await self._answerer.answer(question, checked_scopes, earlier, progress)
+            return await answerer.answer(earlier)
         except _HistoryChangedError:
-            return await self._answer(question, scopes, progress, public, parent_id)
+            return await self._answer(question, scopes, progress, history)
 
     async def turn(self, turn_id: UUID, server_id: int, member_id: int) -> Turn:
         turn = await self._turns.get(turn_id, server_id, member_id)

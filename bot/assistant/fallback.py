@@ -106,10 +106,8 @@ def _around(hit: Result, context: Context) -> list[Result]:
     crowd = [each for each in context.after if each.sent_at - hit.sent_at <= _BURST]
     if len({each.author_id for each in crowd}) >= _CROWD:
         # Several conversations are interleaved, so position says nothing and a name does.
-        before, after = (
-            [],
-            [each for each in after if hit.author.casefold() in each.text.casefold()],
-        )
+        before = []
+        after = [each for each in after if hit.author.casefold() in each.text.casefold()]
     after = list(context.replies or after)[:_REACH]
     return [*([context.replied_to] if context.replied_to else before), hit, *after]
 

@@ -3,15 +3,17 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from time import monotonic
 
 import structlog
 
 from bot.assistant.budget import Budget, Payer
-from bot.assistant.models.chat import Call, ChatModel, Failure, NoAnswerError, Prompt, Round
+from bot.assistant.models import chat
+from bot.assistant.models.chat import Call, ChatModel, Failure, ModelReply, NoAnswerError, Prompt
 from bot.assistant.prompts import ANSWER_NOW
-from bot.assistant.requests import CHARS_PER_TOKEN, Guard, Requests, Watcher
 from bot.config.settings import AssistantSettings
+from searchlib.remote.retries import ProviderError, with_retries
 from tools.definition import Declaration, Output
 from tools.toolbox import Toolbox
 
@@ -20,10 +22,14 @@ MAX_CALLS = 8  # in one round
 MAX_TOKENS = 300_000  # over all rounds, before the last request
 RESEARCH_SECONDS = 90
 TOTAL_SECONDS = 600  # with every retry and model; Discord allows 900 for a reply
+CHARS_PER_TOKEN = 3  # low on purpose: handles, times and names are dense in tokens
+_REPLY_TOKENS = 1000
 _ANSWER_SHARE = 0.2  # of the context, kept free for the model's thinking and answer
 _LEAST_ROOM = 1000  # characters; a smaller result is not worth a round
 
 Progress = Callable[[str], Awaitable[None]]
+Guard = Callable[[], Awaitable[object]]  # raises NoAnswerError if a prompt must not be sent now
+Watcher = Callable[[str, int | None, Failure | None], None]  # the model, its tokens, any failure
 
 log = structlog.get_logger()
 
@@ -40,7 +46,8 @@ class Assistant:
     ) -> None:
         self.budget = budget
         self._models = models
-        self._requests = Requests(self.budget, settings.chat_timeout_seconds)
+        self._timeout = settings.chat_timeout_seconds
+        self._watcher: Watcher = lambda *_: None
         self.available = bool(models)
         self.model_name = models[0].name if models else None
         self.context_chars = round(
@@ -49,7 +56,7 @@ class Assistant:
 
     def watch(self, watcher: Watcher) -> None:
         """Report every request to a model, retries included."""
-        self._requests.watcher = watcher
+        self._watcher = watcher
 
     async def run(
         self,
@@ -62,40 +69,29 @@ class Assistant:
     ) -> Completion:
         """Get an answer from the first model that gives one, or raise NoAnswerError."""
         prompt = Prompt(system, text, toolbox.declarations if toolbox else ())
+        failure = NoAnswerError(Failure.NO_MODEL)
         try:
             async with asyncio.timeout(TOTAL_SECONDS):
-                return await self._first_answer(prompt, payer, toolbox, progress, guard)
+                for model in self._models:
+                    send = partial(self._send, model, payer, guard)
+                    try:
+                        # Each model starts afresh: one model's signatures mean nothing to another.
+                        return await self._converse(send, prompt, toolbox, progress)
+                    except NoAnswerError as error:
+                        log.warning("no answer from the model", model=model.name, reason=str(error))
+                        if error.failure in (Failure.BUDGET, Failure.BLOCKED, Failure.OVERTAKEN):
+                            raise
+                        failure = error
         except TimeoutError:
             raise NoAnswerError(Failure.UNAVAILABLE, "timed out") from None
-
-    async def _first_answer(
-        self,
-        prompt: Prompt,
-        payer: Payer,
-        toolbox: Toolbox | None,
-        progress: Progress | None,
-        guard: Guard | None,
-    ) -> Completion:
-        failure = NoAnswerError(Failure.NO_MODEL)
-        for model in self._models:
-            try:
-                # Each model starts afresh: one model's signatures mean nothing to another.
-                return await self._converse(model, prompt, payer, toolbox, progress, guard)
-            except NoAnswerError as error:
-                log.warning("no answer from the model", model=model.name, reason=str(error))
-                if error.failure in (Failure.BUDGET, Failure.BLOCKED, Failure.OVERTAKEN):
-                    raise
-                failure = error
         raise failure
 
     async def _converse(
         self,
-        model: ChatModel,
+        send: Callable[[Prompt], Awaitable[ModelReply]],
         prompt: Prompt,
-        payer: Payer,
         toolbox: Toolbox | None,
         progress: Progress | None,
-        guard: Guard | None,
     ) -> Completion:
         deadline = monotonic() + RESEARCH_SECONDS
         tokens = 0
@@ -106,7 +102,7 @@ class Assistant:
             and monotonic() < deadline
             and self.context_chars - prompt.chars >= _LEAST_ROOM
         ):
-            reply = await self._requests.send(model, prompt, payer, guard)
+            reply = await send(prompt)
             if not reply.calls:
                 return Completion(reply.text, reply.cut)
             tokens += reply.tokens or prompt.chars // CHARS_PER_TOKEN
@@ -117,13 +113,49 @@ class Assistant:
             # Half of what is left, so that one long list leaves room to follow it up.
             room = max((self.context_chars - prompt.chars) // 2, _LEAST_ROOM)
             outputs = await _run_calls(toolbox, reply.calls, room)
-            prompt = replace(prompt, rounds=(*prompt.rounds, Round(reply, outputs)))
+            prompt = replace(prompt, rounds=(*prompt.rounds, chat.Round(reply, outputs)))
 
         system = f"{prompt.system}\n\n{ANSWER_NOW}" if toolbox else prompt.system
-        reply = await self._requests.send(
-            model, replace(prompt, system=system, may_call=False), payer, guard
-        )
+        reply = await send(replace(prompt, system=system, may_call=False))
         return Completion(reply.text, reply.cut)
+
+    async def _send(
+        self, model: ChatModel, payer: Payer, guard: Guard | None, prompt: Prompt
+    ) -> ModelReply:
+        """Return a reply that has text or, where allowed, calls. Retry where that can help."""
+
+        async def attempt() -> ModelReply:
+            if guard:
+                await guard()
+            try:
+                reply = await self._send_once(model, payer, prompt)
+            except NoAnswerError as error:
+                self._watcher(model.name, error.tokens, error.failure)
+                raise
+            self._watcher(model.name, reply.tokens, None)
+            return reply
+
+        return await with_retries(attempt)
+
+    async def _send_once(self, model: ChatModel, payer: Payer, prompt: Prompt) -> ModelReply:
+        estimate = prompt.chars // CHARS_PER_TOKEN + _REPLY_TOKENS
+        reservation = await self.budget.reserve(payer, estimate)
+        try:
+            async with asyncio.timeout(self._timeout):
+                reply = await model.complete(prompt)
+        except TimeoutError:
+            # The estimate stays charged: the provider may well have done the work.
+            raise NoAnswerError(Failure.UNAVAILABLE, "timed out") from None
+        except ProviderError as error:
+            await self.budget.settle(reservation, 0)
+            raise chat.failed(error) from None
+        except NoAnswerError as error:
+            await self.budget.settle(reservation, error.tokens)
+            raise
+        await self.budget.settle(reservation, reply.tokens)
+        if not (reply.text.strip() or (reply.calls and prompt.may_call)):
+            raise chat.unusable("no text", reply.tokens)
+        return reply
 
     async def check(self) -> list[tuple[str, str | None]]:
         """Try one small round trip with a tool on each model. Return its name and any problem."""
@@ -136,14 +168,13 @@ class Assistant:
             "Call echo with the word ready, then repeat what it returns.",
             (Declaration("echo", "Return the word.", word),),
         )
+        send = partial(self._send, model, Payer(None), None)
         try:
-            reply = await self._requests.send(model, prompt, Payer(None))
+            reply = await send(prompt)
             if not reply.calls:
                 return "the model called no tool, so it cannot search"
-            done = Round(reply, tuple(Output("ready") for _ in reply.calls))
-            await self._requests.send(
-                model, replace(prompt, rounds=(done,), may_call=False), Payer(None)
-            )
+            done = chat.Round(reply, tuple(Output("ready") for _ in reply.calls))
+            await send(replace(prompt, rounds=(done,), may_call=False))
         except NoAnswerError as error:
             return str(error)
         return None

@@ -24,11 +24,11 @@ _CLOSERS = {")": "(", "]": "["}
 
 def urls_in(text: str) -> list[str]:
     """Return the whole URLs of a message: not one that was cut short."""
-    return [url for match in _URL.findall(text) if not (url := _trimmed(match)).endswith("…")]
+    return [url for match in _URL.findall(text) if not (url := trimmed(match)).endswith("…")]
 
 
 def url_spans(text: str) -> list[tuple[int, int]]:
-    return [(each.start(), each.start() + len(_trimmed(each[0]))) for each in _URL.finditer(text)]
+    return [(each.start(), each.start() + len(trimmed(each[0]))) for each in _URL.finditer(text)]
 
 
 def keep_urls(text: str, allowed: Container[str]) -> tuple[str, list[str]]:
@@ -70,17 +70,17 @@ def _keep_urls(text: str, allowed: Container[str]) -> tuple[str, list[str]]:
 
 def _replace_urls(text: str, replacement: Callable[[str], str]) -> str:
     def replaced(match: re.Match[str]) -> str:
-        url = _trimmed(match[0])
+        url = trimmed(match[0])
         return replacement(url) + match[0][len(url) :]
 
     return _URL.sub(replaced, text)
 
 
-def _trimmed(url: str) -> str:
+def trimmed(url: str, punctuation: str = _AFTER_URL) -> str:
     """Leave out the punctuation and Markdown that end the sentence around it."""
     spare = {closer: url.count(closer) - url.count(opener) for closer, opener in _CLOSERS.items()}
     end = len(url)
-    while end and (url[end - 1] in _AFTER_URL or spare.get(url[end - 1], 0) > 0):
+    while end and (url[end - 1] in punctuation or spare.get(url[end - 1], 0) > 0):
         end -= 1
         spare[url[end]] = spare.get(url[end], 0) - 1
     return url[:end]

@@ -1,5 +1,6 @@
 """`/admin`: what the bot stores of a server, and who may draw on it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -10,20 +11,35 @@ from discord.ext import commands
 
 from bot.access.control import AccessControl, asker_of
 from bot.access.mentions import MentionChannels
+from bot.access.scopes import Report
 from bot.assistant.budget import Budget
 from bot.assistant.turns import Turns
-from bot.commands.admin_render import Overview, access_text, status_text
 from bot.commands.confirmation import Confirmation
-from bot.commands.options import Place, complete_zone, require_admin
+from bot.commands.options import (
+    Place,
+    channel_list,
+    complete_zone,
+    reasons,
+    refuse_categories,
+    require_admin,
+)
 from bot.errors import UserError
+from bot.mirror.bookkeeping import ChannelProgress
 from bot.mirror.mirror import Mirror
 from bot.options.times import parse_zone
+from bot.plurals import count
 from bot.posting.posts import Posts
 from bot.posting.replies import send_private
 from bot.storage.zones import Zones
-from searchlib import Library
+from searchlib import Library, Status
 
 Switch = Literal["on", "off"]
+
+MAX_UNCORRECTED = 20
+_UNCORRECTED = (
+    "Each draws on a message that was edited or deleted, and Discord lets me neither correct nor "
+    "delete it. Unlocking its thread, or giving me access again, also works."
+)
 
 
 @app_commands.guild_only()
@@ -60,7 +76,7 @@ class AdminCommands(
         await _begin(interaction, channel, source)
         if sum(each is not None for each in (member, role, channel)) > 1:
             raise UserError("That names more than one reader. Give a member, a role or a channel.")
-        _refuse_categories(channel, source)
+        refuse_categories(channel, source)
         only = {source.id} if source else None
         if member:
             subject = member.mention
@@ -72,26 +88,40 @@ class AdminCommands(
             channel_id = channel.id if channel else interaction.channel_id or 0
             subject = f"a public answer in <#{channel_id}>"
             report = await self._access.explain_audience(interaction, channel_id, only)
-        await send_private(interaction, access_text(subject, report))
+        await send_private(interaction, _access_text(subject, report))
 
     @app_commands.command(description="Show progress, the model's budget and unread channels")
     async def status(self, interaction: discord.Interaction) -> None:
         guild = await _begin(interaction)
         report = await self._access.explain_bot(interaction)
         visible = report.scope.channel_ids
-        history = await self._mirror.progress(guild)
-        overview = Overview(
-            report=report,
-            store=await self._library.status(replace(report.scope, unconfirmed=True)),
-            history=[each for each in history if each.channel_id in visible],
-            embeddings_on=await self._library.rules.embeddings_on(guild.id),
-            model=self._model_name,
-            budget=await self._budget.describe(guild.id),
-            relays=await self._mirror.relays(guild.id),
-            mention_channels=await self._mentions.among(visible),
-            uncorrected=await self._uncorrected(interaction, guild.id),
+        history = [h for h in await self._mirror.progress(guild) if h.channel_id in visible]
+        store = await self._library.status(replace(report.scope, unconfirmed=True))
+        embeddings_on = await self._library.rules.embeddings_on(guild.id)
+        mention_channels = channel_list(await self._mentions.among(visible))
+        lines = [
+            f"**Stored:** {count(store.messages, 'message')} in {_places(store.channels)}.",
+            f"**History:** {_history(history)}",
+            f"**Embeddings:** {_embeddings(store, embeddings_on)}",
+            f"**Model:** {self._model_name or 'none is set, so questions get search results'}.",
+            f"**Budget:** {await self._budget.describe(guild.id)}",
+            f"**Asking by mention:** {mention_channels or 'off everywhere'}.",
+        ]
+        if store.unconfirmed:
+            lines[0] += f" Imported and hidden until I find them in Discord: {store.unconfirmed:,}."
+        if relays := await self._mirror.relays(guild.id):
+            bots = " ".join(f"<@{bot_id}>" for bot_id in sorted(relays))
+            lines.append(f"**Bots that relay people:** {bots}")
+        if links := await self._uncorrected(interaction, guild.id):
+            lines += ["", f"**Please delete {count(len(links), 'post')} of mine.** {_UNCORRECTED}"]
+            lines += [f"- {link}" for link in links[:MAX_UNCORRECTED]]
+        if report.blocked:
+            lines += ["", "**Not read**", *reasons(report.blocked)]
+        lines.append(
+            "-# Only channels that you can read yourself are counted. Those hidden from the bot "
+            "are listed only for members with Administrator."
         )
-        await send_private(interaction, status_text(overview))
+        await send_private(interaction, "\n".join(lines))
 
     async def _uncorrected(self, interaction: discord.Interaction, server_id: int) -> list[str]:
         """Links to the stale posts that the bot may not change, where this admin can read them."""
@@ -186,7 +216,7 @@ class AdminCommands(
         self, interaction: discord.Interaction, channel: AppCommandChannel, state: Switch
     ) -> None:
         guild = await _begin(interaction, channel)
-        _refuse_categories(channel)
+        refuse_categories(channel)
         if state == "on":
             self._access.check_answerable(guild.id, channel.id)
         await self._mentions.set(channel.id, state == "on")
@@ -216,7 +246,38 @@ async def _begin(interaction: discord.Interaction, *named: Place | None) -> disc
     return asker_of(interaction).guild
 
 
-def _refuse_categories(*places: Place | None) -> None:
-    for place in places:
-        if place and place.type is discord.ChannelType.category:
-            raise UserError(f"{place.mention} is a category. Choose one of its channels.")
+def _access_text(subject: str, report: Report) -> str:
+    lines = [f"**What {subject} can draw on**"]
+    if report.usable:
+        threads = len(report.scope.channel_ids) - len(report.usable)
+        with_threads = f", and {count(threads, 'thread')}" if threads else ""
+        lines.append(f"{channel_list(report.usable)}{with_threads}")
+    else:
+        lines.append("Nothing.")
+    if report.blocked:
+        lines += ["", "**Left out**", *reasons(report.blocked)]
+    return "\n".join([*lines, "-# Only channels that you can read yourself are listed."])
+
+
+def _places(number: int) -> str:
+    return "1 channel or thread" if number == 1 else f"{number:,} channels and threads"
+
+
+def _history(history: Sequence[ChannelProgress]) -> str:
+    unfinished = [each for each in history if not each.complete]
+    if not unfinished:
+        return "all loaded." if history else "nothing to load yet."
+    done = f"{len(history) - len(unfinished):,} of {_places(len(history))} fully loaded."
+    dates = [each.loaded_back_to for each in unfinished if each.loaded_back_to]
+    if len(dates) < len(unfinished):
+        return done
+    return f"{done} The others are loaded back to <t:{int(max(dates).timestamp())}:D> or earlier."
+
+
+def _embeddings(store: Status, on: bool) -> str:
+    if store.model is None:
+        return "switched off by the bot's operator."
+    if not on:
+        return "off for this server. `/admin embeddings` turns them on."
+    waiting = f", {store.waiting:,} waiting" if store.waiting else ""
+    return f"{store.embedded:,} of {count(store.messages, 'message')} done{waiting}."

@@ -1,9 +1,10 @@
-"""/ask, and the buttons under an answer."""
+"""/ask, and the buttons under an answer, whose ids hold all their state to survive a restart."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from enum import Enum
 from functools import partial
 from uuid import UUID
 
@@ -16,7 +17,6 @@ from bot.access.errors import CannotPostError
 from bot.assistant.asking import Answered, Asking
 from bot.assistant.question import MAX_QUESTION_CHARS, Question
 from bot.assistant.turns import Turn
-from bot.commands.ask_buttons import Action, Click, FollowUpForm, answer_buttons, buttons, clicked
 from bot.commands.errors import report_error
 from bot.errors import UserError
 from bot.mirror.text import MessageParts, compose_text
@@ -31,6 +31,21 @@ NOT_SHAREABLE = (
     "This answer drew on messages that not everyone here can read, or that have changed, so it "
     "cannot be shared. I can answer again from what this channel's readers can see."
 )
+_FORM_SECONDS = 3600
+
+
+class Action(Enum):
+    """The name goes in the button's id, and the value is its label."""
+
+    FOLLOW_UP = "Follow up"
+    SHARE = "Share"
+    IN_PUBLIC = "Answer again for this channel"
+    IN_PRIVATE = "Show me privately"
+    DELETE = "Delete"
+
+
+# The action, the turn and the asker, who can thus delete a post after its turn has expired.
+_CUSTOM_ID = re.compile(rf"ask:({'|'.join(Action.__members__)}):([0-9a-f]{{32}}):([0-9]{{1,19}})")
 
 
 @dataclass(eq=False)
@@ -56,21 +71,22 @@ class AskCommands(commands.Cog):
 
     @commands.Cog.listener()
     async def on_interaction(self, interaction: discord.Interaction) -> None:
-        click = clicked(interaction)
+        click = _CUSTOM_ID.fullmatch(str(dict(interaction.data or {}).get("custom_id")))
         if click is None:
             return
+        action, turn_id, asker_id = Action[click[1]], UUID(click[2]), int(click[3])
         try:
-            if click.action is Action.DELETE:
-                await self._delete(interaction, click)
-            elif click.action is Action.SHARE:
-                await self._share(interaction, click)
-            elif click.action is Action.FOLLOW_UP:
+            if action is Action.DELETE:
+                await self._delete(interaction, turn_id, asker_id)
+            elif action is Action.SHARE:
+                await self._share(interaction, turn_id)
+            elif action is Action.FOLLOW_UP:
                 # A form must be the first response, which leaves no time to look the turn up.
                 public = not (interaction.message and interaction.message.flags.ephemeral)
-                follow_up = partial(self._ask, public=public, parent_id=click.turn_id)
-                await interaction.response.send_modal(FollowUpForm(follow_up, public=public))
+                follow_up = partial(self._ask, public=public, parent_id=turn_id)
+                await interaction.response.send_modal(_FollowUpForm(follow_up, public=public))
             else:
-                await self._ask_again(interaction, click)
+                await self._ask_again(interaction, turn_id, action is Action.IN_PUBLIC)
         except Exception as error:
             await report_error(interaction, error)
 
@@ -88,11 +104,12 @@ class AskCommands(commands.Cog):
             await self._turn(interaction, parent_id)
         await self._respond(reply, question, parent_id, public)
 
-    async def _ask_again(self, interaction: discord.Interaction, click: Click) -> None:
+    async def _ask_again(
+        self, interaction: discord.Interaction, turn_id: UUID, public: bool
+    ) -> None:
         """Answer the same question for another audience."""
-        public = click.action is Action.IN_PUBLIC
         reply = await self._begin(interaction, public)
-        turn = await self._turn(interaction, click.turn_id)
+        turn = await self._turn(interaction, turn_id)
         question = question_from(interaction, turn.exchange.question, turn.reply_to)
         await self._respond(reply, question, turn.parent_id, public, repeats=turn)
 
@@ -140,14 +157,14 @@ class AskCommands(commands.Cog):
         view = answer_buttons(answered)
         await self._publisher.send(reply, cited, turn.server_id, turn, view, placeholder)
 
-    async def _share(self, interaction: discord.Interaction, click: Click) -> None:
+    async def _share(self, interaction: discord.Interaction, turn_id: UUID) -> None:
         await interaction.response.defer()
-        turn = await self._turn(interaction, click.turn_id)
+        turn = await self._turn(interaction, turn_id)
         if not self._access.can_post(interaction):
             raise CannotPostError("I cannot post for you here. Ask in another channel to share.")
         shared = await self._asking.share(turn, await self._access.public_scope(interaction))
         if shared is None:
-            await send_private(interaction, NOT_SHAREABLE, buttons(turn, Action.IN_PUBLIC))
+            await send_private(interaction, NOT_SHAREABLE, _buttons(turn, Action.IN_PUBLIC))
             return
         try:
             await self._send(Reply(interaction, public=True), shared, placeholder=False)
@@ -155,21 +172,59 @@ class AskCommands(commands.Cog):
             await self._asking.forget(shared.turn.id)
             raise
 
-    async def _delete(self, interaction: discord.Interaction, click: Click) -> None:
-        if interaction.user.id != click.asker_id:
+    async def _delete(self, interaction: discord.Interaction, turn_id: UUID, asker_id: int) -> None:
+        if interaction.user.id != asker_id:
             raise UserError("Only the member who asked can delete this answer.")
         await interaction.response.defer()
         assert interaction.message is not None
-        post_ids = sorted({*await self._posts.of_turn(click.turn_id), interaction.message.id})
+        post_ids = sorted({*await self._posts.of_turn(turn_id), interaction.message.id})
         channel = interaction.client.get_partial_messageable(interaction.message.channel.id)
         for post_id in post_ids:
             with suppress(discord.NotFound):
                 await channel.get_partial_message(post_id).delete()
         await self._posts.forget(post_ids)
-        await self._asking.forget(click.turn_id)
+        await self._asking.forget(turn_id)
 
     async def _turn(self, interaction: discord.Interaction, turn_id: UUID) -> Turn:
         return await self._asking.turn(turn_id, interaction.guild_id or 0, interaction.user.id)
+
+
+class _FollowUpForm(discord.ui.Modal):
+    def __init__(
+        self, submit: Callable[[discord.Interaction, str], Awaitable[None]], *, public: bool
+    ) -> None:
+        super().__init__(
+            title=f"Follow up {'in this channel' if public else 'privately'}", timeout=_FORM_SECONDS
+        )
+        self._submit = submit
+        self._question: discord.ui.TextInput[_FollowUpForm] = discord.ui.TextInput(
+            custom_id="question", style=discord.TextStyle.paragraph, max_length=MAX_QUESTION_CHARS
+        )
+        self.add_item(discord.ui.Label(text="Your question", component=self._question))
+
+    async def on_submit(self, interaction: discord.Interaction) -> None:
+        try:
+            await self._submit(interaction, self._question.value)
+        except Exception as error:
+            await report_error(interaction, error)
+
+
+def answer_buttons(answered: Answered) -> discord.ui.View:
+    turn = answered.turn
+    if turn.public and not answered.kept:
+        return _buttons(turn, Action.DELETE)
+    if turn.public:
+        return _buttons(turn, Action.FOLLOW_UP, Action.IN_PRIVATE, Action.DELETE)
+    return _buttons(turn, Action.FOLLOW_UP, Action.SHARE)
+
+
+def _buttons(turn: Turn, *actions: Action) -> discord.ui.View:
+    view = discord.ui.View(timeout=None)
+    for action in actions:
+        custom_id = f"ask:{action.name}:{turn.id.hex}:{turn.asker_id}"
+        view.add_item(discord.ui.Button(label=action.value, custom_id=custom_id))
+    view.stop()  # or discord.py would keep it in memory for good
+    return view
 
 
 def question_from(origin: Origin, text: str, reply_to: int | None = None) -> Question:

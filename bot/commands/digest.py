@@ -12,15 +12,8 @@ from bot.access.gate import NewGate
 from bot.assistant.budget import Budget
 from bot.assistant.summaries.reading import Brief
 from bot.assistant.summaries.summariser import DEFAULT_PERIOD, Summariser
-from bot.commands.admin_render import channel_list
-from bot.commands.options import (
-    DESCRIPTIONS,
-    WEEKDAYS,
-    Repeat,
-    complete_zone,
-    timetable_from,
-    when,
-)
+from bot.commands import options
+from bot.commands.options import Repeat, channel_list, timetable_from, when
 from bot.commands.summary import READING, SummaryReplies
 from bot.errors import UserError
 from bot.options.names import find_channels
@@ -58,10 +51,10 @@ class DigestCommands(
     @app_commands.describe(
         channels="Channels or categories, such as #general #help (default: all that you can read)",
         topics="Subjects to put first, with commas between them",
-        **DESCRIPTIONS,
+        **options.DESCRIPTIONS,
     )
-    @app_commands.choices(weekday=WEEKDAYS)
-    @app_commands.autocomplete(timezone=complete_zone)
+    @app_commands.choices(weekday=options.WEEKDAYS)
+    @app_commands.autocomplete(timezone=options.complete_zone)
     async def on(
         self,
         interaction: discord.Interaction,

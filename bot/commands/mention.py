@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import dataclass, field
 
 import discord
 import structlog
@@ -12,8 +13,7 @@ from bot.access.control import AccessControl, asker_of
 from bot.access.mentions import MentionChannels
 from bot.access.served import mentions_bot
 from bot.assistant.asking import Asking, QuestionChangedError
-from bot.commands.ask import WORKING, question_from
-from bot.commands.ask_buttons import answer_buttons
+from bot.commands.ask import WORKING, answer_buttons, question_from
 from bot.commands.errors import explain
 from bot.errors import UserError
 from bot.mirror.mirror import Mirror
@@ -25,23 +25,16 @@ from searchlib import Scope
 log = structlog.get_logger()
 
 
+@dataclass(eq=False)
 class MentionQuestions(commands.Cog):
-    def __init__(
-        self,
-        asking: Asking,
-        access: AccessControl,
-        publisher: Publisher,
-        posts: Posts,
-        channels: MentionChannels,
-        mirror: Mirror,
-    ) -> None:
-        self._asking = asking
-        self._access = access
-        self._publisher = publisher
-        self._posts = posts
-        self._channels = channels
-        self._mirror = mirror
-        self._being_answered: dict[int, discord.Message] = {}  # each question's latest version
+    _asking: Asking
+    _access: AccessControl
+    _publisher: Publisher
+    _posts: Posts
+    _channels: MentionChannels
+    _mirror: Mirror
+    # The latest version of each question.
+    _being_answered: dict[int, discord.Message] = field(default_factory=dict, init=False)
 
     @commands.Cog.listener()
     async def on_message(self, message: discord.Message) -> None:
@@ -86,7 +79,8 @@ class MentionQuestions(commands.Cog):
                 await reply.placeholder.delete()
         except Exception as error:
             server_id = asker_of(first).guild.id
-            await reply.abandon(explain(error, log.bind(command="mention", server=server_id)))
+            with suppress(discord.HTTPException):
+                await reply.finish(explain(error, log.bind(command="mention", server=server_id)))
 
     async def _answer_version(self, reply: MessageReply, message: discord.Message) -> None:
         async def scopes() -> Scope:

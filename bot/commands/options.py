@@ -1,6 +1,8 @@
-"""What several commands share: their options, and the check that an admin is asking."""
+"""What several commands share: their options and checks, and how they list channels."""
 
 import calendar
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Literal
 from zoneinfo import ZoneInfo
@@ -16,7 +18,9 @@ Place = app_commands.AppCommandChannel | app_commands.AppCommandThread
 Repeat = Literal["daily", "weekly"]
 
 DEFAULT_TIME = "09:00"
-MAX_CHOICES = 25
+MAX_CHOICES = 25  # Discord's limit, as is the next
+CHOICE_CHARS = 100
+MAX_REASONS = 40  # about four messages
 WEEKDAYS = [app_commands.Choice(name=name, value=day) for day, name in enumerate(calendar.day_name)]
 DESCRIPTIONS = {
     "repeat": "How often (default: daily)",
@@ -31,6 +35,12 @@ def require_admin(interaction: discord.Interaction) -> None:
     permissions = interaction.permissions
     if not (permissions.manage_guild or permissions.administrator):
         raise UserError("This needs the Manage Server permission. Ask an admin to do it.")
+
+
+def refuse_categories(*places: Place | None) -> None:
+    for place in places:
+        if place and place.type is discord.ChannelType.category:
+            raise UserError(f"{place.mention} is a category. Choose one of its channels.")
 
 
 def timetable_from(
@@ -61,3 +71,18 @@ async def complete_zone(_: discord.Interaction, typed: str) -> list[app_commands
 def when(moment: datetime) -> str:
     """A time that Discord shows on each reader's own clock."""
     return discord.utils.format_dt(moment, "f")
+
+
+def channel_list(channel_ids: Iterable[int]) -> str:
+    return " ".join(f"<#{channel_id}>" for channel_id in channel_ids)
+
+
+def reasons(blocked: Mapping[int, str]) -> list[str]:
+    by_reason: defaultdict[str, list[int]] = defaultdict(list)
+    for channel_id, reason in blocked.items():
+        by_reason[reason].append(channel_id)
+    groups = sorted(by_reason.items(), key=lambda group: -len(group[1]))
+    lines = [f"- {channel_list(ids)}: {reason}." for reason, ids in groups[:MAX_REASONS]]
+    if rest := [each for _, ids in groups[MAX_REASONS:] for each in ids]:
+        lines.append(f"- {channel_list(rest)}: other reasons. Name one in `/admin access source:`.")
+    return lines

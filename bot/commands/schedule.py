@@ -13,17 +13,8 @@ from bot.access.gate import NewGate
 from bot.access.scopes import Report
 from bot.access.snapshot import with_categories
 from bot.assistant.budget import Budget
-from bot.commands.admin_render import channel_list, reasons
-from bot.commands.options import (
-    DESCRIPTIONS,
-    WEEKDAYS,
-    Place,
-    Repeat,
-    complete_zone,
-    require_admin,
-    timetable_from,
-    when,
-)
+from bot.commands import options
+from bot.commands.options import CHOICE_CHARS, Place, Repeat, channel_list, reasons, require_admin
 from bot.commands.summary import READING
 from bot.errors import UserError
 from bot.options.names import find_channels
@@ -33,8 +24,6 @@ from bot.schedules.scheduler import Scheduler
 from bot.schedules.store import Schedule, ScheduleStore
 from bot.storage.zones import Zones
 from searchlib import Clock
-
-_CHOICE_CHARS = 100
 
 
 @app_commands.guild_only()
@@ -56,10 +45,10 @@ class ScheduleCommands(
         destination="Where to post it",
         sources="Channels or categories, such as #help #news (default: all its readers can read)",
         cron="Instead of repeat, time and weekday: a cron line, such as 0 9 * * 1-5",
-        **DESCRIPTIONS,
+        **options.DESCRIPTIONS,
     )
-    @app_commands.choices(weekday=WEEKDAYS)
-    @app_commands.autocomplete(timezone=complete_zone)
+    @app_commands.choices(weekday=options.WEEKDAYS)
+    @app_commands.autocomplete(timezone=options.complete_zone)
     async def add(
         self,
         interaction: discord.Interaction,
@@ -72,12 +61,11 @@ class ScheduleCommands(
         timezone: str | None = None,
     ) -> None:
         require_admin(interaction)
-        if destination.type is discord.ChannelType.category:
-            raise UserError(f"{destination.mention} is a category. Choose one of its channels.")
+        options.refuse_categories(destination)
         reply = await Reply.begin(interaction)
         guild = asker_of(interaction).guild
         zone = await self._zones.of(guild.id)
-        timetable = timetable_from(zone, repeat, time, weekday, timezone, cron)
+        timetable = options.timetable_from(zone, repeat, time, weekday, timezone, cron)
         scope = await self._access.private_scope(interaction)
         schedule = Schedule(
             destination.guild_id,
@@ -140,7 +128,7 @@ class ScheduleCommands(
             require_admin(interaction)
             for schedule in await self._schedules(interaction):
                 name = f"{schedule.id}: {_place(interaction, schedule)}{schedule.timetable}"
-                choices.append(app_commands.Choice(name=name[:_CHOICE_CHARS], value=schedule.id))
+                choices.append(app_commands.Choice(name=name[:CHOICE_CHARS], value=schedule.id))
         return [each for each in choices if str(typed).lower() in each.name.lower()]
 
     async def _numbered(self, interaction: discord.Interaction, number: int) -> Schedule:
@@ -191,7 +179,7 @@ def _describe(schedule: Schedule, report: Report) -> str:
     sources = "all that its readers can read"
     if schedule.source_ids is not None:
         sources = channel_list(report.usable) or "none at present"
-    lines = [_headline(schedule), f"Due {when(schedule.due_at)}. Sources: {sources}."]
+    lines = [_headline(schedule), f"Due {options.when(schedule.due_at)}. Sources: {sources}."]
     if schedule.problem:
         lines.append(f"The last attempt failed, and I will try again: {schedule.problem}")
     return "\n".join([*lines, *_left_out(report)])

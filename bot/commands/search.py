@@ -1,6 +1,6 @@
 """`/search`: private, paged, and never beyond what the member can read."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,6 +14,7 @@ from discord.ext import commands
 from bot.access.control import AccessControl
 from bot.access.gate import Gate, NewGate
 from bot.commands.errors import report_error
+from bot.commands.options import CHOICE_CHARS, MAX_CHOICES
 from bot.commands.search_render import HIT_CHARS, HITS_A_PAGE, pages
 from bot.errors import UserError
 from bot.options.filters import TypedFilters, lift_operators, resolve_filters
@@ -35,10 +36,9 @@ from searchlib import (
 from tools.transcript import loading_note
 
 MAX_HITS = 50
-CHOICES = 25  # Discord's limit, as is the next
-CHOICE_CHARS = 100
 SUGGESTION_SECONDS = 1  # for confirming threads' titles; Discord waits three for the suggestions
 BUTTON_SECONDS = 14 * 60  # within the 15 minutes in which a private reply can be edited
+_NO_SUGGESTIONS = (UserError, SearchError)  # A list cannot show an error; the search itself will.
 
 # Gives the pages up to the numbered one, counted from 0, and how many there are in all.
 Search = Callable[[discord.Interaction, int], Awaitable[tuple[list[str], int]]]
@@ -115,44 +115,32 @@ class SearchCommands(commands.Cog):
 
     @search.autocomplete("channel")
     async def _channels(self, interaction: discord.Interaction, text: str) -> list[Choice[str]]:
-        async def choices(scope: Scope) -> Iterable[tuple[str, object]]:
-            gate = self._new_gate(SUGGESTION_SECONDS)
-            found = await gate.reader.channels(scope, text, CHOICES)
-            return (
-                (f"{each.name} (thread)" if each.kind.is_thread else f"#{each.name}", each.id)
-                for each in found
-            )
-
-        return await self._suggest(interaction, choices)
+        reader = self._new_gate(SUGGESTION_SECONDS).reader
+        with suppress(*_NO_SUGGESTIONS):
+            scope = await self._access.private_scope(interaction)
+            return [
+                _choice(f"{c.name} (thread)" if c.kind.is_thread else f"#{c.name}", c.id)
+                for c in await reader.channels(scope, text, MAX_CHOICES)
+            ]
+        return []
 
     @search.autocomplete("author")
     async def _authors(self, interaction: discord.Interaction, text: str) -> list[Choice[str]]:
-        async def choices(scope: Scope) -> Iterable[tuple[str, object]]:
-            found = await self._library.reader.members(scope, text, CHOICES)
-            return (
-                (m.name if m.handle in ("", m.name) else f"{m.name} (@{m.handle})", m.id)
-                for m in found
-            )
-
-        return await self._suggest(interaction, choices)
+        with suppress(*_NO_SUGGESTIONS):
+            scope = await self._access.private_scope(interaction)
+            return [
+                _choice(m.name if m.handle in ("", m.name) else f"{m.name} (@{m.handle})", m.id)
+                for m in await self._library.reader.members(scope, text, MAX_CHOICES)
+            ]
+        return []
 
     @search.autocomplete("tag")
     async def _tags(self, interaction: discord.Interaction, text: str) -> list[Choice[str]]:
-        async def choices(scope: Scope) -> Iterable[tuple[str, object]]:
-            return ((tag, tag) for tag in (await self._library.reader.tags(scope, text))[:CHOICES])
-
-        return await self._suggest(interaction, choices)
-
-    async def _suggest(
-        self,
-        interaction: discord.Interaction,
-        choices: Callable[[Scope], Awaitable[Iterable[tuple[str, object]]]],
-    ) -> list[Choice[str]]:
-        try:
-            found = await choices(await self._access.private_scope(interaction))
-        except (UserError, SearchError):
-            return []  # A suggestion list cannot show an error, and the search itself will.
-        return [Choice(name=shorten(name, CHOICE_CHARS), value=str(key)) for name, key in found]
+        with suppress(*_NO_SUGGESTIONS):
+            scope = await self._access.private_scope(interaction)
+            tags = await self._library.reader.tags(scope, text)
+            return [_choice(tag, tag) for tag in tags[:MAX_CHOICES]]
+        return []
 
     async def _filters(
         self, interaction: discord.Interaction, typed: TypedFilters, lifted: bool
@@ -194,6 +182,10 @@ class SearchCommands(commands.Cog):
         missing = " ".join(filter(None, [loading, gate.notice])) or None
         served = None if gate.left_out and not hits else Mode.KEYWORD
         return SearchResponse(hits, served, (), None, Coverage(), took_ms=0, notice=missing)
+
+
+def _choice(name: str, value: object) -> Choice[str]:
+    return Choice(name=shorten(name, CHOICE_CHARS), value=str(value))
 
 
 class _Pages(discord.ui.View):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import discord
@@ -45,10 +45,10 @@ def framed(cited: Cited, title: str | None, notes: Sequence[str] = (), *, public
     return replace(cited, lines=(*head, *cited.lines, *foot))
 
 
+@dataclass(eq=False)
 class Publisher:
-    def __init__(self, posts: Posts, zones: Zones) -> None:
-        self._posts = posts
-        self._zones = zones
+    _posts: Posts
+    _zones: Zones
 
     async def send(
         self,

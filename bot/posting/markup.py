@@ -6,6 +6,7 @@ Spoilers are the one kind of markup that is kept.
 import re
 from collections.abc import Iterable
 
+from bot.assistant.urls import trimmed
 from searchlib.text import spoilers
 from searchlib.text.passages import cut
 
@@ -110,15 +111,10 @@ def _printable(text: str) -> str:
 
 def _urls(text: str) -> Iterable[tuple[int, int]]:
     for match in _URL.finditer(text):
-        url = match[0]
-        spare = {")": url.count(")") - url.count("("), "]": url.count("]") - url.count("[")}
-        end = len(url)
-        while (last := url[end - 1]) in _AFTER_URL or spare.get(last, 0) > 0:
-            spare[last] = spare.get(last, 0) - 1
-            end -= 1
+        url = trimmed(match[0], _AFTER_URL)
         # A URL that was cut short would lead somewhere else.
-        if not url.endswith("…") and not url[:end].endswith("://"):
-            yield match.start(), match.start() + end
+        if not match[0].endswith("…") and not url.endswith("://"):
+            yield match.start(), match.start() + len(url)
 
 
 def _escape_words(text: str) -> str:

@@ -1,6 +1,5 @@
 """Send text of any length to Discord: it pings nobody, previews nothing, and stays private."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -42,13 +41,13 @@ class Reply:
             content=shorten(text, MESSAGE_CHARS), allowed_mentions=NOBODY
         )
 
-    async def finish(self, text: str, view: discord.ui.View | None = None) -> list[discord.Message]:
+    async def finish(self, text: str, view: discord.ui.View | None = None) -> None:
         (first, extras), *rest = _parts(text, view)
-        sent = await self.interaction.edit_original_response(
+        await self.interaction.edit_original_response(
             content=first, allowed_mentions=NOBODY, view=extras.get("view")
         )
         self.interaction.extras.pop("unfinished", None)
-        return [sent, *await self._follow(rest)]
+        await self._follow(rest)
 
     async def add(self, text: str, view: discord.ui.View | None = None) -> list[discord.Message]:
         """Send further messages, as private as the first."""
@@ -78,16 +77,11 @@ class MessageReply:
     async def progress(self, text: str) -> None:
         await self.finish(text)
 
-    async def finish(self, text: str, view: discord.ui.View | None = None) -> list[discord.Message]:
+    async def finish(self, text: str, view: discord.ui.View | None = None) -> None:
         await fill(self.placeholder, text, view)
-        return [self.placeholder]
 
     async def add(self, text: str, view: discord.ui.View | None = None) -> list[discord.Message]:
         return await post(self.placeholder.channel, text, view)
-
-    async def abandon(self, text: str) -> None:
-        with suppress(discord.HTTPException):
-            await self.finish(text)
 
 
 async def fill(message: discord.Message, text: str, view: discord.ui.View | None) -> None:

@@ -5,7 +5,6 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
 from bot.access.gate import Confirmer, Gate
-from bot.assistant.answerer import Answerer
 from bot.assistant.asking import Asking
 from bot.assistant.budget import Budget
 from bot.assistant.loop import Assistant
@@ -32,8 +31,7 @@ class Services:
         self.zones = Zones(library.database, settings.zone)
         self.turns = Turns(library, confirmer)
         self.stages = StageStore(library)
-        self.answerer = Answerer(assistant, self.zones, self.new_gate)
-        self.asking = Asking(self.answerer, assistant.budget, self.turns, self.zones, self.new_gate)
+        self.asking = Asking(assistant, assistant.budget, self.turns, self.zones, self.new_gate)
         self.summariser = Summariser(library, assistant, self.stages, self.zones, self.new_gate)
 
 

@@ -1,6 +1,6 @@
 """Who gets a schedule's summaries: a channel's audience, or one member."""
 
-from typing import Protocol
+from dataclasses import dataclass
 
 import discord
 
@@ -24,28 +24,15 @@ class UnreachableError(UserError):
         )
 
 
-class Recipient(Protocol):
-    public: bool
-    closing: tuple[Line, ...]
-
-    def title(self) -> str: ...
-
-    async def scope(self) -> Scope: ...
-
-    async def channel(self) -> discord.abc.Messageable: ...
-
-
+@dataclass(frozen=True)
 class ChannelAudience:
-    public = True
-    closing: tuple[Line, ...] = ()
+    _client: discord.Client
+    _access: AccessControl
+    _schedule: Schedule
+    _id: int
 
-    def __init__(
-        self, client: discord.Client, access: AccessControl, schedule: Schedule, channel_id: int
-    ) -> None:
-        self._client = client
-        self._access = access
-        self._schedule = schedule
-        self._id = channel_id
+    public = True
+    closing = ()
 
     def title(self) -> str:
         return f"{self._schedule.timetable.rhythm} summary".strip().capitalize()
@@ -69,17 +56,15 @@ class ChannelAudience:
             )
 
 
+@dataclass(frozen=True)
 class DigestReader:
-    public = False
-    closing: tuple[Line, ...] = (Line("To stop these, use /digest off in the server.", Kind.NOTE),)
+    _client: discord.Client
+    _access: AccessControl
+    _server_id: int
+    _id: int
 
-    def __init__(
-        self, client: discord.Client, access: AccessControl, server_id: int, member_id: int
-    ) -> None:
-        self._client = client
-        self._access = access
-        self._server_id = server_id
-        self._id = member_id
+    public = False
+    closing = (Line("To stop these, use /digest off in the server.", Kind.NOTE),)
 
     def title(self) -> str:
         return f"Your digest of {self._access.servers.guild(self._server_id).name}"
@@ -89,6 +74,9 @@ class DigestReader:
 
     async def channel(self) -> discord.abc.Messageable:
         return await self._client.create_dm(discord.Object(self._id))
+
+
+Recipient = ChannelAudience | DigestReader
 
 
 def recipient_of(schedule: Schedule, client: discord.Client, access: AccessControl) -> Recipient:

@@ -9,12 +9,11 @@ from typing import TypeVar
 from zoneinfo import ZoneInfo
 
 from bot.access.gate import Gate
-from bot.assistant.basis import Basis, fallen, revisions_of, surviving
+from bot.assistant.basis import Basis, fallen, revisions_of, stands, surviving
 from bot.assistant.budget import Payer
 from bot.assistant.lines import Line
-from bot.assistant.loop import Assistant, Progress
-from bot.assistant.models.chat import Failure, NoAnswerError
-from bot.assistant.requests import CHARS_PER_TOKEN
+from bot.assistant.loop import CHARS_PER_TOKEN, Assistant, Progress
+from bot.assistant.models.chat import Failure, NoAnswerError, SourcesChangedError
 from bot.assistant.summaries.material import (
     Block,
     Notes,
@@ -28,7 +27,7 @@ from bot.assistant.summaries.material import (
 )
 from bot.assistant.summaries.notes import read_notes
 from bot.assistant.summaries.prompts import MERGE
-from bot.assistant.summaries.reading import TEXT_CHARS, Brief
+from bot.assistant.summaries.reading import TEXT_CHARS, Brief, Reading
 from bot.assistant.summaries.stages import Stage, StageStore, ask_for_notes
 from searchlib import Result, Scope
 from searchlib.request import MAX_RECENT
@@ -48,7 +47,7 @@ _R = TypeVar("_R")
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    """One summary that is being made."""
+    """One attempt at a summary."""
 
     gate: Gate
     brief: Brief
@@ -56,32 +55,27 @@ class Job:
     payer: Payer
     progress: Progress
     zone: ZoneInfo  # the server's, so that all its readers share the same days and stages
-    deadline: float
+    reading: Reading
+    scope: Scope  # as it was for the reading
+    names: Basis  # the revisions of the channels that were read
+
+    async def check(self, messages: Iterable[Result]) -> None:
+        """Raise SourcesChangedError unless the messages may still be sent to the model."""
+        basis = self.names | Basis(revisions_of(messages))
+        if not await stands(self.gate, await self.scopes(), basis):
+            raise SourcesChangedError
 
 
 class Condenser:
     """The work of one summary. Afterwards `declined` holds what the model would not read."""
 
-    def __init__(
-        self,
-        job: Job,
-        assistant: Assistant,
-        store: StageStore,
-        scope: Scope,
-        messages: Sequence[Result],
-        check: Callable[[Iterable[Result]], Awaitable[None]],
-    ) -> None:
-        """`check` raises NoAnswerError unless the messages may still be sent to the model."""
-        self._gate = job.gate
-        self._check = check
+    def __init__(self, job: Job, assistant: Assistant, store: StageStore) -> None:
+        self._job = job
         self._store = store
         self._assistant = assistant
         self._zone = job.zone
-        self._scope = scope
-        self._messages = messages
-        self._by_id = {message.id: message for message in messages}
-        self._payer = job.payer
-        self._progress = job.progress
+        self._messages = job.reading.messages
+        self._by_id = {message.id: message for message in self._messages}
         # The rest of a small model's context is for its instructions and follow-up reading.
         self._room = min(REQUEST_CHARS, assistant.context_chars // 2)
         self._failure = Failure.EMPTY
@@ -93,7 +87,7 @@ class Condenser:
         if not _fits(self._messages, min(UNSTAGED_CHARS, self._room)):
             blocks = await self._still_there(await self._staged())
             while len(groups := await asyncio.to_thread(pack, blocks, self._room, self._zone)) > 1:
-                await self._progress("Joining the notes")
+                await self._job.progress("Joining the notes")
                 blocks = await self._still_there(await _each(groups, self._merge))
         if not blocks:
             raise NoAnswerError(self._failure)
@@ -127,7 +121,7 @@ class Condenser:
         async def read(stage: Stage) -> None:
             nonlocal unread
             total = len(self._messages)
-            await self._progress(f"Read {total - unread:,} of {total:,} messages")
+            await self._job.progress(f"Read {total - unread:,} of {total:,} messages")
             notes[stage.fingerprint] = await self._take_notes(stage)
             unread -= len(stage.messages)
 
@@ -143,7 +137,7 @@ class Condenser:
     async def _still_there(self, blocks: Sequence[Block]) -> list[Block]:
         """A round can take minutes, and what changed meanwhile must not reach the next."""
         basis = Basis(revisions_of(self._messages))
-        gone = (await fallen(self._gate, self._scope, basis)).messages
+        gone = (await fallen(self._job.gate, self._job.scope, basis)).messages
         kept: list[Block] = []
         for block in blocks:
             if isinstance(block, Notes):
@@ -155,23 +149,25 @@ class Condenser:
 
     async def _for_any_reader(self, days: Iterable[Sequence[Result]]) -> dict[int, Result]:
         """Read again with each channel alone in scope, so that no other channel is named."""
+        reader = self._job.gate.reader
         found: dict[int, Result] = {}
         for channel_id, its_days in groupby(days, key=lambda day: day[0].channel_id):
-            alone = Scope(frozenset({channel_id}), self._scope.unconfirmed)
+            alone = Scope(frozenset({channel_id}), self._job.scope.unconfirmed)
             ids = [message.id for day in its_days for message in day]
             for start in range(0, len(ids), MAX_RECENT):
-                page = await self._gate.reader.messages(alone, ids[start:][:MAX_RECENT], TEXT_CHARS)
+                page = await reader.messages(alone, ids[start:][:MAX_RECENT], TEXT_CHARS)
                 found |= {message.id: message for message in page}
         return found
 
     async def _check_budget(self, chars: int) -> None:
         """Spend nothing on a summary that the budget cannot finish."""
         budget = self._assistant.budget
-        await budget.settle(await budget.reserve(self._payer, chars // CHARS_PER_TOKEN), 0)
+        await budget.settle(await budget.reserve(self._job.payer, chars // CHARS_PER_TOKEN), 0)
 
     async def _take_notes(self, stage: Stage) -> Sequence[Line]:
+        guard = partial(self._job.check, stage.messages)
         try:
-            notes = await stage.take_notes(self._payer, partial(self._check, stage.messages))
+            notes = await stage.take_notes(self._job.payer, guard)
         except NoAnswerError as error:
             # One offensive message must not cost the reader every other channel and day.
             if error.failure not in (Failure.BLOCKED, Failure.EMPTY):
@@ -191,7 +187,7 @@ class Condenser:
         text = write(blocks, self._by_id, sources, self._zone)
         request = f"{ask_for_notes(self._room, MAX_MERGED_NOTES)}\n\n{text}"
         completion = await self._assistant.run(
-            MERGE, request, self._payer, guard=partial(self._check, sources)
+            MERGE, request, self._job.payer, guard=partial(self._job.check, sources)
         )
         if not (notes := read_notes(completion.text, sources)):
             raise NoAnswerError(Failure.EMPTY, "no cited note")

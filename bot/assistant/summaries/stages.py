@@ -9,9 +9,8 @@ from sqlalchemy import delete, select
 
 from bot.assistant.budget import Payer
 from bot.assistant.lines import Line, dump, load
-from bot.assistant.loop import Assistant
+from bot.assistant.loop import Assistant, Guard
 from bot.assistant.models.chat import Failure, NoAnswerError
-from bot.assistant.requests import Guard
 from bot.assistant.summaries.notes import NOTE_CHARS, read_notes
 from bot.assistant.summaries.prompts import NOTHING, STAGE
 from bot.storage import schema

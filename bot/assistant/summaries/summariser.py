@@ -1,13 +1,12 @@
 """A summary from start to finish, for slash commands, schedules and the command line alike."""
 
 import asyncio
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from time import monotonic
 from zoneinfo import ZoneInfo
 
 from bot.access.gate import PATIENCE_SECONDS, Gate, NewGate
-from bot.assistant.basis import Basis, channel_revisions, revisions_of, stands, verify
+from bot.assistant.basis import Basis, channel_revisions, stands, verify
 from bot.assistant.budget import Payer
 from bot.assistant.lines import Cited, Kind, Line
 from bot.assistant.loop import Assistant, Progress
@@ -80,7 +79,7 @@ class Summariser:
         deadline = asyncio.get_running_loop().time() + MODEL_SECONDS
         zone = await self._zones.of(payer.server_id)
         gate = self._new_gate(patience)
-        job = Job(gate, brief, scopes, payer, _paced(progress), zone, deadline)
+        paced = _paced(progress)
         for _ in range(MODEL_ATTEMPTS):
             before = await scopes()
             reading = await read(gate, before, brief)
@@ -88,8 +87,9 @@ class Summariser:
                 return Summary(Cited((), {}), frozenset(), left_out=True)
             names = Basis(channels=await channel_revisions(gate, before, reading.channel_ids))
             gate.renew()
+            job = Job(gate, brief, scopes, payer, paced, zone, reading, before, names)
             try:
-                body, looked_up = await self._body(job, reading, before, names)
+                body, looked_up = await self._body(job, deadline)
             except SourcesChangedError:
                 continue
             scope = await scopes()
@@ -111,55 +111,40 @@ class Summariser:
         cited = replace(cited, lines=without_empty_sections(cited.lines))
         return Summary(cited, reading.channel_ids, gate.left_out)
 
-    async def _body(
-        self, job: Job, reading: Reading, scope: Scope, names: Basis
-    ) -> tuple[list[Line], list[Result]]:
+    async def _body(self, job: Job, deadline: float) -> tuple[list[Line], list[Result]]:
         """The summary's own lines, and the messages that the model was last shown."""
-        if not reading.messages:
+        if not job.reading.messages:
             return [], []
-        if not self._assistant.available:
-            return await _fallback(reading, Failure.NO_MODEL.value), []
         sources = Sources()
         try:
-            async with asyncio.timeout_at(job.deadline):
-                return await self._written(job, reading, scope, names, sources), list(sources)
+            async with asyncio.timeout_at(deadline):
+                return await self._written(job, sources), list(sources)
         except SourcesChangedError:
             raise
         except NoAnswerError as error:
-            return await _fallback(reading, error.failure.value), []
+            return await _fallback(job.reading, error.failure.value), []
         except TimeoutError:
-            return await _fallback(reading, TOO_SLOW), []
+            return await _fallback(job.reading, TOO_SLOW), []
 
-    async def _written(
-        self, job: Job, reading: Reading, scope: Scope, names: Basis, sources: Sources
-    ) -> list[Line]:
-        gate, brief, zone = job.gate, job.brief, job.zone
-
-        async def check(messages: Iterable[Result]) -> None:
-            basis = names | Basis(revisions_of(messages))
-            if not await stands(gate, await job.scopes(), basis):
-                raise SourcesChangedError
-
-        condenser = Condenser(job, self._assistant, self._stages, scope, reading.messages, check)
+    async def _written(self, job: Job, sources: Sources) -> list[Line]:
+        if not self._assistant.available:
+            raise NoAnswerError(Failure.NO_MODEL)
+        gate, brief, zone, reading = job.gate, job.brief, job.zone, job.reading
+        condenser = Condenser(job, self._assistant, self._stages)
         material = await condenser.material(sources)
         await job.progress("Writing the summary")
+        scope = replace(job.scope, channel_ids=reading.channel_ids)
+        period = brief.period.start, brief.period.end
         toolbox = Toolbox(
-            gate,
-            replace(scope, channel_ids=reading.channel_ids),
-            SUMMARY,
-            sources,
-            zone,
-            (brief.period.start, brief.period.end),
-            job.scopes,
-            lambda: gate.notice,
+            gate, scope, SUMMARY, sources, zone, period, job.scopes, lambda: gate.notice
         )
         request = f"{_instructions(brief, reading, zone)}\n\n{material}"
         completion = await self._assistant.run(
-            FINAL, request, job.payer, toolbox, guard=lambda: check(sources)
+            FINAL, request, job.payer, toolbox, guard=lambda: job.check(sources)
         )
         if not (notes := read_notes(completion.text, sources)):
             raise NoAnswerError(Failure.EMPTY, "no cited line")
-        if not (await verify(gate, scope, notes, list(sources))).lines:
+        if not (await verify(gate, job.scope, notes, list(sources))).lines:
             raise NoAnswerError(Failure.OVERTAKEN)  # or a busy period would pass for a quiet one
         own = {each.id for each in sources if each.channel_id in reading.own_channel_ids}
         lines = arrange(notes, first=lambda note: not own.isdisjoint(note.source_ids))

@@ -30,10 +30,10 @@ async def scopes():
 
 async def test_with_no_model_the_best_conversations_are_shown_and_labelled(library, assistant_on):
     await store(library, *HISTORY)
-    answerer = Services(Settings(), library, await assistant_on()).answerer
+    asking = Services(Settings(), library, await assistant_on()).asking
 
     async def found(text, **fields):
-        response = await answerer.answer(Question(text, "Ada", **fields), scopes)
+        response = (await asking.ask(Question(text, "Ada", **fields), scopes)).response
         assert response.failure is Failure.NO_MODEL
         return sorted(response.cited.sources), response.cited.lines[0].text
 
@@ -53,8 +53,8 @@ async def test_with_no_model_the_best_conversations_are_shown_and_labelled(libra
 async def test_hits_in_one_sitting_make_one_conversation_in_order(library, assistant_on):
     texts = ["the gate is stuck", "which one?", "the gate gate", "oil it", "the gate is fine now"]
     await store(library, *(message(n, text) for n, text in enumerate(texts, 1)))
-    answerer = Services(Settings(), library, await assistant_on()).answerer
-    _, conversation = (await answerer.answer(Question("gate", "Ada"), scopes)).cited.lines
+    asking = Services(Settings(), library, await assistant_on()).asking
+    _, conversation = (await asking.ask(Question("gate", "Ada"), scopes)).response.cited.lines
     assert conversation.text.splitlines()[1:] == [f"Ada: {text}" for text in texts]
     assert len(conversation.linked_ids) == 1
 
@@ -63,8 +63,9 @@ async def test_in_a_busy_channel_only_what_addresses_the_hit_follows_it(library,
     texts = ["hello", "any news?", "nice weather", "ada: oil the hinge", "goodbye"]
     crowd = [message(n, text, author=Author(n, f"P{n}")) for n, text in enumerate(texts, 2)]
     await store(library, message(1, "the gate is stuck"), *crowd)
-    answerer = Services(Settings(), library, await assistant_on()).answerer
-    assert list((await answerer.answer(Question("gate", "Ada"), scopes)).cited.sources) == [1, 5]
+    asking = Services(Settings(), library, await assistant_on()).asking
+    answered = await asking.ask(Question("gate", "Ada"), scopes)
+    assert list(answered.response.cited.sources) == [1, 5]
 
 
 @pytest.mark.parametrize("word", ["word ", "語", "😀", "x"])
