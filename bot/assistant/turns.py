@@ -47,7 +47,7 @@ class Turn:
 class Turns:
     """A turn lasts only while Discord has the message that asked and each post that answered."""
 
-    def __init__(self, library: Library, confirmer: Confirmer) -> None:
+    def __init__(self, library: Library, confirmer: Confirmer | None) -> None:
         self._library = library
         self._confirmer = confirmer
         self._queries = Queries(library.database)
@@ -116,6 +116,8 @@ class Turns:
         )
 
     async def _still_in_discord(self, turn_id: UUID, server_id: int) -> bool:
+        if self._confirmer is None:
+            return True
         question = turns.c.message_id
         asked = select(channel_of(question), question).where(
             turns.c.id == turn_id, has_message(question)

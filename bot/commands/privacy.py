@@ -18,22 +18,11 @@ from bot.posting.replies import send_private
 from bot.schedules.scheduler import Scheduler
 from bot.schedules.store import ScheduleStore
 from searchlib import Library
+from searchlib.store.inventory import holdings
 
 MAX_NAMES = 10
 OPT_IN_EVERY = timedelta(days=1)  # each one starts the whole server's backfill again
 
-_STORED = """
-SELECT count(*), min(m.sent_at), max(m.sent_at),
-    ARRAY(
-        SELECT DISTINCT unnest(ARRAY[a.name, a.handle]) FROM authors a
-        JOIN channels c ON c.id = a.channel_id
-        WHERE a.id = %(member)s AND c.server_id = %(server)s ORDER BY 1
-    ),
-    (SELECT count(*) FROM turns WHERE server_id = %(server)s AND asker_id = %(member)s
-        AND NOT withdrawn)
-FROM messages m JOIN channels c ON c.id = m.channel_id
-WHERE m.author_id = %(member)s AND c.server_id = %(server)s
-"""
 _WARNING = (
     "Erase everything that I have stored from you in this server, and store no more of your "
     "messages? Your digest stops, and lines that cite you are removed from my posts for good. "
@@ -102,14 +91,13 @@ class PrivacyCommands(commands.Cog):
         return "You are back in. Your earlier messages return as I read the history again."
 
     async def _holdings(self, server_id: int, member_id: int) -> list[str]:
-        [(messages, first, last, names, questions)] = await self._library.database.rows(
-            _STORED, {"server": server_id, "member": member_id}
-        )
+        held = await holdings(self._library.database, server_id, member_id)
+        questions = await self._turns.count(server_id, member_id)
         lines = []
-        if messages:
-            period = " to ".join(f"<t:{int(each.timestamp())}:D>" for each in (first, last))
-            lines.append(f"- {count(messages, 'message')}, from {period}, with any embeddings")
-        if shown := [escape_name(name) for name in names if name][:MAX_NAMES]:
+        if held.first and held.last:
+            period = " to ".join(discord.utils.format_dt(t, "D") for t in (held.first, held.last))
+            lines.append(f"- {count(held.messages, 'message')}, from {period}, with any embeddings")
+        if shown := [escape_name(name) for name in held.names[:MAX_NAMES]]:
             lines.append(f"- Your id and names: {', '.join(shown)}")
         if questions:
             lines.append(f"- {count(questions, 'question')} with my answers, kept for 24 hours")

@@ -13,6 +13,7 @@ from searchlib.store.database import CONNECT_SECONDS, translated
 # A wheel carries the migrations beside this file; a checkout keeps them at its top.
 _PACKAGED = Path(__file__).with_name("migrations")
 MIGRATIONS = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "alembic"
+_CREATES = r"""(?:CREATE TABLE |op\.create_table\(\s*["'])(\w+)"""
 _LOCK = 0x6261636B  # any number that other programs are unlikely to lock
 
 
@@ -30,7 +31,7 @@ def tables(revision: str) -> list[str]:
         name
         for path in sorted(MIGRATIONS.glob("versions/*.py"))
         if path.name.partition("_")[0] <= revision
-        for name in re.findall(r"CREATE TABLE (\w+)", path.read_text(encoding="utf-8"))
+        for name in re.findall(_CREATES, path.read_text(encoding="utf-8"))
     ]
 
 

@@ -72,7 +72,7 @@ async def test_a_member_gets_so_many_requests_in_any_hour(library, now, limit):
 
 def test_settings_choose_the_models_and_name_what_is_missing():
     assert AssistantSettings().chat_models == ()
-    assert AssistantSettings(openai_api_key="for embeddings").chat_models == ()
+    assert AssistantSettings(openai_api_key="for-embeddings").chat_models == ()
     assert AssistantSettings(gemini_api_key="k", chat_provider="None").chat_models == ()
     assert len(AssistantSettings(gemini_api_key="k").chat_models) == 2
     with pytest.raises(ValidationError, match="CHAT_MODEL"):
