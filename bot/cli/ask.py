@@ -11,6 +11,7 @@ from bot.assistant.models.chat import Failure
 from bot.assistant.question import Question
 from bot.assistant.summaries.reading import Brief
 from bot.assistant.summaries.summariser import DEFAULT_PERIOD
+from bot.assistant.time_marks import as_readable
 from bot.cli.terminal import say, warn
 from bot.config.environment import load_settings
 from bot.config.settings import Settings
@@ -95,15 +96,16 @@ def show_cited(cited: Cited, zone: tzinfo) -> None:
         return " " + "".join(f"[{numbers[each]}]" for each in ids)
 
     for line in cited.lines:
+        text = as_readable(line.text, zone)
         if line.kind is Kind.EXCERPT:
-            title, *said = fill_marks(line.text, lambda ids: citation(ids[:1])).split("\n")
+            title, *said = fill_marks(text, lambda ids: citation(ids[:1])).split("\n")
             say()
             say(title, "bold")
             say("\n".join(f"  {each}" for each in said))
             continue
         if line.kind is Kind.HEADING:
             say()
-        say(fill_marks(line.text, citation), _STYLES.get(line.kind, ""))
+        say(fill_marks(text, citation), _STYLES.get(line.kind, ""))
     if numbers:
         say()
     for message_id, number in numbers.items():

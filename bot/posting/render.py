@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import tzinfo
 
 from bot.assistant.lines import Cited, Kind, Line, fill_marks
+from bot.assistant.time_marks import as_timestamps
 from bot.posting.markup import escape, escape_name
 from bot.posting.posts import PostLine
 from bot.posting.prose import render
@@ -72,7 +73,7 @@ def _markup(line: Line, cited: Cited, zone: tzinfo) -> list[str]:
             text = "\n".join([f"**{name}**{citation(line.linked_ids)}", *quoted])
         case Kind.NOTE | Kind.CAVEAT:
             text = f"-# {escape_name(line.text)}"
-    text = fill_marks(text, citation)
+    text = as_timestamps(fill_marks(text, citation))
     return [text] if len(text) <= _ROOM else split(text, _ROOM)
 
 
