@@ -27,6 +27,7 @@ _REPLY_TOKENS = 1000
 _ANSWER_SHARE = 0.2  # of the context, kept free for the model's thinking and answer
 _LEAST_ROOM = 1000  # characters; a smaller result is not worth a round
 
+Opening = Callable[[int], Awaitable[str]]  # writes the first turn in about so many characters
 Progress = Callable[[str], Awaitable[None]]
 Guard = Callable[[], Awaitable[object]]  # raises NoAnswerError if a prompt must not be sent now
 Watcher = Callable[[str, int | None, Failure | None], None]  # the model, its tokens, any failure
@@ -61,13 +62,14 @@ class Assistant:
     async def run(
         self,
         system: str,
-        text: str,
+        opening: str | Opening,
         payer: Payer,
         toolbox: Toolbox | None = None,
         progress: Progress | None = None,
         guard: Guard | None = None,
     ) -> Completion:
         """Get an answer from the first model that gives one, or raise NoAnswerError."""
+        text = opening if isinstance(opening, str) else await opening(self.context_chars // 2)
         prompt = Prompt(system, text, toolbox.declarations if toolbox else ())
         failure = NoAnswerError(Failure.NO_MODEL)
         try:

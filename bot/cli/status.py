@@ -49,7 +49,8 @@ async def status(
 
 async def doctor() -> None:
     # These load discord.py, which `status` starts sooner without.
-    from bot.ops.doctor import Verdict, examine
+    from bot.ops.doctor import examine
+    from bot.ops.findings import Verdict
     from bot.runtime.portal import ADVICE
 
     styles = {Verdict.OK: "", Verdict.NOTE: "yellow", Verdict.FAIL: "bold red"}

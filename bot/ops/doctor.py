@@ -4,10 +4,8 @@ import asyncio
 import os
 import shutil
 import tempfile
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import Iterator
 from contextlib import AsyncExitStack, aclosing
-from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
 
 import discord
@@ -17,10 +15,11 @@ from bot.config.environment import ENV_FILE, load_settings, overridden_settings
 from bot.config.settings import Settings
 from bot.errors import UserError, describe
 from bot.mirror.convert import message_channels, readable
+from bot.ops.chat_check import check_chat
+from bot.ops.findings import Finding, Findings, Verdict
 from bot.plurals import count
 from bot.runtime.opening import has_store, nothing_stored, open_app
 from bot.runtime.portal import INTENTS, PORTAL, explain_connection_errors, invite_link
-from bot.runtime.services import open_assistant
 from bot.runtime.supervision import first_of
 from searchlib import EmbeddingError, Library, SearchError
 from searchlib.store import inventory
@@ -31,22 +30,6 @@ AMPLE_FREE = 2000 * MB  # Postgres's log alone may grow to 1 GB during an import
 EMBEDDING_SECONDS = 30
 CONNECT_SECONDS = 60
 LISTED_CHANNELS = 10
-
-
-class Verdict(StrEnum):
-    OK = "ok"
-    NOTE = "note"  # It works, but perhaps not as the operator expects.
-    FAIL = "FAIL"
-
-
-@dataclass(frozen=True)
-class Finding:
-    verdict: Verdict
-    subject: str
-    text: str  # For a note or a failure, it ends with the remedy.
-
-
-Findings = AsyncGenerator[Finding, None]
 
 
 async def examine() -> Findings:
@@ -166,26 +149,6 @@ async def check_embeddings(settings: Settings, library: Library) -> Findings:
     else:
         text = f"{library.embedder.model} gave a vector of {len(vector)} dimensions."
         yield Finding(Verdict.OK, "Embeddings", text)
-
-
-async def check_chat(settings: Settings, library: Library) -> Findings:
-    async with open_assistant(settings, library) as assistant:
-        results = await assistant.check()
-    if not results:
-        text = (
-            "None is set, so /ask shows matching conversations and writes no answer. "
-            "Set GEMINI_API_KEY, or CHAT_PROVIDER=openai."
-        )
-        yield Finding(Verdict.NOTE, "Chat model", text)
-    for model, problem in results:
-        if problem:
-            text = (
-                f"{model}: {problem.rstrip('.')}. Check the model's name, the "
-                f"{settings.chat_provider.upper()}_ settings, and the account's billing."
-            )
-            yield Finding(Verdict.FAIL, "Chat model", text)
-        else:
-            yield Finding(Verdict.OK, "Chat model", f"{model} called a tool and answered.")
 
 
 async def check_fleet(library: Library) -> Findings:
