@@ -74,7 +74,8 @@ class Tool(BaseModel, ABC):
         for name, full in schema["properties"].items():
             typed = {**full.get("anyOf", [{}])[0], **full}
             properties[name] = {key: typed[key] for key in _SCHEMA_KEYS if key in typed}
-            properties[name]["description"] = full["description"].format(profile=profile)
+            if "description" in full:
+                properties[name]["description"] = full["description"].format(profile=profile)
         return Declaration(
             cls.tool_name,
             " ".join(schema["description"].split()),

@@ -14,18 +14,14 @@ _NEIGHBOURS = 5
 
 
 class GetMessageContext(Tool):
-    """Read the conversation around a message: its neighbours, what it replies to, its replies,
-    and the messages that link to it. Also reads the rest of a text that was cut.
-    """
+    """Read a message's neighbours, replies and backlinks, or the rest of a text that was cut."""
 
     tool_name = "get_message_context"
 
     message: Name = Field(description="A handle such as m12, or a link to a message")
-    before: int = Field(
-        _NEIGHBOURS, description=f"0 to {MAX_NEIGHBOURS}; {_NEIGHBOURS} if left out"
-    )
-    after: int = Field(_NEIGHBOURS, description=f"0 to {MAX_NEIGHBOURS}; {_NEIGHBOURS} if left out")
-    page: int | None = Field(None, description="A page of the message's whole text, from 1")
+    before: int = Field(_NEIGHBOURS, description=f"0 to {MAX_NEIGHBOURS}, default {_NEIGHBOURS}")
+    after: int = Field(_NEIGHBOURS, description=f"0 to {MAX_NEIGHBOURS}, default {_NEIGHBOURS}")
+    page: int | None = Field(None, description="Of its whole text, from 1")
 
     @property
     def activity(self) -> str:

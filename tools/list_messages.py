@@ -1,4 +1,4 @@
-"""The tool that reads a period."""
+"""The tool that lists messages by time, whatever they say."""
 
 from pydantic import Field
 
@@ -8,18 +8,18 @@ from tools.transcript import fitting, loading_note, transcript
 
 
 class ListMessages(Narrowed):
-    """Read the messages of a period, whatever they say: the newest ones, unless oldest_first is
-    set. Use it for what happened, who was active, or what someone last said.
+    """List the newest messages that pass the filters, whatever they say. Use it for what happened
+    in a period, what someone last said, or what is pinned.
     """
 
     tool_name = "list_messages"
 
-    mentioning: Name | None = Field(None, description="Only those that mention this member")
-    oldest_first: bool = Field(False, description="Begin at the start of the period")
+    mentioning: Name | None = Field(None, description="A member")
+    oldest_first: bool = False
     limit: int | None = Field(
-        None, description="1 to {profile.listed.most}; {profile.listed.default} if left out"
+        None, description="1 to {profile.listed.most}, default {profile.listed.default}"
     )
-    past: Name | None = Field(None, description="To go on with a cut list: the handle it named")
+    past: Name | None = Field(None, description="The handle that a cut list named")
 
     @property
     def activity(self) -> str:

@@ -30,13 +30,17 @@ Name = Annotated[str, Field(max_length=200)]
 
 
 class Narrowed(Tool):
-    channel: Name | None = Field(None, description="A channel's or thread's name or id")
-    author: Name | None = Field(None, description="A member's name or id")
-    after: Moment | None = Field(
-        None, description="From this time on, in the server's zone: 2026-12-01 or 2026-12-01T14:00"
-    )
-    before: Moment | None = Field(None, description="Up to but not including this time")
-    bots: bool = Field(False, description="Include messages from bots")
+    """Every request declares these twice, so those that their names explain have no description."""
+
+    channel: Name | None = Field(None, description="Name or id")
+    author: Name | None = Field(None, description="Name or id")
+    after: Moment | None = Field(None, description="2026-12-01 or 2026-12-01T14:00")
+    before: Moment | None = Field(None, description="Exclusive")
+    tag: Name | None = Field(None, description="Of a forum post")
+    pinned: bool = False
+    has_link: bool = False
+    has_file: bool = False
+    bots: bool = Field(False, description="Include bots")
 
     async def filters(self, binding: Binding) -> Filters:
         after, before = _in_zone(self.after, binding.zone), _in_zone(self.before, binding.zone)

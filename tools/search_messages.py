@@ -5,9 +5,8 @@ import math
 from pydantic import Field, field_validator
 
 from searchlib import Query
-from searchlib.request import FILTER_HELP
 from tools.definition import Binding, ToolError
-from tools.narrowing import Name, Narrowed
+from tools.narrowing import Narrowed
 from tools.operators import refusal
 from tools.transcript import fitting, transcript
 
@@ -15,25 +14,20 @@ _BEST_SHARE = 10  # one hit in so many is named as among the best
 
 
 class SearchMessages(Narrowed):
-    """Find messages by their words and meaning. Results are in order of time within each channel,
-    and the best are named last. A hit is often only the question: its context has the reply, and
-    the time of day.
+    """Find messages by words and meaning. A hit is often only the question: its context has the
+    reply and the time of day.
     """
 
     tool_name = "search_messages"
 
     phrasings: list[str] = Field(
-        description="Ways to word it as members would have, at most {profile.phrasings}. "
-        'Each is a few words; "a phrase", `or` and -word work'
+        description="Up to {profile.phrasings} ways to word it, a few words each. "
+        '"a phrase", `or` and -word work'
     )
     limit: int | None = Field(
-        None, description="1 to {profile.hits.most}; {profile.hits.default} if left out"
+        None, description="1 to {profile.hits.most}, default {profile.hits.default}"
     )
-    prefer_recent: bool = Field(False, description="Rank later messages higher")
-    tag: Name | None = Field(None, description=FILTER_HELP["tag"])
-    pinned: bool = Field(False, description=FILTER_HELP["pinned"])
-    has_link: bool = Field(False, description=FILTER_HELP["has_link"])
-    has_file: bool = Field(False, description=FILTER_HELP["has_file"])
+    prefer_recent: bool = False
 
     @field_validator("phrasings", mode="before")
     @classmethod

@@ -1,10 +1,7 @@
 """The `demo` command."""
 
-import asyncio
-import tempfile
 from datetime import tzinfo
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -17,13 +14,13 @@ from bot.cli.terminal import progress, say, warn
 from bot.config.environment import load_settings
 from bot.config.settings import Settings
 from bot.demo.sample import Sample, load_sample
+from bot.demo.store import open_sample
 from bot.errors import UserError
-from bot.runtime.opening import open_app
 from bot.runtime.services import Services, open_assistant
 from searchlib import EmbeddingError, Library, Scope
 
 
-def demo(
+async def demo(
     question: Annotated[
         list[str] | None,
         typer.Argument(metavar="QUESTION", help="Your own question, instead of the tour."),
@@ -35,17 +32,18 @@ def demo(
     sample = load_sample()
     asker = _member_named(sample, member) if member else sample.askers[0]
     own = Question(" ".join(question), asker) if question else None
-    with tempfile.TemporaryDirectory(prefix="backscroll-demo-") as folder:
-        apart = {"data_dir": Path(folder), "database_url": None}
-        asyncio.run(_show(load_settings().model_copy(update=apart), sample, asker, own))
+    await _show(load_settings(), sample, asker, own)
 
 
 async def _show(settings: Settings, sample: Sample, asker: str, own: Question | None) -> None:
     say(f"Backscroll on {sample.server.name}, {sample.about}", "bold")
     say(f"The server is fictional and its {len(sample.messages)} messages are model-written,")
     say("so the links lead nowhere. Everything below is worked out as you watch.")
-    async with open_app(settings) as library, open_assistant(settings, library) as assistant:
-        await _store(library, sample)
+    async with (
+        open_sample(settings, sample) as library,
+        open_assistant(settings, library) as assistant,
+    ):
+        await embed_sample(library, sample)
         ask = partial(_ask, Services(settings, library, assistant).asking, sample, settings.zone)
         if own:
             await ask(own)
@@ -68,19 +66,13 @@ async def _show(settings: Settings, sample: Sample, asker: str, own: Question | 
     say("Run it on your server:   set DISCORD_TOKEN, then backscroll run")
 
 
-async def _store(library: Library, sample: Sample) -> None:
-    await library.writer.put_servers([sample.server])
-    await library.writer.put_channels(sample.channels)
-    await library.writer.put_messages(sample.messages)
-    for message_id in sample.outdated:
-        await library.writer.set_outdated(await library.reader.everything(), message_id, True)
-    await library.sync()
+async def embed_sample(library: Library, sample: Sample) -> None:
     if library.embedder:
         try:
             with progress("Embedding the sample", len(sample.messages)) as advance:
                 await library.embed(advance)
         except EmbeddingError as error:
-            warn(f"{error} The demo goes on by words alone.")
+            warn(f"{error} The sample is searched by words alone.")
 
 
 async def _ask(asking: Asking, sample: Sample, zone: tzinfo, question: Question) -> None:

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from importlib.resources import files
@@ -19,6 +19,14 @@ _LINE = re.compile(r"(?P<name>\w+)(?: >(?P<to>\w+))?(?: !(?P<flag>pinned|outdate
 
 
 @dataclass(frozen=True, slots=True)
+class Labelled:
+    """A question, and the ids of the messages that answer it. Without any, it has no answer."""
+
+    query: str
+    relevant: frozenset[int]
+
+
+@dataclass(frozen=True, slots=True)
 class Sample:
     server: Server
     about: str
@@ -31,6 +39,7 @@ class Sample:
     questions: tuple[str, ...]
     contrast: str  # a question whose answer depends on who asks
     askers: tuple[str, ...]
+    labelled: tuple[Labelled, ...]  # for a reader of every channel
 
 
 def load_sample() -> Sample:
@@ -49,6 +58,7 @@ def load_sample() -> Sample:
         for channel in source["channels"]
         for each in _messages(channel, channel_ids, members, ids)
     ]
+    messages = tuple(message for message, _ in posted)
     permissions = access.Server(
         id=SERVER_ID,
         owner_id=next(ids),
@@ -69,7 +79,7 @@ def load_sample() -> Sample:
         server=Server(SERVER_ID, source["name"]),
         about=source["about"],
         channels=channels,
-        messages=tuple(message for message, _ in posted),
+        messages=messages,
         outdated=tuple(message.id for message, outdated in posted if outdated),
         permissions=permissions,
         members=members,
@@ -77,7 +87,16 @@ def load_sample() -> Sample:
         questions=tuple(source["questions"]),
         contrast=source["contrast"]["question"],
         askers=tuple(source["contrast"]["askers"]),
+        labelled=tuple(
+            Labelled(query, frozenset(_saying(words, messages) for words in evidence))
+            for query, evidence in source["labelled"].items()
+        ),
     )
+
+
+def _saying(words: str, messages: Iterable[Message]) -> int:
+    [message_id] = (message.id for message in messages if words in message.text)
+    return message_id
 
 
 def _channel(source: dict[str, Any], channel_ids: Mapping[str, int]) -> Channel:

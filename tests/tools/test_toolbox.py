@@ -140,8 +140,8 @@ async def test_no_value_in_any_argument_raises(library):
 async def test_filters_take_names_and_the_servers_time(library):
     await store(
         library,
-        message(1, "widget one"),
-        message(2, "widget two", HELP, BO, mentions=(101,)),
+        message(1, "widget one https://example.org"),
+        message(2, "widget two", HELP, BO, mentions=(101,), has_file=True),
         message(3, "widget three", THREAD, pinned=True),
         message(4, "widget four", author=Author(104, "Robot", bot=True)),
     )
@@ -152,15 +152,16 @@ async def test_filters_take_names_and_the_servers_time(library):
         ({"author": "@ADA_L"}, "one three"),
         ({"after": "2026-12-01T21:02", "before": "2026-12-01T12:03Z"}, "two"),
         ({"bots": True}, "four one three two"),
+        ({"pinned": True}, "three"),
+        ({"pinned": True, "channel": "general"}, ""),
+        ({"tag": "solved"}, "three"),
+        ({"has_link": True}, "one"),
+        ({"has_file": True}, "two"),
     ]:
         for name, more in (("list_messages", {}), ("search_messages", {"phrasings": "widget"})):
             found = texts(await call(name, arguments | more))
             assert sorted(text.split()[1] for text in found) == numbers.split()
     assert texts(await call("list_messages", {"mentioning": "ada"})) == ["widget two"]
-    for only in ({"pinned": True}, {"tag": "solved"}):
-        assert texts(await call("search_messages", {"phrasings": "widget"} | only)) == [
-            "widget three"
-        ]
 
     assert (await call("lookup", {"name": "HELP"})).text.splitlines() == [
         "text #help (id 11); topic: Escalate to #unknown",
