@@ -24,6 +24,7 @@ from searchlib import (
     Scope,
     SearchError,
     SearchResponse,
+    StoreError,
 )
 from searchlib.request import TEXT_CHARS
 from searchlib.store.visible import channel_names
@@ -75,6 +76,7 @@ class Gate:
         self.library = library
         self.reader: Reader = _GatedReader(self)
         self.left_out = False
+        self.search_failed = False
         self._confirmer = confirmer
         self._patience = self._seconds_left = patience
 
@@ -99,7 +101,15 @@ class Gate:
             hits = answer.hits[:count]
             return _messages(each for hit in hits for each in (hit.message, *hit.context))
 
-        answer, refused = await self.read(scope, lambda: self.library.search(scope, query), wanted)
+        try:
+            answer, refused = await self.read(
+                scope, lambda: self.library.search(scope, query), wanted
+            )
+        except StoreError:
+            self.search_failed = True
+            raise
+        if answer.served_mode is None and query.phrasings:
+            self.search_failed = True
         later = answer.hits[count:]
         if refused and later:  # later hits move up in place of the refused ones
             return await self.search_first(scope, query, query.size)

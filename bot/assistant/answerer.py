@@ -1,5 +1,6 @@
 """From a question to checked, cited lines."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from zoneinfo import ZoneInfo
@@ -14,7 +15,7 @@ from bot.assistant.fallback import matching_conversations
 from bot.assistant.lines import Kind, Line, source_ids
 from bot.assistant.loop import Assistant, Progress
 from bot.assistant.models.chat import Failure, NoAnswerError, SourcesChangedError
-from bot.assistant.question import Exchange, Question, Response
+from bot.assistant.question import Exchange, Outcome, Question, Response
 from searchlib import Result, Scope
 from searchlib.text.references import linked_messages
 from tools.profiles import QUESTION
@@ -23,6 +24,8 @@ from tools.toolbox import Scopes, Toolbox
 from tools.transcript import fitting, indented, loading_note, one_line, transcript
 
 _ATTEMPTS = 2  # the second is for a model that had read something which changed meanwhile
+_MARKER = rf"[*`]{{0,2}}{re.escape(prompts.NOT_FOUND)}[*`]{{0,2}}[:.]?"
+_NOT_FOUND = re.compile(rf"\A{_MARKER}|^{_MARKER}\Z", re.IGNORECASE | re.MULTILINE)
 _REFERENCES = 5
 _REFERENCE_CHARS = 2000
 _OPENING_PARTS = 6  # references, earlier turns and their sources each get this part of the context
@@ -99,7 +102,10 @@ class Answerer:
             guard=rechecked,
         )
         now = await rechecked(finished=True)
-        written = cite(completion.text, sources)
+        text, declined = _NOT_FOUND.subn("", completion.text.strip())
+        if declined and not text.strip():
+            text = "The history has no answer to this."
+        written = cite(text, sources)
         cited = await verify(gate, now, written, list(sources))
         if len(cited.lines) < len(written) and not cited.sources:
             raise NoAnswerError(Failure.OVERTAKEN)
@@ -114,7 +120,8 @@ class Answerer:
         if loading := await loading_note(gate.reader, now, zone):
             lines.append(Line(loading, Kind.CAVEAT))
         asked, _ = await gate.name_channels(now, question.text)
-        return Response(asked, replace(cited, lines=tuple(lines)), basis, None)
+        outcome = self._outcome(found=bool(cited.sources) and not declined)
+        return Response(asked, replace(cited, lines=tuple(lines)), basis, None, outcome)
 
     async def _without_model(self, earlier: Sequence[Exchange], failure: Failure) -> Response:
         gate, question = self._gate, self._question
@@ -129,7 +136,14 @@ class Answerer:
         if not basis.channels.keys() <= now.channel_ids:
             return await self._without_model(earlier, failure)
         asked, _ = await gate.name_channels(now, question.text)
-        return Response(asked, await verify(gate, now, lines, list(sources)), basis, failure)
+        cited = await verify(gate, now, lines, list(sources))
+        return Response(asked, cited, basis, failure, self._outcome(found=bool(cited.sources)))
+
+    def _outcome(self, *, found: bool) -> Outcome:
+        if found:
+            return Outcome.FOUND
+        failed = self._gate.search_failed or self._gate.left_out
+        return Outcome.FAILED if failed else Outcome.NOTHING
 
     async def _opening(self, scope: Scope, earlier: Sequence[Exchange], sources: Sources) -> str:
         """Write what the model knows before it calls a tool."""

@@ -1,6 +1,7 @@
 """A question, and what comes back."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 from bot.assistant.basis import Basis
 from bot.assistant.lines import Cited, Line
@@ -41,10 +42,17 @@ class Exchange:
     basis: Basis
 
 
+class Outcome(StrEnum):
+    FOUND = "found"
+    NOTHING = "nothing"  # the history was searched, and has no answer
+    FAILED = "failed"  # it could not be searched, or what was found could not be checked
+
+
 @dataclass(frozen=True, slots=True)
 class Response:
     question: str  # with its channel mentions named for this reader
     cited: Cited
     basis: Basis  # all that the answer may draw on, earlier exchanges included
     failure: Failure | None  # why this is a list of conversations and not a model's answer
+    outcome: Outcome = Outcome.FOUND
     forgot: bool = False  # some earlier exchanges could not be used

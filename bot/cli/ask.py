@@ -1,42 +1,124 @@
 """The `ask` and `summary` commands, and how their cited text is printed."""
 
+import json
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from datetime import tzinfo
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import typer
 
 from bot.assistant.budget import Payer
-from bot.assistant.lines import Cited, Kind, fill_marks
+from bot.assistant.lines import Cited, Kind, Line, fill_marks, source_ids
+from bot.assistant.loop import Progress
 from bot.assistant.models.chat import Failure
-from bot.assistant.question import Question
+from bot.assistant.question import Outcome, Question, Response
 from bot.assistant.summaries.reading import Brief
 from bot.assistant.summaries.summariser import DEFAULT_PERIOD
 from bot.assistant.time_marks import as_readable
+from bot.cli.batch import CHANNEL_KEYS, BatchOption, Options, Strings, answer_batch, open_batch
 from bot.cli.terminal import say, warn
 from bot.config.environment import load_settings
 from bot.config.settings import Settings
 from bot.errors import UserError
+from bot.options.filters import TypedFilters, resolve_filters
 from bot.options.names import find_channel
 from bot.runtime.opening import nothing_stored, open_app, operator_scope
 from bot.runtime.services import Services, open_assistant
 from searchlib import Filters, Library, Scope
+from searchlib.store.visible import narrowed
 from tools.transcript import one_line
 
 _STYLES = {Kind.HEADING: "bold", Kind.NOTE: "dim", Kind.CAVEAT: "dim"}
 
 
+class _Request(Options):
+    required = "question"
+    aliases: ClassVar[dict[str, str]] = {"query": "question"}
+    mistaken: ClassVar[dict[str, str]] = {"`channel`": CHANNEL_KEYS}
+
+    question: str
+    channel: Strings = ()
+
+
+_Ask = Callable[[_Request], Awaitable[Response]]
+
+
 async def ask(
-    question: Annotated[list[str], typer.Argument(metavar="QUESTION", help="In your own words.")],
+    question: Annotated[
+        list[str] | None, typer.Argument(metavar="QUESTION", help="In your own words.")
+    ] = None,
+    channel: Annotated[
+        list[str] | None,
+        typer.Option(help="Read only this channel, by name or id, with its threads. Repeatable."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    batch: BatchOption = None,
 ) -> None:
-    settings, asked = load_settings(), Question(" ".join(question), asker="the operator")
-    async with open_app(settings) as library, open_assistant(settings, library) as assistant:
-        await _stored_scope(library, settings)
-        await library.sync()
-        asking = Services(settings, library, assistant).asking
-        answered = await asking.ask(asked, lambda: operator_scope(library, settings), _progress)
-    show_cited(answered.response.cited, settings.zone)
-    if answered.response.failure is Failure.NO_MODEL:
+    if bool(question) == bool(batch):
+        raise UserError('Give either a question, as in `backscroll ask "What now?"`, or --batch.')
+    settings = load_settings()
+    request = _Request.of({"question": " ".join(question or []), "channel": channel})
+    if batch:
+        with open_batch(batch) as lines:
+            async with _open_asking(settings, None) as respond:
+
+                async def answer(request: _Request) -> str:
+                    return _response_json(await respond(request), settings.zone)
+
+                if not await answer_batch(lines, request, answer):
+                    raise typer.Exit(1)
+        return
+
+    async with _open_asking(settings, None if as_json else _progress) as respond:
+        response = await respond(request)
+    if as_json:
+        typer.echo(_response_json(response, settings.zone))
+        return
+    show_cited(response.cited, settings.zone)
+    if response.failure is Failure.NO_MODEL:
         warn("For written answers, set GEMINI_API_KEY or CHAT_PROVIDER=openai.")
+    if response.outcome is Outcome.FAILED:
+        raise typer.Exit(1)
+
+
+@asynccontextmanager
+async def _open_asking(settings: Settings, progress: Progress | None) -> AsyncIterator[_Ask]:
+    async with open_app(settings) as library, open_assistant(settings, library) as assistant:
+        asking = Services(settings, library, assistant).asking
+
+        async def respond(request: _Request) -> Response:
+            question = Question(request.question, asker="the operator")
+            typed, whole = TypedFilters(request.channel), await _stored_scope(library, settings)
+            named = await resolve_filters(
+                typed, library.reader, whole, library.clock(), settings.zone
+            )
+
+            async def scopes() -> Scope:
+                """The scope itself is narrowed, so that a model's tools are too."""
+                scope = await operator_scope(library, settings)
+                return await narrowed(library.database, scope, named)
+
+            return (await asking.ask(question, scopes, progress)).response
+
+        await library.sync()
+        yield respond
+
+
+def _response_json(response: Response, zone: tzinfo) -> str:
+    """The form of `ask --json`. Scripts depend on it."""
+    lines = response.cited.lines
+    numbers = _numbers(lines)
+    return json.dumps(
+        {
+            "found": response.outcome is Outcome.FOUND,
+            "outcome": response.outcome,
+            "written": response.failure is None,
+            "text": "\n".join(_numbered(line, numbers, zone) for line in lines),
+            "sources": [str(each) for each in numbers],
+            "shown": [str(each) for each in source_ids(lines)],
+        }
+    )
 
 
 async def summary(
@@ -89,23 +171,17 @@ async def _progress(activity: str) -> None:
 
 def show_cited(cited: Cited, zone: tzinfo) -> None:
     """Print the lines with numbered citations, then each source with its link."""
-    linked = dict.fromkeys(each for line in cited.lines for each in line.linked_ids)
-    numbers = {message_id: number for number, message_id in enumerate(linked, 1)}
-
-    def citation(ids: tuple[int, ...]) -> str:
-        return " " + "".join(f"[{numbers[each]}]" for each in ids)
-
+    numbers = _numbers(cited.lines)
     for line in cited.lines:
-        text = as_readable(line.text, zone)
         if line.kind is Kind.EXCERPT:
-            title, *said = fill_marks(text, lambda ids: citation(ids[:1])).split("\n")
+            title, *said = _numbered(line, numbers, zone).split("\n")
             say()
             say(title, "bold")
             say("\n".join(f"  {each}" for each in said))
             continue
         if line.kind is Kind.HEADING:
             say()
-        say(fill_marks(text, citation), _STYLES.get(line.kind, ""))
+        say(_numbered(line, numbers, zone), _STYLES.get(line.kind, ""))
     if numbers:
         say()
     for message_id, number in numbers.items():
@@ -114,3 +190,17 @@ def show_cited(cited: Cited, zone: tzinfo) -> None:
         when = f"{message.sent_at.astimezone(zone):%Y-%m-%d %H:%M}"
         flag = " (marked outdated)" if message.outdated else ""
         say(f"[{number}] {where}, {when}{flag}  {message.link}", "dim")
+
+
+def _numbers(lines: Sequence[Line]) -> dict[int, int]:
+    """The number of each linked source, by its id."""
+    linked = dict.fromkeys(each for line in lines for each in line.linked_ids)
+    return {message_id: number for number, message_id in enumerate(linked, 1)}
+
+
+def _numbered(line: Line, numbers: Mapping[int, int], zone: tzinfo) -> str:
+    linked = line.linked_ids
+    return fill_marks(
+        as_readable(line.text, zone),
+        lambda ids: " " + "".join(f"[{numbers[each]}]" for each in ids if each in linked),
+    )

@@ -9,8 +9,9 @@ from typing import Annotated
 import typer
 from pydantic import BaseModel, Field, ValidationError
 
+from bot.cli.batch import MAX_LINE_CHARS, OneOrMore, open_batch
 from bot.cli.hits import show_message
-from bot.cli.search_request import MAX_LINE_CHARS, OneOrMore, Request, open_batch
+from bot.cli.search_request import Request
 from bot.cli.terminal import progress, say, warn
 from bot.config.environment import load_settings
 from bot.config.settings import Settings

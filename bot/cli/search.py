@@ -1,26 +1,23 @@
 """The `search` command."""
 
 import asyncio
-import json
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Option
 
+from bot.cli.batch import BatchOption, answer_batch, open_batch
 from bot.cli.hits import answer_json, show_answer
-from bot.cli.search_request import MAX_KEY_CHARS, MAX_LINE_CHARS, Request, open_batch, unused_keys
+from bot.cli.search_request import Request
 from bot.cli.terminal import warn
 from bot.config.environment import load_settings
 from bot.config.settings import Settings
 from bot.errors import UserError
 from bot.runtime.opening import nothing_stored, open_app, operator_scope
-from searchlib import SearchError
 from searchlib.request import FILTER_HELP, MAX_HITS
 
-_MOST_REPORTED = 20  # of a batch's unused keys
 _HELP = {name: f"{text}." for name, text in FILTER_HELP.items()}
 
 
@@ -51,10 +48,7 @@ def search(
         int | None, Option(help="Earlier messages to show with every hit, up to 10.")
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
-    batch: Annotated[
-        Path | None,
-        Option(readable=False, help="Answer a file of JSON lines, or - for standard input."),
-    ] = None,
+    batch: BatchOption = None,
 ) -> None:
     """A phrasing takes "a phrase", or, and -word. Put -- before one that starts with a dash."""
     request = Request.of({**locals(), "query": query or []})
@@ -90,26 +84,12 @@ async def _search_once(settings: Settings, request: Request, as_json: bool) -> b
 
 
 async def _search_batch(settings: Settings, defaults: Request, lines: Iterable[str | None]) -> bool:
-    succeeded = True
-    reported: set[str] = set()
     async with open_app(settings) as library:
+
+        async def answer(request: Request) -> str:
+            scope = await operator_scope(library, settings)
+            query = await request.resolve(library.reader, scope, library.clock(), settings.zone)
+            return answer_json(await library.search(scope, query))
+
         await library.sync()
-        for number, line in enumerate(lines, 1):
-            if line is not None and not line.strip():
-                continue
-            try:
-                if line is None:
-                    raise UserError(f"The line is over the limit of {MAX_LINE_CHARS:,} characters.")
-                request = defaults.with_line(line)
-                for key in unused_keys(line):
-                    if key not in reported and len(reported) < _MOST_REPORTED:
-                        reported.add(key)
-                        warn(f"Line {number}: `{key[:MAX_KEY_CHARS]}` is ignored: no such option.")
-                scope = await operator_scope(library, settings)
-                query = await request.resolve(library.reader, scope, library.clock(), settings.zone)
-                typer.echo(answer_json(await library.search(scope, query)))
-            except (UserError, SearchError) as error:
-                succeeded = False
-                typer.echo(json.dumps({"error": str(error), "line": number}))
-                warn(f"Line {number}: {error}")
-    return succeeded
+        return await answer_batch(lines, defaults, answer)
