@@ -11,7 +11,7 @@ from searchlib.search.plan import Plan
 
 NO_ROWS: Rows = np.empty(0, np.intp)
 FOCUSED = 30  # more candidates, from the members and the period that a phrasing names
-_LEAST_POOL = 100
+POOL = 100  # raw matches that a leg ranks, unless more hits than that are wanted
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +25,7 @@ class Options:
     @property
     def pool(self) -> int:
         """How many raw matches are ranked."""
-        return max(self.depth, _LEAST_POOL)
+        return max(self.depth, POOL)
 
 
 @dataclass(frozen=True, slots=True)

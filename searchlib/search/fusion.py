@@ -8,7 +8,9 @@ import numpy as np
 from searchlib.index.arrays import Rows, distinct, numbered
 from searchlib.index.messages import MessageTable
 from searchlib.results import FoundBy
+from searchlib.search.candidates import POOL
 
+VOTING = 50  # the places in a list that vote, whatever the limit
 _OFFSET = 61
 _FOUND_BY = {1: FoundBy.TEXT, 2: FoundBy.SEMANTIC, 3: FoundBy.BOTH}
 
@@ -21,13 +23,32 @@ class Fused:
     scores: list[float]
     found_by: list[FoundBy]
 
+    def followed_by(self, other: "Fused", most: int) -> "Fused":
+        """The first POOL rows, then the other's new ones, scored no higher than the last."""
+        rows, scores, found_by = self.rows[:POOL], self.scores[:POOL], self.found_by[:POOL]
+        new = np.isin(other.rows, rows, invert=True).nonzero()[0][: most - len(rows)]
+        ceiling = min(scores, default=np.inf)
+        return Fused(
+            np.concatenate([rows, other.rows[new]]),
+            scores + [min(other.scores[at], ceiling) for at in new],
+            found_by + [other.found_by[at] for at in new],
+        )
+
 
 def fuse(table: MessageTable, text: Sequence[Rows], semantic: Sequence[Rows], most: int) -> Fused:
-    """Score each row by the sum of 1 / (61 + rank) over its lists; ties go to the newer."""
+    """Score each row by the sum of 1 / (61 + rank) over its lists; ties go to the newer.
+
+    Ranks from VOTING on only fill up a long result: a row with no better one scores by its best.
+    Were they summed, two poor ranks would beat a good one, and the limit would change the order.
+    """
     lists = [np.empty(0, np.intp), *text, *semantic]
     rows, inverse = numbered(np.concatenate(lists))
-    shares = np.concatenate([1 / (_OFFSET + np.arange(len(each))) for each in lists])
-    scores = np.bincount(inverse, shares, len(rows)).round(12)
+    ranks = np.concatenate([np.arange(len(each)) for each in lists])
+    shares = 1 / (_OFFSET + ranks)
+    voting = ranks < VOTING
+    scores = np.bincount(inverse, shares * voting, len(rows))
+    np.maximum.at(scores, inverse[~voting], shares[~voting])
+    scores = scores.round(12)
     legs = np.zeros(len(rows), int)
     split = sum(map(len, text))
     legs[inverse[:split]] = 1

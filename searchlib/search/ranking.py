@@ -10,9 +10,9 @@ from searchlib.index.arrays import Mask, Rows, Scores, firsts, sorted_with_place
 from searchlib.index.messages import microseconds, written_by
 from searchlib.search.bm25 import term_matches
 from searchlib.search.candidates import NO_ROWS, Options, SemanticCandidates, TextCandidates
-from searchlib.search.conversation import Conversations
 from searchlib.search.filtered_index import FilteredIndex
 from searchlib.search.plan import Plan
+from searchlib.search.windows import Windows
 from searchlib.store.source import Flag
 
 # Priors, as logarithms of the factor on a score.
@@ -45,7 +45,7 @@ def rank(
     rows = np.concatenate([NO_ROWS, *lists])
     if not len(rows):
         return [each.fragments[: options.depth] for each in text], []
-    ranker = _Ranker(index, options, Conversations(index, rows))
+    ranker = _Ranker(index, options, Windows(index, rows))
     # Several words that few messages hold together say which message is meant.
     singled_out = {
         each.plan.phrasing.text: each.strict
@@ -58,7 +58,7 @@ def rank(
 
 
 class _Ranker:
-    def __init__(self, index: FilteredIndex, options: Options, around: Conversations) -> None:
+    def __init__(self, index: FilteredIndex, options: Options, around: Windows) -> None:
         self._selection = index
         self._table = table = index.view.messages
         self._depth = options.depth

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from typing import Protocol
 
 import structlog
@@ -14,13 +15,13 @@ from searchlib.index.follower import Follower
 from searchlib.index.messages import microseconds
 from searchlib.index.view import View
 from searchlib.records import MAX_ID
-from searchlib.request import Mode, Query, Scope
+from searchlib.request import Mode, Query, Scope, clamp
 from searchlib.results import Degraded, SearchResponse
 from searchlib.search import ranking
-from searchlib.search.candidates import Options, SemanticCandidates, TextCandidates
+from searchlib.search.candidates import POOL, Options, SemanticCandidates, TextCandidates
 from searchlib.search.executor import SearchExecutor
 from searchlib.search.filtered_index import FilteredIndex
-from searchlib.search.fusion import Fused, by_time, fuse
+from searchlib.search.fusion import VOTING, Fused, by_time, fuse
 from searchlib.search.legs import Legs, ScatterGather
 from searchlib.search.outcome import BUILDING, Outcome
 from searchlib.search.plan import make_plan
@@ -31,7 +32,6 @@ from searchlib.text.syntax import Phrasing, parse
 
 log = structlog.get_logger()
 
-_LEAST_DEPTH = 50
 _SPARE_HITS = 4  # read back as well, in case Postgres no longer confirms some
 
 
@@ -123,7 +123,7 @@ class Searcher:
         with self.executor.reading():
             index = FilteredIndex.of(view, preflight.scope, query.filters, preflight.withdrawn_ids)
             plans = [make_plan(index, each, preflight, now) for each in phrasings]
-        depth = query.size if outcome.served is Mode.KEYWORD else max(query.size, _LEAST_DEPTH)
+        depth = clamp(query.size, VOTING, POOL)
         recent_at = microseconds(now) if query.prefer_recent else None
         options = Options(depth, query.top_up, query.top_up_newest, query.newest_first, recent_at)
         legs = Legs(
@@ -141,7 +141,13 @@ class Searcher:
         if outcome.error and not text and not semantic:
             outcome.fail(outcome.error)
             return
-        fused = await self.executor.run(_fused, legs, text, semantic, query.size + _SPARE_HITS)
+        most = query.size + _SPARE_HITS
+        fused = await self.executor.run(_fused, legs, text, semantic, most)
+        if query.size > POOL:  # More candidates would change the first hits, so they only follow.
+            legs = replace(legs, options=replace(options, depth=query.size))
+            text, semantic = await legs.run()
+            more = await self.executor.run(_fused, legs, text, semantic, most)
+            fused = fused.followed_by(more, most)
         corrected = [
             parse(" ".join(each.plan.corrections)) for each in text if each.plan.corrections
         ]

@@ -59,7 +59,7 @@ def _strict(index: FilteredIndex, plan: Plan, options: Options) -> Scored:
 
 def _tops_up(plan: Plan, options: Options, strict: Scored) -> bool:
     wanted = options.top_up and not options.newest_first
-    return wanted and bool(plan.terms) and len(strict) < options.depth
+    return wanted and bool(plan.terms) and len(strict) < options.pool
 
 
 def _loose(index: FilteredIndex, plan: Plan, options: Options) -> Scored:

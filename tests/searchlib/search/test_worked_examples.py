@@ -1,4 +1,4 @@
-"""The examples in the docstrings of `FilteredIndex.top` and of `conversation`."""
+"""The examples in the docstrings of `FilteredIndex.top` and of `windows`."""
 
 from datetime import timedelta
 
@@ -7,8 +7,8 @@ import pytest
 
 from searchlib import Filters
 from searchlib.index import words
-from searchlib.search.conversation import Conversations
 from searchlib.search.filtered_index import FilteredIndex
+from searchlib.search.windows import Windows
 from tests.searchlib.chat import BEN, CLEO, GENERAL, SECRET, SOON, only
 
 
@@ -50,7 +50,7 @@ async def test_a_match_is_shared_with_its_conversation(chat):
     index = await general_index(chat)
     table = index.view.messages
     candidates = table.rows_of(np.array([question]))
-    around = Conversations(index, candidates)
+    around = Windows(index, candidates)
     [scores] = around.by_message([candidates], np.ones(1, np.float32))
     found = dict(zip(table.id[around.targets].tolist(), scores.tolist(), strict=True))
     assert found == pytest.approx(expected)

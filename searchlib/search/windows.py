@@ -18,7 +18,7 @@ whose window holds the centre are its targets: from 2 before it to 4 after. With
     _together, _shares   (7, 7, C)  [place in the window, target, strip]
     _places              (7, C)     [target, strip], giving its place in `targets`
 
-Place w in the window of target t is line w + t of the strip, so `_windows` copies nothing.
+Place w in the window of target t is line w + t of the strip, so `_by_window` copies nothing.
 """
 
 from collections.abc import Callable, Sequence
@@ -54,14 +54,14 @@ _MIDDLE = _CENTRE - _OWN  # the centre's place among those
 _CENTRE_IN_WINDOWS = (np.arange(_WINDOW)[::-1], np.arange(_WINDOW))
 
 
-def _windows(lines: NDArray[Any]) -> NDArray[Any]:
+def _by_window(lines: NDArray[Any]) -> NDArray[Any]:
     """A view of a strip's lines by window and target: (13, C) as (7, 7, C)."""
     *outer, line, column = lines.strides
     shape = (*lines.shape[:-2], _WINDOW, _WINDOW, lines.shape[-1])
     return np.ndarray(shape, lines.dtype, lines, strides=(*outer, line, line, column))
 
 
-class Conversations:
+class Windows:
     """The strips around all of one search's candidates and their replies, made once for every list.
 
     `targets` are the messages that may be ranked, newest first. Scores come in that order.
@@ -81,8 +81,8 @@ class Conversations:
         present = index.visible(strips) & (channels == channels[_CENTRE])
         self._authors = table.author.take(strips)
         # Both are visible and of one sitting, and so is the centre.
-        self._together = _windows(present) & (_windows(times) <= times[_TARGETS] + _SITTING)
-        self._together &= _windows(times) >= times[_TARGETS] - _SITTING
+        self._together = _by_window(present) & (_by_window(times) <= times[_TARGETS] + _SITTING)
+        self._together &= _by_window(times) >= times[_TARGETS] - _SITTING
         self._together &= present[_TARGETS] & self._together[_CENTRE_IN_WINDOWS]
         self._shares = _SHARES * self._together * self._relatedness(table)
 
@@ -147,7 +147,7 @@ class Conversations:
 
     def near(self, authors: frozenset[int]) -> Mask:
         """Whether any of these authors speaks within two messages of each target."""
-        named = _windows(written_by(self._authors, authors))
+        named = _by_window(written_by(self._authors, authors))
         found = np.zeros(len(self.targets), bool)
         found[self._places[(named[_NEAR] & self._together[_NEAR]).any(axis=0)]] = True
         return found
@@ -168,17 +168,17 @@ class Conversations:
         """For each place in each target's window, how likely the two are of one conversation."""
         strips, authors = self._strips, self._authors
         replied_to = table.reply_to.take(strips)
-        related = _windows(authors) == authors[_TARGETS]
+        related = _by_window(authors) == authors[_TARGETS]
         for source, aim in (
             (table.id.take(strips), replied_to),
             (table.name.take(strips), table.addressee.take(strips)),
         ):
-            related |= _windows(source) == aim[_TARGETS]
-            related |= _windows(aim) == source[_TARGETS]
+            related |= _by_window(source) == aim[_TARGETS]
+            related |= _by_window(aim) == source[_TARGETS]
         directed = (replied_to != 0) | table.has(strips, Flag.ADDRESSED)
-        around = _windows(authors)[:, _MIDDLE]
+        around = _by_window(authors)[:, _MIDDLE]
         heard = np.sort(np.where(self._together[:, _MIDDLE], around, authors[_CENTRE]), axis=0)
         crowd = _BY_SPEAKERS[1 + (heard[1:] != heard[:-1]).sum(axis=0)]  # by distinct authors
-        aside = _windows(directed) | directed[_TARGETS]
+        aside = _by_window(directed) | directed[_TARGETS]
         unrelated = np.maximum(crowd * ~aside, _ELSEWHERE)
         return np.asarray(np.maximum(unrelated, related))  # 1 where they are related
