@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 from searchlib.clock import Clock, system_clock
 from searchlib.embeddings.identity import ModelTagger
+from searchlib.embeddings.local import LocalEmbedder
 from searchlib.embeddings.provider import Embedder
 from searchlib.embeddings.sweep import Sweep
 from searchlib.errors import InvalidRequestError
@@ -89,10 +90,11 @@ async def open_library(
     await asyncio.to_thread(migrate, database_url)
     database = Database(database_url)
     await database.open()
-    library = Library(database, Path(index_dir), embedder, clock)
-    try:
+    async with AsyncExitStack() as stack:
+        stack.push_async_callback(database.close)
+        if isinstance(embedder, LocalEmbedder):
+            embedder = embedder.for_store((await Feed(database, clock).head()).model)
+        library = Library(database, Path(index_dir), embedder, clock)
+        stack.push_async_callback(library.follower.close)
+        stack.callback(library.searcher.close)
         yield library
-    finally:
-        library.searcher.close()
-        await library.follower.close()
-        await database.close()

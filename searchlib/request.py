@@ -88,6 +88,8 @@ class Query:
     prefer_recent: bool = False
     context: int | None = None  # earlier messages on every hit; None gives 3 on short hits only
     text_chars: int = TEXT_CHARS
+    question: bool | None = None  # whether to reorder and judge the hits; None goes by the wording
+    drop_weak: bool = False  # leave out the hits that only vaguely resemble the query
 
     def __post_init__(self) -> None:
         if self.mode not in (*Mode, None):

@@ -7,6 +7,8 @@ from enum import StrEnum
 from searchlib.records import ChannelKind
 from searchlib.request import Mode
 
+RELEVANT = 0.5  # the least relevance of a hit that is not weak
+
 
 @dataclass(frozen=True, slots=True)
 class Result:
@@ -42,6 +44,12 @@ class Hit:
     found_by: FoundBy
     score: float
     context: tuple[Result, ...] = ()  # the messages before it, oldest first
+    relevance: float | None = None  # from 0 to 1; None where the hit was not judged
+
+    @property
+    def weak(self) -> bool:
+        """Whether it was judged, and only vaguely resembles the query."""
+        return self.relevance is not None and self.relevance < RELEVANT
 
 
 class Degraded(StrEnum):
@@ -75,6 +83,7 @@ class SearchResponse:
     took_ms: float
     excluded: tuple[str, ...] = ()  # what `-word` ruled out
     notice: str | None = None  # one plain sentence on what is missing, for people and models
+    relevant: bool | None = None  # False if nothing relevant was found; None if not judged
 
 
 @dataclass(frozen=True, slots=True)

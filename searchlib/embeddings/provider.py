@@ -13,6 +13,7 @@ class Embedder(Protocol):
     """A provider. Its calls raise `EmbeddingError`, or `TextRejectedError` for a refused text.
 
     Its model is recognised by what it returns, unless it has `pinned = True` to vouch for `model`.
+    One that knows only some languages lists their ISO 639-1 codes in `languages`.
     """
 
     model: str  # its name; vectors are never compared between two names
@@ -27,6 +28,11 @@ class Embedder(Protocol):
     async def embed_queries(self, texts: Sequence[str]) -> Vectors: ...
 
     async def close(self) -> None: ...
+
+
+def languages_of(embedder: Embedder) -> frozenset[str] | None:
+    """The languages that an embedder knows, or None for any."""
+    return getattr(embedder, "languages", None)
 
 
 def reason_for(error: Exception) -> str:

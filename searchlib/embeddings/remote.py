@@ -26,6 +26,7 @@ class RemoteEmbedder(ABC, Generic[Client]):
     model: str
     chunk_chars: int
     batch_size: int
+    languages: frozenset[str] | None = None
 
     def __init__(self, width: int | None) -> None:
         self._width = width
