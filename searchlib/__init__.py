@@ -1,10 +1,13 @@
 """Scoped hybrid search over chat messages, on Postgres. It imports neither `bot` nor `tools`.
 
 Its packages import downwards: `metrics`, `fleet` and `evaluation`; `library`; `search`; `index`;
-`embeddings`; `store` and `remote`; `text`; and the plain types in `results`, `request`, `records`.
+`embeddings`; `store` and `remote`; `conversations`; `text`; and the plain types in
+`results`, `request`, `records`.
 """
 
 from searchlib.clock import Clock, system_clock
+from searchlib.conversations.conversation import Conversation
+from searchlib.conversations.division import conversations_in
 from searchlib.embeddings.provider import Embedder
 from searchlib.errors import (
     EmbeddingError,
@@ -49,6 +52,7 @@ __all__ = [
     "ChannelMatch",
     "Clock",
     "Context",
+    "Conversation",
     "Coverage",
     "Database",
     "Degraded",
@@ -78,6 +82,7 @@ __all__ = [
     "StoreError",
     "TextRejectedError",
     "Writer",
+    "conversations_in",
     "matched_spans",
     "open_library",
     "system_clock",

@@ -26,6 +26,15 @@ class Result:
     pinned: bool
     outdated: bool
     revision: int  # changes whenever the text does
+    mentions: tuple[int, ...] = ()  # authors' ids
+    thread: bool = False  # its channel is a thread or a forum post
+    parent_id: int | None = None  # that thread's channel, if it is in the reader's scope too
+    parent: str | None = None
+
+    @property
+    def place(self) -> str:
+        """Its channel as it is shown: `#general`, or `#help › The title of a thread`."""
+        return f"#{self.parent} › {self.channel}" if self.parent else f"#{self.channel}"
 
     @property
     def link(self) -> str:

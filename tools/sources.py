@@ -62,4 +62,5 @@ class Sources:
     @property
     def shown(self) -> Shown:
         channels = frozenset(message.channel_id for message in self)
+        channels |= {message.parent_id for message in self if message.parent_id}
         return self.named | Shown(frozenset(self._handles), channels)

@@ -7,7 +7,7 @@
 The channel, the day and the time are written only where they change.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import tzinfo
 
 from searchlib import Reader, Result, Scope
@@ -17,9 +17,17 @@ LINE_OVERHEAD = 45  # a handle, a time, a day, flags and punctuation, generously
 
 
 def transcript(
-    messages: Iterable[Result], sources: Sources, zone: tzinfo, *, times: bool = True
+    messages: Iterable[Result],
+    sources: Sources,
+    zone: tzinfo,
+    *,
+    times: bool = True,
+    skipped: Mapping[int, int] | None = None,
 ) -> str:
-    """Write the messages oldest first within each channel, channels in order of appearance."""
+    """Write the messages oldest first within each channel, channels in order of appearance.
+
+    `skipped` says how many messages were left out just before a message, by its id.
+    """
     channels: dict[int, dict[int, Result]] = {}
     for message in messages:
         channels.setdefault(message.channel_id, {}).setdefault(message.id, message)
@@ -30,8 +38,10 @@ def transcript(
         for _, message in sorted(by_id.items()):
             sent = message.sent_at.astimezone(zone)
             if (new_day := f"{sent:%Y-%m-%d}") != day:
-                lines.append(new_day if day else f"#{one_line(message.channel)} {new_day}")
+                lines.append(new_day if day else f"{one_line(message.place)} {new_day}")
                 day, minute = new_day, ""
+            if skipped and message.id in skipped:
+                lines.append(f"({skipped[message.id]} skipped)")
             head = [sources.handle(message)]
             if times and (new_minute := f"{sent:%H:%M}") != minute:
                 head.append(minute := new_minute)
@@ -53,7 +63,7 @@ def fitting(messages: Sequence[Result], room: int) -> Sequence[Result]:
         room -= len(indented(message.text)) + len(message.author) + LINE_OVERHEAD
         if message.channel_id not in channels:
             channels.add(message.channel_id)
-            room -= len(message.channel)
+            room -= len(message.place)
         if room < 0:
             return messages[:count]
     return messages

@@ -14,6 +14,7 @@ from typing import Any, Protocol, TypeVar
 from searchlib import (
     ChannelMatch,
     Context,
+    Conversation,
     Hit,
     Library,
     Listing,
@@ -183,6 +184,23 @@ class _GatedReader(Reader):
             scope, lambda: self._plain.messages(scope, listed, text_chars), _messages
         )
         return list(_without(found, refused))
+
+    async def conversations(
+        self, scope: Scope, ids: Iterable[int], *arguments: Any, **options: Any
+    ) -> dict[int, Conversation]:
+        listed = list(ids)
+        found, refused = await self._gate.read(
+            scope,
+            lambda: self._plain.conversations(scope, listed, *arguments, **options),
+            lambda found: _messages(each for one in found.values() for each in one.messages),
+        )
+        if not refused:
+            return found
+        return {
+            key: replace(conversation, messages=_without(conversation.messages, refused))
+            for key, conversation in found.items()
+            if key not in refused
+        }
 
     async def context(self, scope: Scope, *arguments: Any, **options: Any) -> Context | None:
         def wanted(context: Context | None) -> Wanted:

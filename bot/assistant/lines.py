@@ -71,10 +71,23 @@ def quote(message: Result, remark: str = "") -> Line:
     return Line(f"{_said(message, remark)} {mark(message.id)}", Kind.TEXT)
 
 
-def excerpt(title: str, linked: Result, messages: Sequence[Result]) -> Line:
+def excerpt(
+    title: str,
+    linked: Result,
+    messages: Sequence[Result],
+    skipped: Mapping[int, int] | None = None,
+    more: int = 0,
+) -> Line:
+    """`skipped` counts what is left out just before a message, by its id; `more`, at the end."""
     marks = "".join(mark(each.id) for each in (linked, *messages))
-    head = plain(" ".join(title.split())) + marks
-    return Line("\n".join([head, *map(_said, messages)]), Kind.EXCERPT)
+    rows = [plain(" ".join(title.split())) + marks]
+    for message in messages:
+        if skipped and message.id in skipped:
+            rows.append(f"⋯ {skipped[message.id]} skipped")
+        rows.append(_said(message))
+    if more:
+        rows.append(f"⋯ {more} more")
+    return Line("\n".join(rows), Kind.EXCERPT)
 
 
 def fill_marks(

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from datetime import datetime
 
+from searchlib.conversations.conversation import Conversation
 from searchlib.request import (
     MAX_MATCHES,
     MAX_NEIGHBOURS,
@@ -16,6 +17,7 @@ from searchlib.request import (
 )
 from searchlib.results import ChannelMatch, Context, Listing, Matches, MemberMatch, Result
 from searchlib.store import directory
+from searchlib.store.conversations import conversations_around
 from searchlib.store.database import Database, Row, id_array
 from searchlib.store.visible import ANY_AUTHOR, RESULT, grouped, narrowed, onward, results, visible
 from searchlib.text.passages import cut
@@ -46,6 +48,21 @@ class Reader:
         found = {each.id: each for each in await results(self._database, scope, rows, text_chars)}
         return [found[each] for each in wanted if each in found]
 
+    async def conversations(
+        self,
+        scope: Scope,
+        ids: Iterable[int],
+        filters: Filters = _NO_FILTERS,
+        text_chars: int = TEXT_CHARS,
+    ) -> dict[int, Conversation]:
+        """The conversation of each of the messages that is in scope, by that message's id.
+
+        Only the messages near the given ones are read, with what those reply to and their replies.
+        """
+        if not (wanted := dict.fromkeys(ids)):
+            return {}
+        return await conversations_around(self._database, scope, wanted, filters, text_chars)
+
     async def context(
         self,
         scope: Scope,
@@ -56,7 +73,7 @@ class Reader:
         filters: Filters = _NO_FILTERS,
         text_chars: int = TEXT_CHARS,
     ) -> Context | None:
-        """A message in its conversation, or None if the scope holds no such message.
+        """A message and its neighbours, or None if the scope holds no such message.
 
         With `page`, counted from 1, the centre's text is that page of the whole.
         """

@@ -13,7 +13,15 @@ from searchlib.request import Filters, Query, Scope
 from searchlib.results import Result
 from searchlib.store.database import Database, column, id_array
 from searchlib.store.reader import Reader
-from searchlib.store.visible import RESULT, containing, grouped, narrowed, onward, visible
+from searchlib.store.visible import (
+    RESULT,
+    containing,
+    grouped,
+    narrowed,
+    onward,
+    stored_result,
+    visible,
+)
 from searchlib.text.syntax import Phrasing
 
 _CHANNEL_NAME = re.compile(r"(?<![\w<])#([\w-]+)")
@@ -140,7 +148,7 @@ async def stored_hits(
         {**params, "ids": id_array(ids)},
         indexed,
     )
-    return [Result(*row) for row in rows]
+    return [stored_result(row) for row in rows]
 
 
 async def preceding(

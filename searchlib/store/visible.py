@@ -19,8 +19,16 @@ RESULT = """
     m.id, (SELECT server_id FROM channels WHERE id = m.channel_id) AS server_id, m.channel_id,
     (SELECT name FROM channels WHERE id = m.channel_id) AS channel, m.author_id,
     (SELECT name FROM authors WHERE id = m.author_id AND channel_id = m.channel_id) AS author,
-    m.sent_at, m.text, m.reply_to, m.pinned, m.outdated, m.revision
+    m.sent_at, m.text, m.reply_to, m.pinned, m.outdated, m.revision, m.mentions,
+    (SELECT coalesce(parent_id, 0) FROM channels WHERE id = m.channel_id AND thread) AS parent_id
 """
+
+
+def stored_result(row: Row) -> Result:
+    """A row of RESULT, which must pass through `shown` before anyone sees it."""
+    mentions, parent_id = row[-2:]
+    fields: Row = (*row[:-2], tuple(mentions or ()), parent_id is not None, parent_id)
+    return Result(*fields)
 
 
 def in_scope(column: str, scope: Scope) -> str:
@@ -95,7 +103,11 @@ def may_be_named(scope: Scope) -> str:
 async def channel_names(database: Database, scope: Scope, texts: Iterable[str]) -> dict[int, str]:
     """The names of those channels mentioned in the texts that are in scope."""
     mentioned = {each for text in texts if "<#" in text for each in mentioned_channels(text)}
-    if not (ids := mentioned & scope.channel_ids):
+    return await _names(database, scope, mentioned)
+
+
+async def _names(database: Database, scope: Scope, wanted: set[int]) -> dict[int, str]:
+    if not (ids := wanted & scope.channel_ids):
         return {}
     rows = await database.read(
         f"SELECT id, name FROM channels c WHERE id = ANY(%s) AND {may_be_named(scope)}",
@@ -107,14 +119,20 @@ async def channel_names(database: Database, scope: Scope, texts: Iterable[str]) 
 async def shown(
     database: Database, scope: Scope, stored: Sequence[Result], text_chars: int | None
 ) -> list[Result]:
-    """With mentioned channels named, and texts cut unless `text_chars` is None."""
+    """With mentioned channels and parents named, and texts cut unless `text_chars` is None."""
     names = await channel_names(database, scope, [message.text for message in stored])
+    parents = await _names(database, scope, {each.parent_id for each in stored if each.parent_id})
     found = []
     for message in stored:
         text = name_channels(message.text, names) if "<#" in message.text else message.text
         if text_chars is not None:
             text = cut(text, text_chars)
-        found.append(message if text == message.text else replace(message, text=text))
+        if message.thread:
+            parent = parents.get(message.parent_id or 0)
+            parent_id = None if parent is None else message.parent_id
+            found.append(replace(message, text=text, parent_id=parent_id, parent=parent))
+        else:
+            found.append(message if text == message.text else replace(message, text=text))
     return found
 
 
@@ -122,7 +140,7 @@ async def results(
     database: Database, scope: Scope, rows: Sequence[Row], text_chars: int | None
 ) -> list[Result]:
     """Rows of RESULT, as they are shown."""
-    return await shown(database, scope, [Result(*row) for row in rows], text_chars)
+    return await shown(database, scope, [stored_result(row) for row in rows], text_chars)
 
 
 async def grouped(

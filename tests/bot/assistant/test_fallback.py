@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from bot.assistant.fallback import phrasings
+from bot.assistant.excerpts import phrasings
 from bot.assistant.models.chat import Failure
 from bot.assistant.question import Question
 from bot.cli.main import run_command

@@ -1,0 +1,71 @@
+"""Find the conversations that bear on a question, and the messages to quote from each."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from semantic_text_splitter import TextSplitter
+
+from bot.assistant.quoting import FOR_MEMBER, Excerpt, Size, choose
+from searchlib import Filters, Query, Scope
+from searchlib.request import MAX_PHRASING_BYTES, MAX_PHRASINGS
+from tools.definition import Searchable
+
+_HITS = 30
+_NO_FILTERS = Filters()
+# In a question, `rm -rf` excludes nothing, quotes bind nothing and a link is not a word.
+_NOT_WORDS = re.compile(r"[\"“”„]|(?<!\S)-(?=[^\W\d])|https?://[\w.]+/channels/\S+|<[#@][!&]?\d+>")
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    excerpts: tuple[Excerpt, ...]  # the best first
+    searched: bool  # if not, having no excerpts does not mean that there is nothing to find
+    notice: str | None  # as in a `SearchResponse`
+    whole: bool  # all of the question was searched for
+
+
+async def find_excerpts(
+    library: Searchable,
+    scope: Scope,
+    texts: Sequence[str],
+    size: Size = FOR_MEMBER,
+    *,
+    filters: Filters = _NO_FILTERS,
+    prefer_recent: bool = False,
+    without: int | None = None,
+    leading: Collection[int] = (),
+) -> Findings:
+    """Search for a question, and then what led to it, leaving out the message `without`.
+
+    The filters choose the hits; the conversation around a hit may lie outside them. A message
+    in `leading` is known to be its conversation's answer.
+    """
+    wanted, whole = phrasings(texts)
+    query = Query(
+        wanted,
+        mode=None,
+        filters=filters,
+        limit=_HITS,
+        max_limit=_HITS,
+        prefer_recent=prefer_recent,
+        context=0,
+        text_chars=size.text_chars,
+    )
+    response = await library.search(scope, query)
+    hits = [] if response.relevant is False else response.hits
+    conversations = await library.reader.conversations(
+        scope, [hit.message.id for hit in hits], Filters(bots=filters.bots), size.text_chars
+    )
+    excerpts = choose(hits, conversations, wanted, size, without, leading)
+    searched = response.served_mode is not None or not wanted
+    return Findings(tuple(excerpts), searched, response.notice, whole)
+
+
+def phrasings(texts: Sequence[str]) -> tuple[tuple[str, ...], bool]:
+    """Turn a question, and then what led to it, into phrasings. Say if it all went in."""
+    splitter = TextSplitter.from_callback(lambda text: len(text.encode()), MAX_PHRASING_BYTES)
+    own, *others = (splitter.chunks(" ".join(_NOT_WORDS.sub(" ", text).split())) for text in texts)
+    if len(own) > MAX_PHRASINGS:
+        return (*own[: MAX_PHRASINGS - 2], *own[-2:]), False
+    return (*own, *(chunks[0] for chunks in others if chunks))[:MAX_PHRASINGS], True

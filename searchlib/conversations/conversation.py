@@ -1,0 +1,83 @@
+"""A conversation, and the messages in it that a reader most needs."""
+
+import math
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+
+from searchlib.results import Result
+from searchlib.text.names import addressee, aliases, tokens
+from searchlib.text.references import has_link
+
+# Lengths are in bytes of UTF-8, which measure what is said more evenly than characters do.
+_REMARK_BYTES = 30  # a shorter message is a greeting, thanks or "same here"
+_FULL_BYTES = 200  # a longer one is no likelier to be the answer
+_QUESTION_MARK = re.compile(r"\?(?![\w=&.])|[？؟\u037e]")  # not the one in a URL
+_NEAR = 12  # messages after a question among which an answer needs no reply link
+
+
+def asks(message: Result) -> bool:
+    return _QUESTION_MARK.search(message.text) is not None
+
+
+def says_something(message: Result) -> bool:
+    return _size(message) >= _REMARK_BYTES or _is_concrete(message)
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    messages: tuple[Result, ...]  # of one channel, oldest first
+    goes_on: bool = False  # the read stopped before its end
+
+    @property
+    def people(self) -> int:
+        return len({message.author_id for message in self.messages})
+
+    @property
+    def opener(self) -> Result:
+        """The first message that says something."""
+        return next(filter(says_something, self.messages), None) or max(self.messages, key=_size)
+
+    @property
+    def last_word(self) -> Result:
+        """The last message that says something."""
+        return next(filter(says_something, reversed(self.messages)), self.messages[-1])
+
+    def resolution(self, question: Result | None = None) -> Result | None:
+        """The message likeliest to have resolved a question, by default the opener."""
+        return next(iter(self.answers(question or self.opener)), None)
+
+    def answers(self, question: Result) -> list[Result]:
+        """The later messages that may answer a question, the likeliest first."""
+        later = [each for each in self.messages if each.id > question.id]
+        asker = question.author_id
+        # Whoever asked tends to fall silent, or to thank, just after the answer that worked.
+        before_asker = [a for a, b in pairwise(later) if b.author_id == asker != a.author_id]
+        acknowledged = {each.reply_to for each in later if each.author_id == asker}
+        acknowledged.update(each.id for each in before_asker[-1:])
+
+        merits = {}
+        for distance, message in enumerate(later):
+            direct = message.reply_to == question.id or _addresses(message, question)
+            if distance >= _NEAR and not (direct or message.pinned):
+                continue
+            merit = math.sqrt(min(_size(message), _FULL_BYTES) / _FULL_BYTES) - distance / 40
+            merit += 0.4 * direct + 0.3 * _is_concrete(message) + message.pinned
+            merit += 0.4 * (message.id in acknowledged)
+            merit -= 0.5 * asks(message) + 0.5 * (message.author_id == asker) + message.outdated
+            merits[message] = merit
+        return sorted(merits, key=lambda each: -merits[each])
+
+
+def _addresses(message: Result, other: Result) -> bool:
+    name = " ".join(tokens(addressee(message.text)[0]))
+    return other.author_id in message.mentions or name in aliases(other.author, "")
+
+
+def _size(message: Result) -> int:
+    return len(message.text.encode())
+
+
+def _is_concrete(message: Result) -> bool:
+    """Whether it holds code or a link."""
+    return "`" in message.text or has_link(message.text)
