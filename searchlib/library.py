@@ -11,6 +11,7 @@ from searchlib.embeddings.local import LocalEmbedder
 from searchlib.embeddings.provider import Embedder
 from searchlib.embeddings.sweep import Sweep
 from searchlib.errors import InvalidRequestError
+from searchlib.index.checkpoint import DERIVATION
 from searchlib.index.follower import Follower
 from searchlib.records import Progress
 from searchlib.request import Query, Scope
@@ -18,6 +19,7 @@ from searchlib.results import SearchResponse, Status
 from searchlib.search.searcher import Searcher
 from searchlib.store.database import Database
 from searchlib.store.feed import Feed
+from searchlib.store.folding import ensure_folded
 from searchlib.store.migrate import migrate
 from searchlib.store.reader import Reader
 from searchlib.store.rules import Rules
@@ -97,4 +99,5 @@ async def open_library(
         library = Library(database, Path(index_dir), embedder, clock)
         stack.push_async_callback(library.follower.close)
         stack.callback(library.searcher.close)
+        await ensure_folded(database, DERIVATION)
         yield library

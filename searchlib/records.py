@@ -57,6 +57,11 @@ class Author:
     name: str  # as shown in the server
     handle: str = ""  # the account's name
     bot: bool = False
+    display_name: str = ""  # the account's, where a nickname in the server hides it
+
+    @property
+    def names(self) -> tuple[str, str, str]:
+        return self.name, self.handle, self.display_name
 
 
 @dataclass(frozen=True, slots=True)

@@ -132,6 +132,11 @@ class MemberMatch:
     name: str
     handle: str
     messages: int
+    display_name: str = ""  # the account's, where a nickname hides it
+
+    @property
+    def names(self) -> tuple[str, str, str]:
+        return self.name, self.handle, self.display_name
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ from pydantic import Field
 from searchlib import ChannelMatch, MemberMatch
 from searchlib.text.passages import cut
 from tools.definition import Binding, Tool
+from tools.names import other_names
 from tools.narrowing import Name
 from tools.sources import Shown
 from tools.transcript import one_line
@@ -55,5 +56,5 @@ def _channel(channel: ChannelMatch, zone: tzinfo) -> str:
 
 def _member(member: MemberMatch) -> str:
     """No count of messages: it spans channels, so Share could not tell who may know it."""
-    handle = f"@{member.handle}, " if member.handle not in ("", member.name) else ""
-    return f"member {member.name} ({handle}id {member.id})"
+    facts = [*other_names(member), f"id {member.id}"]
+    return f"member {member.name} ({', '.join(facts)})"

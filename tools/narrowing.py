@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from searchlib import Filters
 from searchlib.request import clamp, plain_filters
+from searchlib.text.names import Likeness
 from tools.definition import Binding, Tool, ToolError
 from tools.names import Named, channels_named, members_named
 from tools.sources import Shown
@@ -82,4 +83,6 @@ def _chosen(named: Named, noun: str) -> frozenset[int]:
     if named.ids:
         return named.ids
     similar = ", ".join(one_line(name) for _, name in named.similar[:_SUGGESTIONS])
+    if named.likeness is Likeness.FOLDED:
+        raise ToolError(f"That could be more than one {noun}. Copy one of these: {similar}")
     raise ToolError(f"No such {noun}." + (f" Similar names: {similar}" if similar else ""))

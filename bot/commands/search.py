@@ -27,12 +27,14 @@ from searchlib import (
     FoundBy,
     Hit,
     Library,
+    MemberMatch,
     Mode,
     Query,
     Scope,
     SearchError,
     SearchResponse,
 )
+from tools.names import other_names
 from tools.transcript import loading_note
 
 MAX_HITS = 50
@@ -129,7 +131,7 @@ class SearchCommands(commands.Cog):
         with suppress(*_NO_SUGGESTIONS):
             scope = await self._access.private_scope(interaction)
             return [
-                _choice(m.name if m.handle in ("", m.name) else f"{m.name} (@{m.handle})", m.id)
+                _choice(_member_label(m), m.id)
                 for m in await self._library.reader.members(scope, text, MAX_CHOICES)
             ]
         return []
@@ -182,6 +184,11 @@ class SearchCommands(commands.Cog):
         missing = " ".join(filter(None, [loading, gate.notice])) or None
         served = None if gate.left_out and not hits else Mode.KEYWORD
         return SearchResponse(hits, served, (), None, Coverage(), took_ms=0, notice=missing)
+
+
+def _member_label(member: MemberMatch) -> str:
+    others = ", ".join(other_names(member))
+    return f"{member.name} ({others})" if others else member.name
 
 
 def _choice(name: str, value: object) -> Choice[str]:

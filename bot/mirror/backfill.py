@@ -95,9 +95,9 @@ class Backfill:
             if guild.get_channel(each.id) is None:
                 self._look_for(server_id, each.id)
         yield URGENT
-        for author_id, name, handle in await inventory.author_names(self._database, guild.id):
+        for author_id, *names in await inventory.author_names(self._database, guild.id):
             member = guild.get_member(author_id)
-            if member and (name, handle) != (member.display_name, member.name):
+            if member and tuple(names) != to_author(member).names:
                 self._outbox.rename(guild.id, to_author(member))
 
     async def _survey_channel(self, server_id: int, channel_id: int) -> Job:

@@ -109,7 +109,8 @@ def to_message(
 
 
 def to_author(user: discord.User | discord.Member) -> Author:
-    return Author(user.id, user.display_name, user.name, user.bot)
+    hidden = user.global_name if user.global_name not in (user.display_name, user.name) else None
+    return Author(user.id, user.display_name, user.name, user.bot, hidden or "")
 
 
 def attachments(message: discord.Message) -> list[discord.Attachment]:

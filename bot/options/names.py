@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 from bot.errors import UserError
 from searchlib import ChannelMatch, MemberMatch, Reader, Scope
 from searchlib.records import MAX_NAME_CHARS
-from tools.names import channels_named, members_named, parse_id
+from searchlib.text.names import Likeness, likeness
+from tools.names import channels_named, members_named, other_names, parse_id
 
 if TYPE_CHECKING:
     import discord  # which the command line starts sooner without
@@ -63,15 +64,14 @@ def _tidy(text: str) -> str:
 def _describe(match: ChannelMatch | MemberMatch) -> str:
     if isinstance(match, ChannelMatch):
         return f"#{match.name} ({match.id})"
-    handle = f"@{match.handle}, " if match.handle not in ("", match.name) else ""
-    return f"{match.name} ({handle}{match.id})"
+    return f"{match.name} ({', '.join([*other_names(match), str(match.id)])})"
 
 
 def _ambiguous(text: str, candidates: list[str]) -> UserError:
     listed = ", ".join(candidates[:_LISTED])
     if len(candidates) > _LISTED:
         listed += " and others"
-    return UserError(f"“{text}” could be {listed}. Give the whole name or the id.")
+    return UserError(f"“{text}” could be {listed}. Give the exact name or the id.")
 
 
 async def find_channels(
@@ -98,15 +98,18 @@ async def _named(reader: Reader, scope: Scope, guild: "discord.Guild", item: str
 
 
 async def _one(reader: Reader, scope: Scope, guild: "discord.Guild", name: str) -> int:
-    """A category counts if a channel of it is in scope, and no channel has the very same name."""
-    categories = [
-        category.id
+    """A category counts if a channel of it is in scope, and no channel's name fits as well."""
+    fits = {
+        category.id: likeness(name, category.name)
         for category in guild.categories
-        if (category.id == parse_id(name) or category.name.casefold() == name.casefold())
-        and any(channel.id in scope.channel_ids for channel in category.channels)
-    ]
-    if not categories or (await channels_named(reader, scope, name)).ids:
+        if any(channel.id in scope.channel_ids for channel in category.channels)
+    }
+    if (category_id := parse_id(name)) in fits:
+        return category_id
+    best = max(fits.values(), default=Likeness.OTHER)
+    if not best or (await channels_named(reader, scope, name)).likeness >= best:
         return await find_channel(reader, scope, name)
+    categories = [category_id for category_id, fit in fits.items() if fit == best]
     if len(categories) > 1:
         raise UserError(f"Several categories are named “{name}”. Give the id of one.")
     return categories[0]

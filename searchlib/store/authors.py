@@ -3,19 +3,22 @@
 import json
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime
 
 from searchlib.records import LONG_AGO, Author, Message
 from searchlib.store.database import fetch, id_array
 from searchlib.store.feed import Write
-from searchlib.text.names import aliases
+from searchlib.text.names import aliases, fold_name
 from searchlib.text.references import storable
 
-_COLUMNS = "channel_id, id, name, handle, aliases, seen_at, named_by, bot, messages, confirmed"
+_NAMES = ("name", "handle", "display_name", "folded_names", "aliases")
+_NAMED_BY_LATEST = (*_NAMES, "bot", "seen_at", "named_by")
+_COLUMNS = ", ".join(("channel_id", "id", *_NAMED_BY_LATEST, "messages", "confirmed"))
 _NEWER = "(excluded.seen_at, excluded.named_by) >= (a.seen_at, a.named_by)"
 _NAMING = ", ".join(
     f"{name} = CASE WHEN {_NEWER} THEN excluded.{name} ELSE a.{name} END"
-    for name in ("name", "handle", "aliases", "bot", "seen_at", "named_by")
+    for name in _NAMED_BY_LATEST
 )
 _NAMELESS = Message(0, 0, Author(0, ""), "", LONG_AGO, seen_at=LONG_AGO.replace(year=1))
 
@@ -41,6 +44,7 @@ async def record(write: Write, counts: MessageCounts, messages: Iterable[Message
         known = naming.get(key, _NAMELESS)
         if (message.seen_at, message.id) > (known.seen_at, known.id):
             naming[key] = message
+    await _keep_display_names(write, naming)
     rows = [
         _row(*key, naming.get(key, _NAMELESS), counts.messages[key], counts.confirmed[key])
         for key in naming.keys() | counts.messages.keys()
@@ -67,11 +71,28 @@ async def record(write: Write, counts: MessageCounts, messages: Iterable[Message
         )
 
 
+async def _keep_display_names(write: Write, naming: dict[tuple[int, int], Message]) -> None:
+    """A copy, such as an export, does not tell the display name behind a nickname."""
+    untold = {key for key, m in naming.items() if not m.confirmed and not m.author.display_name}
+    if not untold:
+        return
+    known = await fetch(
+        write.connection,
+        "SELECT channel_id, id, display_name FROM authors "
+        "JOIN unnest(%s::bigint[], %s::bigint[]) untold (channel_id, id) USING (channel_id, id) "
+        "WHERE display_name <> ''",
+        [id_array(ids) for ids in zip(*untold, strict=True)],
+    )
+    for channel_id, author_id, display_name in known:
+        message = naming[channel_id, author_id]
+        author = replace(message.author, display_name=display_name)
+        naming[channel_id, author_id] = replace(message, author=author)
+
+
 async def rename(write: Write, server_id: int, author: Author, seen_at: datetime) -> None:
     await write.connection.execute(
-        """
-        UPDATE authors SET (name, handle, aliases, seen_at) =
-            (%(name)s, %(handle)s, %(aliases)s, %(seen_at)s)
+        f"""
+        UPDATE authors SET {", ".join(f"{name} = %({name})s" for name in (*_NAMES, "seen_at"))}
         WHERE id = %(id)s AND seen_at <= %(seen_at)s
             AND channel_id IN (SELECT id FROM channels WHERE server_id = %(server)s)
         """,
@@ -79,9 +100,19 @@ async def rename(write: Write, server_id: int, author: Author, seen_at: datetime
     )
 
 
+def derived_names(name: str, handle: str, display_name: str) -> dict[str, object]:
+    """A row's names with what is made from them. `folded_names` has one a line."""
+    return {
+        "name": name,
+        "handle": handle,
+        "display_name": display_name,
+        "folded_names": "\n".join(dict.fromkeys(map(fold_name, (name, handle, display_name)))),
+        "aliases": aliases(name, handle, display_name),
+    }
+
+
 def _names(author: Author) -> dict[str, object]:
-    name, handle = storable(author.name), storable(author.handle)
-    return {"name": name, "handle": handle, "aliases": aliases(name, handle)}
+    return derived_names(*map(storable, author.names))
 
 
 def _row(

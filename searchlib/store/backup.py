@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from searchlib.records import Progress
 from searchlib.store.database import Connection, Database, column, fetch
 from searchlib.store.feed import Feed, Write
+from searchlib.store.folding import refold
 from searchlib.store.migrate import connect, migrate, revisions, tables
 from searchlib.store.rules import Rules
 from searchlib.store.writer import Writer
@@ -101,6 +102,7 @@ async def restore(
     [reached] = await column(connection, "SELECT position FROM store")
 
     await _load(connection, archive, revisions()[-1], progress)
+    await refold(connection)
     # A new identity makes every index rebuild. Positions go on from the higher of the two.
     [(position, model)] = await fetch(
         connection,

@@ -14,22 +14,30 @@ from searchlib.store.visible import (
     in_scope,
     may_be_named,
     onward,
+    tags_in,
 )
+from searchlib.text.names import fold_name, likeness
 from searchlib.text.references import name_channels, storable
 
-_NAMED = "(name ILIKE %(pattern)s OR handle ILIKE %(pattern)s)"
+_NAMED = "folded_names LIKE %(pattern)s"
+# As `Likeness` counts. Few rows pass the first test, so few pay for the second.
+_LIKENESS = r"""
+    CASE WHEN strpos(E'\n' || folded_names || E'\n', E'\n' || %(folded)s || E'\n') > 0 THEN
+        1 + (lower(%(text)s) IN (lower(name), lower(handle), lower(display_name)))::int
+    ELSE 0 END
+"""
 _MANY = 10_000  # matching names, from which one pass over the scope beats fetching each member
 
 
 async def lookup(database: Database, scope: Scope, text: str, limit: int) -> Matches:
-    wanted = _bare(text, "#@").casefold()
+    wanted = _bare(text, "#@")
     if not wanted:
         return Matches((), (), cut=False)
     found_channels = await channels(database, scope, text, limit + 1)
     found_members = await members(database, scope, text, limit + 1)
     # Exact names first, then each list in turn, so that neither crowds the other out.
-    turns = [(c.name.casefold() != wanted, at, "channel") for at, c in enumerate(found_channels)]
-    turns += [(m.name.casefold() != wanted, at, "member") for at, m in enumerate(found_members)]
+    turns = [(-likeness(wanted, c.name), at, "channel") for at, c in enumerate(found_channels)]
+    turns += [(-likeness(wanted, *m.names), at, "member") for at, m in enumerate(found_members)]
     kept = Counter(kind for _, _, kind in sorted(turns)[:limit])
     del found_channels[kept["channel"] :], found_members[kept["member"] :]
     return Matches(tuple(found_channels), tuple(found_members), cut=len(turns) > limit)
@@ -49,9 +57,10 @@ async def channels(database: Database, scope: Scope, text: str, limit: int) -> l
                 SELECT coalesce(sum({_counted(scope)}), 0) FROM authors WHERE channel_id = c.id
             ) AS messages
             FROM channels c
-            WHERE id = ANY(%(scope)s) AND name ILIKE %(pattern)s
+            WHERE id = ANY(%(scope)s) AND folded_name LIKE %(pattern)s
                 AND kind <> 'category' AND NOT excluded
-            ORDER BY lower(name) <> lower(%(text)s), thread, messages DESC, id OFFSET 0
+            ORDER BY lower(name) <> lower(%(text)s), folded_name <> %(folded)s,
+                thread, messages DESC, id OFFSET 0
         ) c
         WHERE {may_be_named(scope)} LIMIT %(limit)s
         """,
@@ -71,6 +80,7 @@ async def members(database: Database, scope: Scope, text: str, limit: int) -> li
     wrote = f"NOT bot AND {_counted(scope)} > 0"
     seen = f"{checked('channel_id')} AND {wrote}"  # for rows that are fetched by id
     among, matches = f"{in_scope('channel_id', scope)} AND {wrote}", "true"
+    alike = _LIKENESS if params["text"] else "0"
     if params["text"]:
         [(ids,)] = await database.read(
             f"SELECT ARRAY(SELECT id FROM authors WHERE {among} AND {_NAMED} LIMIT {_MANY})", params
@@ -83,16 +93,15 @@ async def members(database: Database, scope: Scope, text: str, limit: int) -> li
             matches = f"bool_or({_NAMED})"
     rows = await database.read(
         f"""
-        SELECT id, latest.name, latest.handle, best.messages FROM (
-            SELECT id, sum({_counted(scope)}) AS messages,
-                bool_or(lower(%(text)s) IN (lower(name), lower(handle))) AS exact
+        SELECT id, latest.name, latest.handle, best.messages, latest.display_name FROM (
+            SELECT id, sum({_counted(scope)}) AS messages, max({alike}) AS likeness
             FROM authors WHERE {among} GROUP BY id HAVING {matches}
-            ORDER BY exact DESC, messages DESC, id LIMIT %(limit)s
+            ORDER BY likeness DESC, messages DESC, id LIMIT %(limit)s
         ) best, LATERAL (
-            SELECT name, handle FROM authors WHERE id = best.id AND {seen}
+            SELECT name, handle, display_name FROM authors WHERE id = best.id AND {seen}
             ORDER BY seen_at DESC, named_by DESC LIMIT 1
         ) latest
-        ORDER BY exact DESC, best.messages DESC, id
+        ORDER BY likeness DESC, best.messages DESC, id
         """,
         params,
     )
@@ -100,15 +109,10 @@ async def members(database: Database, scope: Scope, text: str, limit: int) -> li
 
 
 async def tags(database: Database, scope: Scope, text: str) -> list[str]:
-    rows = await database.read(
-        """
-        SELECT tag FROM channels, unnest(tags) tag
-        WHERE id = ANY(%(scope)s) AND tag ILIKE %(pattern)s
-        GROUP BY tag ORDER BY count(*) DESC, tag
-        """,
-        _params(scope, text.strip(), 0),
-    )
-    return [tag for (tag,) in rows]
+    wanted = _bare(text, "")
+    folded = fold_name(wanted)
+    found = [tag for tag in await tags_in(database, scope) if folded in fold_name(tag)]
+    return sorted(found, key=lambda tag: -likeness(wanted, tag))
 
 
 def _bare(text: str, signs: str) -> str:
@@ -124,6 +128,7 @@ def _params(scope: Scope, text: str, limit: int) -> dict[str, object]:
         "scope": id_array(scope.channel_ids),
         "unconfirmed": scope.unconfirmed,
         "text": text or None,
-        "pattern": containing(text),
+        "folded": fold_name(text) or None,
+        "pattern": containing(fold_name(text)),
         "limit": max(limit, 0),
     }

@@ -18,14 +18,14 @@ class Holdings:
     messages: int
     first: datetime | None  # when the oldest was sent; None if there are no messages
     last: datetime | None
-    names: tuple[str, ...]  # display names and handles, sorted
+    names: tuple[str, ...]  # nicknames, display names and handles, sorted
 
 
 async def holdings(database: Database, server_id: int, author_id: int) -> Holdings:
     [(messages, first, last, names)] = await database.rows(
         """
         SELECT count(*), min(m.sent_at), max(m.sent_at), ARRAY(
-            SELECT DISTINCT unnest(ARRAY[a.name, a.handle]) FROM authors a
+            SELECT DISTINCT unnest(ARRAY[a.name, a.handle, a.display_name]) FROM authors a
             JOIN channels c ON c.id = a.channel_id
             WHERE a.id = %(author)s AND c.server_id = %(server)s ORDER BY 1
         )
@@ -71,10 +71,10 @@ async def lock_channel(connection: Connection, channel_id: int) -> bool:
     return bool(await fetch(connection, sql, [channel_id]))
 
 
-async def author_names(database: Database, server_id: int) -> list[tuple[int, str, str]]:
-    """Each id, name and handle that some channel of the server knows an author by."""
+async def author_names(database: Database, server_id: int) -> list[tuple[int, str, str, str]]:
+    """Each id, name, handle and display name that some channel of the server knows an author by."""
     return await database.rows(
-        "SELECT DISTINCT authors.id, authors.name, handle FROM authors "
+        "SELECT DISTINCT authors.id, authors.name, handle, display_name FROM authors "
         "JOIN channels ON channels.id = channel_id WHERE server_id = %s",
         [server_id],
     )

@@ -117,7 +117,8 @@ async def apply_exclusions(write: Write) -> None:
         )
         -- A thread's title is something that a member wrote.
         UPDATE channels SET excluded = true, topic = '', tags = '{}', loaded_back_to = NULL,
-            name = CASE WHEN thread THEN '' ELSE name END
+            name = CASE WHEN thread THEN '' ELSE name END,
+            folded_name = CASE WHEN thread THEN '' ELSE folded_name END
         WHERE id IN (TABLE under)
             AND NOT (excluded AND topic = '' AND tags = '{}' AND (name = '' OR NOT thread))
         RETURNING id

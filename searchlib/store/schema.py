@@ -36,9 +36,8 @@ def index_where_set(name: str, column: str, using: str = "btree") -> Index:
     return Index(name, column, postgresql_using=using, postgresql_where=where)
 
 
-def _trigram_index(name: str, *columns: str) -> Index:
-    operators = dict.fromkeys(columns, "gin_trgm_ops")
-    return Index(name, *columns, postgresql_using="gin", postgresql_ops=operators)
+def _trigram_index(name: str, column: str) -> Index:
+    return Index(name, column, postgresql_using="gin", postgresql_ops={column: "gin_trgm_ops"})
 
 
 # One row. Every write locks it first, so `position` grows in commit order.
@@ -52,6 +51,7 @@ store = Table(
     required("position", BigInteger, default="0"),
     required("pruned_to", BigInteger, default="0"),
     Column("model", Text),  # the model that embedding_queue is filled for
+    Column("names_folded", Integer),  # the version of the folding that made the folded names
 )
 
 # The change feed, which every index follows.
@@ -90,6 +90,7 @@ channels = Table(
     Column("loaded_back_to", Time),
     required("seen_at", Time),
     required("position", BigInteger, default="0"),  # of the write that gave it this kind and parent
+    required("folded_name", Text),
     Index("channels_parent", "parent_id"),
     index_where_set("channels_loading", "loaded_back_to"),
     Index("channels_server", "server_id", "position"),
@@ -109,8 +110,10 @@ authors = Table(
     required("bot", Boolean),
     required("messages", Integer, default="0"),
     required("confirmed", Integer, default="0"),
+    required("display_name", Text),  # the account's, where a nickname hides it
+    required("folded_names", Text),  # all three, one a line
     Index("authors_channel", "channel_id"),
-    _trigram_index("authors_names", "name", "handle"),
+    _trigram_index("authors_names", "folded_names"),
     Index(
         "authors_aliases", "aliases", postgresql_using="gin", postgresql_with={"fastupdate": "off"}
     ),

@@ -22,6 +22,7 @@ from searchlib.store.visible import (
     stored_result,
     visible,
 )
+from searchlib.text.names import best_names, fold_name
 from searchlib.text.syntax import Phrasing
 
 _CHANNEL_NAME = re.compile(r"(?<![\w<])#([\w-]+)")
@@ -104,15 +105,18 @@ async def read_preflight(
 
 
 async def _channels(database: Database, scope: Scope, texts: Sequence[str]) -> dict[str, int]:
-    names = [name.lower() for text in texts for name in _CHANNEL_NAME.findall(text)]
-    if not names:
+    typed = {name.lower() for text in texts for name in _CHANNEL_NAME.findall(text)}
+    if not typed:
         return {}
     rows = await database.read(
-        "SELECT lower(name), id FROM channels WHERE lower(name) = ANY(%s) AND id = ANY(%s) "
-        "ORDER BY thread DESC, id DESC",
-        [names, id_array(scope.channel_ids)],
+        "SELECT name, id FROM channels WHERE folded_name = ANY(%s) AND id = ANY(%s) "
+        "ORDER BY thread, id",
+        [list(map(fold_name, typed)), id_array(scope.channel_ids)],
     )
-    return dict(rows)
+    ids: dict[str, int] = {}
+    for name, channel_id in rows:
+        ids.setdefault(name, channel_id)
+    return {name: ids[best[0]] for name in typed if (best := best_names(name, ids))}
 
 
 async def ids_containing(

@@ -62,7 +62,7 @@ def version_of(message: Message) -> Version:
         message.id,
         (message.channel_id, message.author.id, message.reply_to, *message.mentions),
         (message.sent_at, message.edited_at, message.seen_at),
-        (message.author.name, message.author.handle),
+        message.author.names,
         message.text,
     )
     text = storable(message.text)

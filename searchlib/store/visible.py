@@ -8,6 +8,7 @@ from typing import Any
 from searchlib.request import Filters, Scope
 from searchlib.results import Result
 from searchlib.store.database import Database, Row, id_array
+from searchlib.text.names import best_names
 from searchlib.text.passages import cut
 from searchlib.text.references import mentioned_channels, name_channels, storable
 
@@ -82,16 +83,27 @@ async def narrowed(database: Database, scope: Scope, filters: Filters) -> Scope:
     """The part of the scope that the filters on channel and tag leave."""
     conditions = {
         "(id = ANY(%(ids)s) OR thread AND parent_id = ANY(%(ids)s))": filters.channel_ids,
-        "EXISTS (SELECT FROM unnest(tags) tag WHERE lower(tag) = lower(%(tag)s))": filters.tag,
+        "tags && %(tags)s::text[]": filters.tag,
     }
     where = " AND ".join(sql for sql, value in conditions.items() if value is not None)
     if not where:
         return scope
+    tags = best_names(storable(filters.tag), await tags_in(database, scope)) if filters.tag else []
     [(ids,)] = await database.read(
         f"SELECT ARRAY(SELECT id FROM channels WHERE {where})",
-        {"ids": id_array(filters.channel_ids or ()), "tag": storable(filters.tag or "")},
+        {"ids": id_array(filters.channel_ids or ()), "tags": tags},
     )
     return replace(scope, channel_ids=scope.channel_ids.intersection(ids))
+
+
+async def tags_in(database: Database, scope: Scope) -> list[str]:
+    """The tags of the scope's posts, most used first. They are few, so callers fold them."""
+    rows = await database.read(
+        f"SELECT tag FROM channels, unnest(tags) tag WHERE {in_scope('id', scope)} "
+        "GROUP BY tag ORDER BY count(*) DESC, tag",
+        {"scope": id_array(scope.channel_ids)},
+    )
+    return [tag for (tag,) in rows]
 
 
 def may_be_named(scope: Scope) -> str:

@@ -15,6 +15,7 @@ from searchlib.store.erasure import IN_SERVER, empty_channels, erase, leave_tomb
 from searchlib.store.feed import Feed, Write
 from searchlib.store.rules import apply_exclusions
 from searchlib.store.visible import visible
+from searchlib.text.names import fold_name
 from searchlib.text.references import storable
 
 _THREAD_WORTHY = 200  # messages; preparing more would hold up the event loop
@@ -131,7 +132,7 @@ class Writer:
             await write.connection.execute("DELETE FROM servers WHERE id = %s", [server_id])
 
     async def rename_author(self, server_id: int, author: Author, seen_at: datetime) -> None:
-        limits.check(author.id, [server_id], [seen_at], (author.name, author.handle))
+        limits.check(author.id, [server_id], [seen_at], author.names)
         async with self._feed.write() as write:
             await authors.rename(write, server_id, author, seen_at)
 
@@ -182,13 +183,14 @@ class Writer:
 _PUT_CHANNELS = """
     WITH put AS (
         INSERT INTO channels AS c
-            (id, server_id, name, kind, parent_id, topic, tags, seen_at, position)
-        SELECT id, server_id, name, kind, parent_id, topic, tags, seen_at, %s
+            (id, server_id, name, folded_name, kind, parent_id, topic, tags, seen_at, position)
+        SELECT id, server_id, name, folded_name, kind, parent_id, topic, tags, seen_at, %s
         FROM json_populate_recordset(NULL::channels, %s)
         WHERE id NOT IN (TABLE channel_tombstones)
-        ON CONFLICT (id) DO UPDATE SET (name, kind, parent_id, topic, tags, seen_at) = (
-            excluded.name, excluded.kind, excluded.parent_id, excluded.topic, excluded.tags,
-            excluded.seen_at
+        ON CONFLICT (id) DO UPDATE
+        SET (name, folded_name, kind, parent_id, topic, tags, seen_at) = (
+            excluded.name, excluded.folded_name, excluded.kind, excluded.parent_id, excluded.topic,
+            excluded.tags, excluded.seen_at
         ), position = CASE
             WHEN (c.kind, c.parent_id) IS DISTINCT FROM (excluded.kind, excluded.parent_id)
             THEN excluded.position ELSE c.position END
@@ -206,6 +208,7 @@ def _as_json(channels: Iterable[Channel]) -> str:
             {
                 **asdict(channel),
                 "name": storable(channel.name),
+                "folded_name": fold_name(storable(channel.name)),
                 "topic": storable(channel.topic),
                 "tags": [storable(tag) for tag in channel.tags],
             }

@@ -179,3 +179,19 @@ async def test_a_moderator_marks_a_message_outdated_and_takes_it_back(server, si
     refused = await mod.click(marked.message, label="Mark as current")
     assert "Manage Messages" in refused.followups[0].content
     assert await flagged()
+
+
+async def test_a_member_is_found_by_username_display_name_and_nickname(server, sim):
+    user = sim.create_user("nemo1870", global_name="Dákkar")
+    said = await server.guild.add_member(user, nick="Captain").send(server.general, "launch")
+
+    async def found_as(*names):
+        for name in names:
+            [choice] = await server.ana.autocomplete(server.general, "search", "author", name)
+            assert linked(await server.search(server.ana, f"launch from:{name}")) == [said.id]
+        return choice["name"]
+
+    assert await found_as("nemo1870", "dakkar", "captain") == "Captain (Dákkar, @nemo1870)"
+    async with sim.offline():
+        sim.backend.users[user.id].global_name = "Prince"
+    assert await found_as("prince") == "Captain (Prince, @nemo1870)"

@@ -59,6 +59,11 @@ async def assert_usable(library):
     assert (await search("office machine is stuck", Mode.SEMANTIC))[0] == 103
     assert await library.embed() == 1  # the one message that was waiting; the rest keep theirs
 
+    for author in await library.reader.members(scope):
+        assert author in await library.reader.members(scope, author.name.upper())
+    channel, *_ = await library.reader.channels(scope)
+    assert channel in await library.reader.channels(scope, channel.name.upper())
+
     turns = Turns(library, Confirming())
     assert [await turns.count(1, member_id) for member_id in (1, 2)] == [0, 1]
     turn = await turns.get(UUID(int=1), 1, None)
