@@ -4,10 +4,8 @@ from pydantic import Field
 
 from searchlib import Filters
 from searchlib.request import MAX_NEIGHBOURS
-from searchlib.text.references import linked_messages
 from tools.definition import Binding, Tool, ToolError
-from tools.names import parse_id
-from tools.narrowing import Name
+from tools.narrowing import Name, message_id
 from tools.transcript import fitting, transcript
 
 _NEIGHBOURS = 5
@@ -29,13 +27,11 @@ class GetMessageContext(Tool):
 
     async def run(self, binding: Binding, room: int) -> str:
         sources = binding.sources
-        known = sources.get(self.message)
-        message_id = known.id if known else next(iter(linked_messages(self.message)), None)
-        message_id = message_id or parse_id(self.message)
+        centre_id = message_id(binding, self.message)
         start, end = binding.period or (None, None)
-        context = message_id and await binding.library.reader.context(
+        context = centre_id and await binding.library.reader.context(
             binding.scope,
-            message_id,
+            centre_id,
             before=self.before,
             after=self.after,
             page=self.page,

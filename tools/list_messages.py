@@ -2,8 +2,9 @@
 
 from pydantic import Field
 
+from searchlib import Result
 from tools.definition import Binding, ToolError
-from tools.narrowing import Name, Narrowed, member_ids
+from tools.narrowing import Name, Narrowed, member_ids, message_id
 from tools.transcript import fitting, loading_note, transcript
 
 
@@ -19,7 +20,7 @@ class ListMessages(Narrowed):
     limit: int | None = Field(
         None, description="1 to {profile.listed.most}, default {profile.listed.default}"
     )
-    past: Name | None = Field(None, description="The handle that a cut list named")
+    past: Name | None = Field(None, description="The message that a cut list named")
 
     @property
     def activity(self) -> str:
@@ -28,9 +29,7 @@ class ListMessages(Narrowed):
     async def run(self, binding: Binding, room: int) -> str:
         reader, sources = binding.library.reader, binding.sources
         limit = binding.profile.listed.apply(self.limit)
-        start = sources.get(self.past) if self.past else None
-        if self.past and start is None:
-            raise ToolError("`past` takes the handle that a cut list named.")
+        start = await self._start(binding)
         listing = await reader.recent(
             binding.scope,
             await self.filters(binding),
@@ -52,6 +51,16 @@ class ListMessages(Narrowed):
         if note := await loading_note(reader, binding.scope, binding.zone):
             lines.append(note)
         return "\n".join(lines)
+
+    async def _start(self, binding: Binding) -> Result | None:
+        if not self.past:
+            return None
+        if known := binding.sources.get(self.past):
+            return known
+        ids = filter(None, [message_id(binding, self.past)])
+        for message in await binding.library.reader.messages(binding.scope, ids):
+            return message
+        raise ToolError("`past` takes the message that a cut list named.")
 
     async def _mentioned(self, binding: Binding) -> int | None:
         if not self.mentioning:

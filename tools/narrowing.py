@@ -8,8 +8,9 @@ from pydantic import BeforeValidator, Field
 from searchlib import Filters
 from searchlib.request import clamp, plain_filters
 from searchlib.text.names import Likeness
+from searchlib.text.references import linked_messages
 from tools.definition import Binding, Tool, ToolError
-from tools.names import Named, channels_named, members_named
+from tools.names import Named, channels_named, members_named, parse_id
 from tools.sources import Shown
 from tools.transcript import one_line
 
@@ -73,6 +74,13 @@ async def member_ids(binding: Binding, text: str) -> frozenset[int]:
     named = await members_named(binding.library.reader, binding.scope, text)
     binding.sources.note(Shown(members=_revealed(named)))
     return _chosen(named, "member")
+
+
+def message_id(binding: Binding, text: str) -> int | None:
+    """The id that a handle, a link or a bare id gives. The message may not exist."""
+    if known := binding.sources.get(text):
+        return known.id
+    return next(iter(linked_messages(text)), None) or parse_id(text)
 
 
 def _revealed(named: Named) -> frozenset[int]:

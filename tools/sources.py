@@ -27,7 +27,9 @@ class Shown:
 class Sources:
     """Short handles for messages. A model never sees an id that it could turn into a link."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, links: bool = False) -> None:
+        """With `links`, for the operator's own assistant, a message's handle is its link."""
+        self._links = links
         self._handles: dict[int, str] = {}
         self._messages: dict[str, Result] = {}
         self.named = Shown()  # what was shown apart from any message
@@ -36,7 +38,8 @@ class Sources:
 
     def handle(self, message: Result) -> str:
         """Return the message's handle, and from now on count the message as shown."""
-        handle = self._handles.setdefault(message.id, f"m{len(self._handles) + 1}")
+        new = message.link if self._links else f"m{len(self._handles) + 1}"
+        handle = self._handles.setdefault(message.id, new)
         known = self._messages.setdefault(handle, message)
         if known.text != message.text:
             self.other_texts.update(filter(may_have_spoiler, (known.text, message.text)))

@@ -27,12 +27,15 @@ from bot.runtime.opening import nothing_stored, open_app, operator_scope
 from bot.runtime.services import Services, open_assistant
 from searchlib import Filters, Library, Scope
 from searchlib.store.visible import narrowed
+from tools.toolbox import Scopes
 from tools.transcript import one_line
+
+OPERATOR = "the operator"  # who asks, as a model is told
 
 _STYLES = {Kind.HEADING: "bold", Kind.NOTE: "dim", Kind.CAVEAT: "dim"}
 
 
-class _Request(Options):
+class AskRequest(Options):
     required = "question"
     aliases: ClassVar[dict[str, str]] = {"query": "question"}
     mistaken: ClassVar[dict[str, str]] = {"`channel`": CHANNEL_KEYS}
@@ -41,7 +44,7 @@ class _Request(Options):
     channel: Strings = ()
 
 
-_Ask = Callable[[_Request], Awaitable[Response]]
+_Ask = Callable[[AskRequest], Awaitable[Response]]
 
 
 async def ask(
@@ -58,12 +61,12 @@ async def ask(
     if bool(question) == bool(batch):
         raise UserError('Give either a question, as in `backscroll ask "What now?"`, or --batch.')
     settings = load_settings()
-    request = _Request.of({"question": " ".join(question or []), "channel": channel})
+    request = AskRequest.of({"question": " ".join(question or []), "channel": channel})
     if batch:
         with open_batch(batch) as lines:
             async with _open_asking(settings, None) as respond:
 
-                async def answer(request: _Request) -> str:
+                async def answer(request: AskRequest) -> str:
                     return _response_json(await respond(request), settings.zone)
 
                 if not await answer_batch(lines, request, answer):
@@ -87,22 +90,24 @@ async def _open_asking(settings: Settings, progress: Progress | None) -> AsyncIt
     async with open_app(settings) as library, open_assistant(settings, library) as assistant:
         asking = Services(settings, library, assistant).asking
 
-        async def respond(request: _Request) -> Response:
-            question = Question(request.question, asker="the operator")
-            typed, whole = TypedFilters(request.channel), await _stored_scope(library, settings)
-            named = await resolve_filters(
-                typed, library.reader, whole, library.clock(), settings.zone
-            )
-
-            async def scopes() -> Scope:
-                """The scope itself is narrowed, so that a model's tools are too."""
-                scope = await operator_scope(library, settings)
-                return await narrowed(library.database, scope, named)
-
+        async def respond(request: AskRequest) -> Response:
+            question = Question(request.question, OPERATOR)
+            scopes = await operator_scopes(library, settings, request.channel)
             return (await asking.ask(question, scopes, progress)).response
 
         await library.sync()
         yield respond
+
+
+async def operator_scopes(library: Library, settings: Settings, channels: Strings) -> Scopes:
+    """The scope itself is narrowed to the channels, so that a model's tools are too."""
+    typed, whole = TypedFilters(channels), await _stored_scope(library, settings)
+    named = await resolve_filters(typed, library.reader, whole, library.clock(), settings.zone)
+
+    async def scopes() -> Scope:
+        return await narrowed(library.database, await operator_scope(library, settings), named)
+
+    return scopes
 
 
 def _response_json(response: Response, zone: tzinfo) -> str:

@@ -43,8 +43,9 @@ COMMANDS = {
     ),
     "eval": (
         "evaluate:evaluate",
-        "Score each mode on labelled questions, or else the first stage against exact search.",
+        "Score search, or the chat model's answers, on labelled questions.",
     ),
+    "mcp": ("mcp:mcp", "Let your own assistant search what is stored, over MCP."),
     "status": ("status:status", "Show how much is stored and how much of it is embedded."),
     "doctor": (
         "status:doctor",
@@ -62,7 +63,8 @@ COMMANDS = {
     ),
 }
 # These add no message, so in the wrong folder they stop instead of creating an empty store.
-NEED_A_STORE = {"ask", "backup", "embed", "eval", "reindex", "search", "summary"}
+# `eval` and `mcp` check for themselves, once they have read their options.
+NEED_A_STORE = {"ask", "backup", "embed", "reindex", "search", "summary"}
 
 
 def create_app(*names: str) -> typer.Typer:
@@ -80,12 +82,12 @@ def _runner(name: str, command: Callable[..., Any]) -> Callable[..., None]:
     import asyncio
 
     from bot.config.environment import load_settings
-    from bot.runtime.opening import has_store, nothing_stored
+    from bot.runtime.opening import require_store
 
     @wraps(command)
     def run(**options: object) -> None:
-        if name in NEED_A_STORE and not has_store(load_settings()):
-            raise UserError(nothing_stored(load_settings()))
+        if name in NEED_A_STORE:
+            require_store(load_settings())
         result = command(**options)
         if asyncio.iscoroutine(result):
             asyncio.run(result)

@@ -59,6 +59,11 @@ def has_store(settings: Settings) -> bool:
         raise _external_failure(error) from error
 
 
+def require_store(settings: Settings) -> None:
+    if not has_store(settings):
+        raise UserError(nothing_stored(settings))
+
+
 def nothing_stored(settings: Settings) -> str:
     place = "the database that DATABASE_URL names" if settings.database_url else settings.data_dir
     text = (
