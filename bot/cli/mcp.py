@@ -58,8 +58,8 @@ async def mcp(
         scope = await operator_scope(library, settings)
         chosen = frozenset([await _channel_id(library, scope, name) for name in channel or []])
         server = _Served(library, None if everything else chosen, settings.zone).server()
-        async with stdio_server() as streams:
-            await server.run(*streams, server.create_initialization_options())
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
 
 
 async def _channel_id(library: Library, scope: Scope, name: str) -> int:
