@@ -38,7 +38,7 @@ def as_readable(text: str, zone: tzinfo) -> str:
     def readable(mark: re.Match[str]) -> str:
         start = datetime.fromtimestamp(int(mark[1]), zone)
         if mark[2]:
-            return _day(start) if mark[2] == "D" else _moment(start)
+            return _day(start) if mark[2] == "D" else readable_moment(start)
         return f"{readable_period(start, datetime.fromtimestamp(int(mark[3]), zone))} ({zone})"
 
     return _MARK.sub(readable, text)
@@ -47,7 +47,7 @@ def as_readable(text: str, zone: tzinfo) -> str:
 def readable_period(start: datetime, end: datetime) -> str:
     """In the zone of its ends. Whole days are named without their times."""
     if start.time() != time() or end.time() != time():
-        return f"{_moment(start)} to {_moment(end)}"
+        return f"{readable_moment(start)} to {readable_moment(end)}"
     first, last = _day(start), _day(end - timedelta(seconds=1))
     return first if first == last else f"{first} to {last}"
 
@@ -56,5 +56,5 @@ def _day(moment: datetime) -> str:
     return f"{moment.day} {moment:%b %Y}"
 
 
-def _moment(moment: datetime) -> str:
+def readable_moment(moment: datetime) -> str:
     return f"{_day(moment)} {moment:%H:%M}"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import discord
 from discord import app_commands
+from discord.app_commands import Choice
 from discord.ext import commands
 
 from bot.access.control import AccessControl, asker_of
@@ -15,6 +16,7 @@ from bot.assistant.summaries.summariser import DEFAULT_PERIOD, Summariser
 from bot.commands import options
 from bot.commands.options import Repeat, channel_list, timetable_from, when
 from bot.commands.summary import READING, SummaryReplies
+from bot.commands.time_choices import TimeChoices
 from bot.errors import UserError
 from bot.options.names import find_channels
 from bot.posting.delivery import progress_in
@@ -46,6 +48,7 @@ class DigestCommands(
     _zones: Zones
     _new_gate: NewGate
     _clock: Clock
+    _times: TimeChoices
 
     @app_commands.command(description="Get a digest by direct message, or replace its settings")
     @app_commands.describe(
@@ -108,6 +111,12 @@ class DigestCommands(
             await reply.finish("I have sent your digest by direct message.")
         else:
             await reply.finish("There is nothing new for your digest.")
+
+    @on.autocomplete("time")
+    async def _times_of_day(
+        self, interaction: discord.Interaction, typed: str
+    ) -> list[Choice[str]]:
+        return await self._times.time_of_day(interaction, typed)
 
     @commands.Cog.listener()
     async def on_raw_member_remove(self, event: discord.RawMemberRemoveEvent) -> None:

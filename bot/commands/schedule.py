@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import discord
 from discord import app_commands
+from discord.app_commands import Choice
 from discord.ext import commands
 
 from bot.access.control import AccessControl, asker_of
@@ -16,6 +17,7 @@ from bot.assistant.budget import Budget
 from bot.commands import options
 from bot.commands.options import CHOICE_CHARS, Place, Repeat, channel_list, reasons, require_admin
 from bot.commands.summary import READING
+from bot.commands.time_choices import TimeChoices
 from bot.errors import UserError
 from bot.options.names import find_channels
 from bot.posting.delivery import progress_in
@@ -39,6 +41,7 @@ class ScheduleCommands(
     _zones: Zones
     _new_gate: NewGate
     _clock: Clock
+    _times: TimeChoices
 
     @app_commands.command(description="Post a summary in a channel daily, weekly or by cron")
     @app_commands.describe(
@@ -118,17 +121,25 @@ class ScheduleCommands(
             outcome = "Nothing has been written since the last summary, so I posted nothing."
         await reply.finish("\n".join([outcome, *_left_out(await self._report(interaction, found))]))
 
+    @add.autocomplete("time")
+    async def _times_of_day(
+        self, interaction: discord.Interaction, typed: str
+    ) -> list[Choice[str]]:
+        return await self._times.time_of_day(interaction, typed)
+
+    @add.autocomplete("cron")
+    async def _cron_lines(self, interaction: discord.Interaction, typed: str) -> list[Choice[str]]:
+        return await self._times.cron(interaction, typed)
+
     @remove.autocomplete("schedule")
     @run.autocomplete("schedule")
-    async def _complete(
-        self, interaction: discord.Interaction, typed: str
-    ) -> list[app_commands.Choice[int]]:
+    async def _complete(self, interaction: discord.Interaction, typed: str) -> list[Choice[int]]:
         choices = []
         with suppress(UserError):
             require_admin(interaction)
             for schedule in await self._schedules(interaction):
                 name = f"{schedule.id}: {_place(interaction, schedule)}{schedule.timetable}"
-                choices.append(app_commands.Choice(name=name[:CHOICE_CHARS], value=schedule.id))
+                choices.append(Choice(name=name[:CHOICE_CHARS], value=schedule.id))
         return [each for each in choices if str(typed).lower() in each.name.lower()]
 
     async def _numbered(self, interaction: discord.Interaction, number: int) -> Schedule:

@@ -16,6 +16,7 @@ from bot.access.gate import Gate, NewGate
 from bot.commands.errors import report_error
 from bot.commands.options import CHOICE_CHARS, MAX_CHOICES
 from bot.commands.search_render import HIT_CHARS, HITS_A_PAGE, pages
+from bot.commands.time_choices import TimeChoices
 from bot.errors import UserError
 from bot.options.filters import TypedFilters, lift_operators, resolve_filters
 from bot.posting.markup import shorten
@@ -52,6 +53,7 @@ class SearchCommands(commands.Cog):
     _access: AccessControl
     _zones: Zones
     _new_gate: NewGate
+    _times: TimeChoices
 
     @app_commands.command(description="Find messages by their words or meaning. Only you see it")
     @app_commands.describe(
@@ -143,6 +145,11 @@ class SearchCommands(commands.Cog):
             tags = await self._library.reader.tags(scope, text)
             return [_choice(tag, tag) for tag in tags[:MAX_CHOICES]]
         return []
+
+    @search.autocomplete("after")
+    @search.autocomplete("before")
+    async def _moments(self, interaction: discord.Interaction, typed: str) -> list[Choice[str]]:
+        return await self._times.moment(interaction, typed)
 
     async def _filters(
         self, interaction: discord.Interaction, typed: TypedFilters, lifted: bool

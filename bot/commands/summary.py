@@ -6,6 +6,7 @@ from functools import partial
 
 import discord
 from discord import app_commands
+from discord.app_commands import Choice
 from discord.ext import commands
 
 from bot.access.control import AccessControl, asker_of
@@ -15,6 +16,7 @@ from bot.assistant.budget import Budget, Payer
 from bot.assistant.summaries.reading import Brief
 from bot.assistant.summaries.summariser import DEFAULT_PERIOD, Summariser
 from bot.commands.options import Place
+from bot.commands.time_choices import TimeChoices
 from bot.errors import UserError
 from bot.options.names import find_channels
 from bot.options.times import Period
@@ -51,6 +53,7 @@ class SummaryCommands(commands.Cog):
     _replies: SummaryReplies
     _access: AccessControl
     _new_gate: NewGate
+    _times: TimeChoices
 
     @app_commands.command(description="Summarise a channel or thread, with links to the messages")
     @app_commands.describe(
@@ -116,3 +119,11 @@ class SummaryCommands(commands.Cog):
             interaction.user.id,
         )
         await self._replies.send(reply, brief)
+
+    @summary.autocomplete("period")
+    async def _periods(self, interaction: discord.Interaction, typed: str) -> list[Choice[str]]:
+        return await self._times.period(interaction, typed)
+
+    @catchup.autocomplete("since")
+    async def _starts(self, interaction: discord.Interaction, typed: str) -> list[Choice[str]]:
+        return await self._times.since(interaction, typed)

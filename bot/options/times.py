@@ -15,6 +15,8 @@ from searchlib import InvalidRequestError
 from searchlib.text.dates import Span, calendar_span, duration_span, parse_day
 
 MAX_CHARS = 100
+# A suggestion is labelled `24h → …`. Discord sends the label if the option is edited afterwards.
+READ_AS = "→"
 YEARS = range(1970, 3000)
 EXAMPLES = "24h, 7d, yesterday, last week, 2026-12-01 or 2026-12-01..2026-12-07"
 
@@ -49,6 +51,14 @@ def parse_period(text: str, now: datetime, zone: tzinfo) -> Period:
     if period.start >= period.end:
         raise UserError(f"The period “{text}” does not start before it ends. Try {EXAMPLES}.")
     return period
+
+
+def parse_past_period(text: str, now: datetime, zone: tzinfo) -> Period:
+    """A period that has begun, up to now at the latest."""
+    period = parse_period(text, now, zone)
+    if period.start >= now:
+        raise UserError(f"“{text}” has not begun yet. Try 24h, yesterday or last week.")
+    return Period(period.start, min(period.end, now))
 
 
 def parse_moment(text: str, now: datetime, zone: tzinfo) -> datetime:
@@ -103,6 +113,7 @@ def _offsets(name: str) -> tuple[timedelta | None, ...]:
 def _tidy(text: str) -> str:
     if len(text) > MAX_CHARS:
         raise UserError(f"A date or time takes up to {MAX_CHARS} characters. Try {EXAMPLES}.")
+    text = text.partition(READ_AS)[0]
     return " ".join(text.lower().replace(",", " ").split()).strip("\"'“”")
 
 

@@ -22,6 +22,7 @@ from bot.commands.privacy import PrivacyCommands
 from bot.commands.schedule import ScheduleCommands
 from bot.commands.search import SearchCommands
 from bot.commands.summary import SummaryCommands, SummaryReplies
+from bot.commands.time_choices import TimeChoices
 from bot.commands.tree import Tree
 from bot.config.settings import Settings
 from bot.mirror.mirror import Mirror
@@ -72,19 +73,29 @@ class Client(commands.Bot):
         )
 
         model, clock = assistant.model_name, library.clock
+        times = TimeChoices(zones, clock)
         self.features = (
             mirror,
             AskCommands(asking, access, publisher, posts),
             MentionQuestions(asking, access, publisher, posts, mentions, mirror),
-            SummaryCommands(summariser, summaries, access, new_gate),
+            SummaryCommands(summariser, summaries, access, new_gate, times),
             DigestCommands(
-                scheduler, schedules, summariser, summaries, access, budget, zones, new_gate, clock
+                scheduler,
+                schedules,
+                summariser,
+                summaries,
+                access,
+                budget,
+                zones,
+                new_gate,
+                clock,
+                times,
             ),
             PrivacyCommands(library, mirror, turns, schedules, scheduler, model),
-            SearchCommands(library, access, zones, new_gate),
+            SearchCommands(library, access, zones, new_gate, times),
             OutdatedCommands(self, library, access),
             HelpCommands(self.tree, settings.support_contact),
-            ScheduleCommands(scheduler, schedules, access, budget, zones, new_gate, clock),
+            ScheduleCommands(scheduler, schedules, access, budget, zones, new_gate, clock, times),
             AdminCommands(library, access, mirror, budget, zones, turns, posts, mentions, model),
         )
 

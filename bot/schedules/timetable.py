@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim, CronSimError
 
 from bot.errors import UserError
+from bot.options.times import READ_AS
 
 MAX_CRON_CHARS = 100
 CRON_EXAMPLE = "`0 9 * * 1-5` is 09:00 from Monday to Friday"
@@ -72,7 +73,7 @@ def repeating(at: time, zone: ZoneInfo, weekday: int | None = None) -> Timetable
 def parse_cron(text: str, zone: ZoneInfo) -> Timetable:
     if len(text) > MAX_CRON_CHARS:
         raise UserError(f"A cron line may have up to {MAX_CRON_CHARS} characters. Shorten it.")
-    line = " ".join(text.strip().strip("`'\"").lower().split())
+    line = " ".join(text.partition(READ_AS)[0].strip().strip("`'\"").lower().split())
     line = SHORTHANDS.get(line, line)
     if len(line.split()) != 5:
         raise UserError(

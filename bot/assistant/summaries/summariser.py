@@ -17,8 +17,7 @@ from bot.assistant.summaries.notes import arrange, read_notes, without_empty_sec
 from bot.assistant.summaries.prompts import FINAL
 from bot.assistant.summaries.reading import Brief, Reading, Summary, last_visit, read
 from bot.assistant.summaries.stages import StageStore
-from bot.errors import UserError
-from bot.options.times import Period, parse_period
+from bot.options.times import Period, parse_past_period
 from bot.storage.zones import Zones
 from searchlib import Library, Result, Scope
 from tools.profiles import SUMMARY
@@ -45,11 +44,7 @@ class Summariser:
 
     async def period(self, typed: str, server_id: int | None) -> Period:
         """A period as someone typed it, up to now at the latest."""
-        now = self._library.clock()
-        period = parse_period(typed, now, await self._zones.of(server_id))
-        if period.start >= now:
-            raise UserError(f"“{typed}” has not begun yet. Try 24h, yesterday or last week.")
-        return Period(period.start, min(period.end, now))
+        return parse_past_period(typed, self._library.clock(), await self._zones.of(server_id))
 
     async def absence(
         self, scope: Scope, server_id: int, member_id: int, since: str | None
