@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from searchlib.index.arrays import Rows, runs
+from searchlib.text.languages import LANGUAGES, Vote, ballot, verdicts, votes_in, word_vote
 from searchlib.text.stop_words import STOP_WORDS
 from searchlib.text.words import JOINERS, LONGEST_PART, SIGNS, stems, term_hash, words_in
 
@@ -31,6 +32,7 @@ class Analysed:
     terms: list[str]  # of each text, with joined forms last so that they split no phrase
     keys: NDArray[np.uint32]  # hashes, one text's after another's
     counts: Rows  # of each text's keys
+    languages: NDArray[np.uint8]  # each text's verdict on itself
 
 
 class _Lists:
@@ -70,7 +72,10 @@ class _Pieces(dict[bytes, int]):
     def __init__(self) -> None:
         super().__init__({_END.encode(): 0})
         self.terms, self.joined, self.keys_of = _Lists(), _Lists(), _Lists()
-        self._add(_END, _END, ())
+        self.votes_of = _Lists()
+        self.votes: dict[Vote, int] = {}  # numbered
+        self.ballots = np.empty((0, len(LANGUAGES)), np.float32)  # by those numbers
+        self._add(_END, _END, (), [frozenset()])  # so that every text has a vote
 
     def __missing__(self, piece: bytes) -> int:
         if (bare := piece.strip(_NEVER_AT_AN_END)) != piece:
@@ -78,7 +83,9 @@ class _Pieces(dict[bytes, int]):
         elif piece.isalpha() and len(piece) <= LONGEST_PART:  # most are, and need no cutting
             word = piece.decode()
             stemmed = stems(word)
-            number = self._add(stemmed[0], "", () if word in STOP_WORDS else stemmed)
+            vote = word_vote(word)
+            own = () if word in STOP_WORDS else stemmed
+            number = self._add(stemmed[0], "", own, [vote] if vote else ())
         else:
             terms: list[str] = []
             joined: list[str] = []
@@ -87,15 +94,29 @@ class _Pieces(dict[bytes, int]):
                 terms += each.terms
                 joined += each.joined
                 keys += each.keys
-            number = self._add(" ".join(terms), " ".join(joined), keys)
+            number = self._add(" ".join(terms), " ".join(joined), keys, votes_in(piece.decode()))
         self[piece] = number
         return number
 
-    def _add(self, terms: str, joined: str, keys: Iterable[str]) -> int:
+    def _add(self, terms: str, joined: str, keys: Iterable[str], votes: Iterable[Vote]) -> int:
         self.terms.append_text(terms)
         self.joined.append_text(joined)
         self.keys_of.append(map(term_hash, keys))
+        self.votes_of.append(map(self._numbered, votes))
         return len(self.terms) - 1
+
+    def _numbered(self, vote: Vote) -> int:
+        if vote not in self.votes:
+            self.votes[vote] = len(self.votes)
+            self.ballots = np.vstack([self.ballots, ballot(vote)])
+        return self.votes[vote]
+
+    def tallies(self, numbers: Rows) -> NDArray[np.float32]:
+        """The sum of each text's ballots."""
+        votes, _ = self.votes_of.take(numbers)
+        ends = (votes == 0).nonzero()[0] + 1
+        starts = np.append(0, ends)[:-1]
+        return np.add.reduceat(self.ballots.take(votes, axis=0), starts)
 
 
 class Analyser:
@@ -114,4 +135,5 @@ class Analyser:
         numbers = np.fromiter(map(known.__getitem__, pieces), np.intp, len(pieces))
         terms = list(map(add, known.terms.texts(numbers), known.joined.texts(numbers)))
         keys, counts = known.keys_of.take(numbers)
-        return Analysed(terms, keys, np.diff(counts.cumsum()[numbers == 0], prepend=0))
+        counts = np.diff(counts.cumsum()[numbers == 0], prepend=0)
+        return Analysed(terms, keys, counts, verdicts(known.tallies(numbers), texts))

@@ -28,6 +28,7 @@ _TYPES = {
     "addressee": "u4",  # a hash of the name that the text is addressed to
     "digest": "u4",  # a hash of the author and the text
     "bucket": "u1",
+    "language": "u1",  # what the text alone says: a verdict of `searchlib.text.languages`
     "keys_start": "i8",  # a place in key
     "keys_count": "i4",
     "keys_own": "i4",  # the keys after these come from the thread's title

@@ -82,6 +82,7 @@ class MessageWriter:
             keys_start=self._columns.count("key") + totals.cumsum() - totals,
             keys_count=totals,
             keys_own=sizes[:, 0],
+            language=np.concatenate([each.languages for each in parts]),
             key=keys.take(runs(starts.ravel(), sizes.ravel())),
         )
 

@@ -12,6 +12,7 @@ from searchlib.index.arrays import Mask, Rows, firsts, runs
 from searchlib.index.columns import Columns
 from searchlib.records import LONG_AGO
 from searchlib.store.source import Flag
+from searchlib.text.languages import LANGUAGES, as_evidence
 
 BUCKETS = 64
 NO_ROW = -1
@@ -78,6 +79,7 @@ class MessageTable:
         self.addressee = columns.read("addressee")
         self.digest = columns.read("digest")
         self.bucket = columns.read("bucket")
+        self.language = columns.read("language")
         self.keys_start = columns.read("keys_start")
         self.keys_count = columns.read("keys_count")
         self.keys_own = columns.read("keys_own")
@@ -105,6 +107,7 @@ class MessageTable:
         self._replies = replies[np.argsort(self.reply_to[replies], kind="stable")]
         self._replied_to = self.reply_to[self._replies]
         self.mean_keys = max(float(self.keys_own[live].mean()), 1.0) if self.count else 1.0
+        self._languages: dict[int, NDArray[np.float32]] = {}
 
     def alive(self, rows: Rows | slice = slice(None), without: int = 0) -> Mask:
         """Whether each row is current, and lacks these flags for bots and unconfirmed messages."""
@@ -156,6 +159,19 @@ class MessageTable:
         if firsts(scores[order]).all():
             return order[:most]
         return np.lexsort((-self.id[rows], -self.sent_at[rows], -scores))[:most]
+
+    def channel_languages(self, without: int) -> NDArray[np.float32]:
+        """How much of each channel is in each language: (channels, LANGUAGES).
+
+        Rows with these flags for bots and unconfirmed messages are left out.
+        """
+        if without not in self._languages:
+            places, weights = as_evidence(self.language)
+            cells = self.channel * np.intp(len(LANGUAGES)) + places
+            weights *= self.alive(without=without)
+            amounts = np.bincount(cells, weights, len(self.channel_id) * len(LANGUAGES))
+            self._languages[without] = amounts.astype(np.float32).reshape(-1, len(LANGUAGES))
+        return self._languages[without]
 
     def channels_among(self, ids: frozenset[int]) -> Mask:
         """By channel code. Only the smaller side is looked up: that in a scope, or that outside."""

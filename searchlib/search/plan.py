@@ -13,8 +13,10 @@ from searchlib.index import words
 from searchlib.index.arrays import Mask, Rows
 from searchlib.index.view import View
 from searchlib.search.filtered_index import FilteredIndex
+from searchlib.search.languages import phrasing_language
 from searchlib.store.search import Member, Preflight
 from searchlib.text.dates import named_period
+from searchlib.text.languages import ENGLISH
 from searchlib.text.names import tokens
 from searchlib.text.syntax import Clause, Group, Phrasing
 from searchlib.text.words import Word, cached_words
@@ -47,6 +49,7 @@ class Plan:
     subjects: frozenset[int] = frozenset()  # those named first
     period: tuple[datetime, datetime] | None = None
     meaning: str = ""  # the text to embed
+    language: str = ENGLISH
     terms: tuple[Term, ...] = ()  # from `weighed`, which the semantic leg need not wait for
     corrections: tuple[str, ...] = ()  # terms added for its typos
 
@@ -119,6 +122,7 @@ def make_plan(
         authors[0] if authors else frozenset(),
         (date[0] - _DATE_MARGIN, date[1] + _DATE_MARGIN) if date else None,
         _without(phrasing.text, names) if telling and names else phrasing.text,
+        phrasing_language(index, phrasing),
     )
 
 

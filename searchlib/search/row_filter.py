@@ -87,6 +87,16 @@ class RowFilter:
         table = self.view.messages
         return int(table.channel_sizes[self.channels].sum()) / max(table.count, 1)
 
+    @property
+    def channel_languages(self) -> NDArray[np.float32]:
+        """How much of what the reader may see of each channel is in each language."""
+        return self.view.messages.channel_languages(without=sum(self._unwanted))
+
+    @cached_property
+    def languages(self) -> NDArray[np.float32]:
+        """Their sum over the channels."""
+        return np.asarray(np.einsum("c,cl->l", self.channels, self.channel_languages))
+
     @cached_property
     def sample(self) -> Rows:
         """Those of some evenly spaced rows that are allowed."""

@@ -1,4 +1,4 @@
-"""English words too common to search for. They are indexed, and count inside phrases."""
+"""Words too common to search for. They are indexed, and count inside phrases."""
 
 _WORDS = """
 a about above after again against all am an and any are aren as at be because been before being
@@ -11,3 +11,10 @@ up ve very was wasn we were weren what when where which while who whom whose why
 wouldn you your yours yourself yourselves
 """
 STOP_WORDS = frozenset(_WORDS.split())
+
+
+def listed(language: str) -> set[str]:
+    """A language's stop words in the Stopwords ISO collection, which is generous."""
+    import stopwordsiso  # it reads every list
+
+    return stopwordsiso.stopwords(language)
