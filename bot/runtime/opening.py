@@ -17,7 +17,7 @@ from bot.config.settings import ScalingSettings, Settings
 from bot.errors import UserError
 from searchlib import Embedder, Library, Scope, StoreError, open_library
 from searchlib.embeddings.gemini import GeminiEmbedder
-from searchlib.embeddings.local import DEFAULT_MODEL, LocalEmbedder
+from searchlib.embeddings.local import LocalEmbedder
 from searchlib.embeddings.openai import OpenAIEmbedder
 from searchlib.store.migrate import is_set_up
 
@@ -97,7 +97,7 @@ def create_embedder(settings: Settings) -> Embedder | None:
         return None
     model, width = settings.embeddings_model, settings.embeddings_width
     if settings.embeddings_provider == "local":
-        return LocalEmbedder(settings.cache_dir / "models", model or DEFAULT_MODEL)
+        return LocalEmbedder(settings.cache_dir / "models", model)
     if settings.embeddings_provider == "gemini":
         key = _reveal(settings.gemini_api_key)
         endpoint = (settings.gemini_base_url, settings.gemini_api_version)
