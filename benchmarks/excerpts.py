@@ -72,11 +72,12 @@ async def measure(library: Library, channel_id: int, cases: list[Case]) -> str:
 
 
 async def main(files: list[Path], folder: Path) -> None:
-    os.environ.update(BACKSCROLL_DATA_DIR=str(folder / "data"), EMBEDDINGS_ENABLED="false")
-    os.environ["DATABASE_URL"] = ""
     exports = folder / "exports"
     exports.mkdir()
     channels = {path.stem: without_links(path, exports) for path in files}
+    os.chdir(folder)  # away from any .env, which may name a real database
+    os.environ.pop("DATABASE_URL", None)
+    os.environ.update(BACKSCROLL_DATA_DIR=str(folder / "data"), EMBEDDINGS_ENABLED="false")
     subprocess.run([sys.executable, "-m", "bot", "import", str(exports)], check=True)
     async with open_app(load_settings()) as library:
         await library.sync()

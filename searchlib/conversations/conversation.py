@@ -71,7 +71,7 @@ class Conversation:
 
 def _addresses(message: Result, other: Result) -> bool:
     name = " ".join(tokens(addressee(message.text)[0]))
-    return other.author_id in message.mentions or name in aliases(other.author, "")
+    return other.author_id in message.mentions or name in aliases(other.author, "", "")
 
 
 def _size(message: Result) -> int:

@@ -86,7 +86,7 @@ class _Room:
         group.add(message)
         self._group_of[message.id] = group
         if message.author_id not in self._latest:
-            self._called |= dict.fromkeys(aliases(message.author, ""), message.author_id)
+            self._called |= dict.fromkeys(aliases(message.author, "", ""), message.author_id)
         self._latest[message.author_id] = message
         # A name in the middle of a sentence is as often talked about as talked to.
         addressed = named and (message.mentions or addressee(message.text[:_NAME_CHARS])[0])
