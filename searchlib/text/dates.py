@@ -7,9 +7,12 @@ that does not exist, such as `31 feb`, raises ValueError.
 import calendar
 import re
 from contextlib import suppress
+from functools import cache
 from datetime import UTC, date, datetime, time, timedelta
 
 from searchlib.errors import InvalidRequestError
+from searchlib.text.period_words import FRENCH, IN_ENGLISH
+from searchlib.text.phrases import any_of
 
 Span = tuple[datetime, datetime]  # the end is exclusive
 
@@ -47,32 +50,59 @@ _IN_PROSE = [
         rf"{_MONTH},? (?:of )?{_YEAR}",
         rf"{_PREPOSITION}{_MONTH}",
         rf"(?:in|during) {_YEAR}",
-        r"(today|yesterday|(?:this|last|past) (?:week|month))\b",
+        r"(today|yesterday|last night)\b",
+        r"((?:this|last|past) (?:week(?:end)?|month|year|hour))\b(?! of| before)",
+        r"((?:last|past) [0-9]{1,2} ?(?:h|hours|d|days|weeks)|[0-9]{1,2} days ago)\b",
+        r"(?:over|at|during|on) (the weekend)\b",
+        rf"(?:(?:on|since) |(last) )({'|'.join(WEEKDAYS)})\b(?! before)",
     )
 ]
 
 
 def named_period(text: str, now: datetime) -> tuple[datetime, datetime, str] | None:
-    """The start and end, in UTC, of the period that a phrasing names, and the words that do."""
-    now = now.astimezone(UTC)
+    """The start and end of the period that a phrasing names, and the words that do.
+
+    Days begin in the zone of `now`.
+    """
     for pattern in _IN_PROSE:
         if match := pattern.search(text):
             typed = " ".join(filter(None, match.groups())).casefold()
+            if typed.endswith("days ago"):  # that day, where an option means the time since
+                typed = str(now.date() - timedelta(int(typed.split()[0])))
             with suppress(ValueError):
-                if span := calendar_span(typed, now) or duration_span(typed, now):
+                if (span := calendar_span(typed, now) or duration_span(typed, now)) and (
+                    span[0] < span[1]
+                ):
                     return *span, match[0]
+    for words in _other_words().findall(text):
+        if words.lower() == "hier" and not re.search(FRENCH, text, re.IGNORECASE):
+            continue
+        if span := calendar_span(IN_ENGLISH.get(words.lower(), ""), now):
+            return *span, words
     return None
+
+
+@cache
+def _other_words() -> re.Pattern[str]:
+    return any_of(IN_ENGLISH)
 
 
 def calendar_span(typed: str, now: datetime) -> Span | None:
     """A day, week, month or year in the zone of `now`. Weeks begin on Monday."""
     today = now.date()
+    if typed == "last night":
+        morning = datetime.combine(today, time(6), now.tzinfo)
+        return morning - timedelta(hours=12), morning
     if day := parse_day(typed, today):
         first, days = day, 1
     elif typed == "this week":
         first, days = today - timedelta(today.weekday()), 7
     elif typed == "last week":
         first, days = today - timedelta(today.weekday() + 7), 7
+    elif typed == "this weekend":
+        first, days = today + timedelta(calendar.SATURDAY - today.weekday()), 2
+    elif typed in ("last weekend", "past weekend", "the weekend"):
+        first, days = today - timedelta(today.weekday() + 2), 2
     elif month := _month(typed, today):
         first, days = month, calendar.monthrange(month.year, month.month)[1]
     elif (year := _year(typed, today)) is not None:

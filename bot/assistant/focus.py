@@ -1,0 +1,128 @@
+"""A question's channels and period within one reader's scope, and searching by them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from bot.access.gate import Gate
+from bot.assistant.excerpts import Findings, find_excerpts
+from bot.assistant.intent import HERE, Intent, Place, read_question
+from bot.assistant.lines import Kind, Line, plain
+from bot.assistant.question import Question
+from bot.assistant.quoting import FOR_MEMBER, Size
+from bot.assistant.time_marks import period_mark
+from bot.options.times import Period
+from searchlib import ChannelMatch, Filters, Scope
+from searchlib.text.references import HIDDEN_CHANNEL
+from tools.names import parse_id
+
+_CANDIDATES = 25
+_DECORATION = re.compile(r"[\W_]+")  # as in 💬│general
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    findings: Findings
+    notes: tuple[Line, ...]  # how the search was narrowed, for the reply
+
+
+@dataclass(frozen=True, slots=True)
+class Focus:
+    intent: Intent
+    subject: str  # the question without the channels to look in
+    channels: tuple[ChannelMatch, ...]
+    unknown: tuple[str, ...]  # channels that it names and that are hidden or do not exist
+    now: datetime
+
+    @property
+    def channel_ids(self) -> frozenset[int]:
+        return frozenset(each.id for each in self.channels)
+
+    @property
+    def unknown_notes(self) -> tuple[Line, ...]:
+        if not self.unknown:
+            return ()
+        names = plain(" or ".join(self.unknown))
+        return (Line(f"No channel that I can search for you here is named {names}.", Kind.NOTE),)
+
+    async def find(
+        self,
+        gate: Gate,
+        scope: Scope,
+        also: Sequence[str] = (),
+        size: Size = FOR_MEMBER,
+        without: int | None = None,
+    ) -> Found:
+        """Search where and when the question says, and if that finds nothing, more widely.
+
+        `also` is what led to the question.
+        """
+        period, channel_ids = self.intent.said_in, self.channel_ids or None
+        steps = [(channel_ids, period), (channel_ids, None), (None, None)]
+        for step in dict.fromkeys(steps):
+            where, when = step
+            findings = await find_excerpts(
+                gate,
+                scope,
+                [self.subject, *also],
+                size,
+                filters=Filters(where, after=when and when.start, before=when and when.end),
+                prefer_recent=self.intent.recent,
+                without=without,
+            )
+            if findings.excerpts or not findings.searched:
+                break
+        notes = []
+        if findings.excerpts and step != steps[0]:
+            wider = "other times" if where == channel_ids else "elsewhere"
+            notes.append(f"Nothing matched {self._narrowing(period)}, so this is from {wider}.")
+        elif findings.excerpts and (channel_ids or period):
+            notes.append(f"Searched {self._narrowing(period)}.")
+        lines = (Line(note, Kind.NOTE) for note in notes)
+        return Found(findings, (*self.unknown_notes, *lines))
+
+    def _narrowing(self, period: Period | None) -> str:
+        parts = []
+        if self.channels:
+            parts.append("in " + plain(", ".join(f"#{each.name}" for each in self.channels)))
+        if period:
+            end = period.end if period.start >= self.now else min(period.end, self.now)
+            parts.append(f"for {period_mark(period.start, end)}")
+        return " ".join(parts)
+
+
+async def focus_of(
+    gate: Gate, scope: Scope, question: Question, now: datetime, *, follows: bool
+) -> Focus:
+    """`now` is in the server's zone, and `follows` is as for `read_question`."""
+    intent = read_question(question.text, now, follows=follows)
+    subject = question.text
+    channels: dict[int, ChannelMatch] = {}
+    unknown: list[str] = []
+    for place in intent.places:
+        if found := await _channels_at(gate, scope, place, question.channel_id):
+            channels |= {each.id: each for each in found}
+            subject = subject.replace(place.typed, " ")
+        elif place.name.startswith("#"):
+            unknown.append(place.name)
+        elif place.name.startswith("<") or (place.name == HERE and question.channel_id):
+            unknown.append(HIDDEN_CHANNEL)
+    subject, _ = await gate.name_channels(scope, subject)
+    return Focus(intent, subject, tuple(channels.values()), tuple(dict.fromkeys(unknown)), now)
+
+
+async def _channels_at(
+    gate: Gate, scope: Scope, place: Place, asked_in: int | None
+) -> list[ChannelMatch]:
+    """Only a whole name counts: a guess would hide the answer."""
+    if place.name == HERE or place.name.startswith("<"):
+        channel_id = asked_in if place.name == HERE else parse_id(place.name)
+        return await gate.reader.channels(
+            replace(scope, channel_ids=scope.channel_ids & {channel_id})
+        )
+    name = place.name.removeprefix("#").casefold()
+    found = await gate.reader.channels(scope, name, _CANDIDATES)
+    exact = [each for each in found if each.name.casefold() == name]
+    bare = _DECORATION.sub("", name)
+    return exact or [each for each in found if _DECORATION.sub("", each.name.casefold()) == bare]

@@ -1,0 +1,145 @@
+"""What a question says about where and when to look. Pure, and with no model."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from bot.assistant.intent_words import FILLER, NEWS, OTHER_NEWS, RECENT
+from bot.options.times import Period
+from searchlib.text.dates import named_period
+from searchlib.text.phrases import any_of
+
+_MARGIN = timedelta(days=7)  # people speak of a thing for days after it, and before if it is planned
+MAX_PLACES = 10
+HERE = ""  # the place in which the question was asked
+
+# Pasted logs and links are full of dates and hash signs that say nothing of where to look.
+_PASTED = re.compile(
+    r"```.*?(?:```|\Z)|`[^`]+`|\"[^\"\n]+\"|“[^“”\n]+”|https?://\S+|^>[^\n]*"
+    r"|\b\d{4}-\d\d-\d\d[T ]\d\d:\d\d|\b[A-Z][a-z]{2} \d\d? \d\d:\d\d:\d\d",
+    re.DOTALL | re.MULTILINE,
+)
+_PLACE = re.compile(
+    r"(?P<lead>\b(?:in|on|from|within|inside|under|of|and|or) (?:the )?)?"
+    r"(?:(?P<name><#\d{1,19}>|(?<![\w&#])#(?!\d+\b)[^\s#<,;:!?()'\u2019，。？]{0,99}[^\s#<,;:!?()'\u2019，。？.])"
+    r"(?: channel\b)?"
+    r"|\b(?P<here>this (?:channel|thread))\b"
+    r"|(?<=\bin the )(?P<bare>[\w-]{1,100}) channel\b)",
+    re.IGNORECASE,
+)
+# "What is #dev for?" and "Can I post memes in #general?" are answered elsewhere.
+_BEFORE_A_SUBJECT = re.compile(
+    r"\b(?:about|(?:what|who|why|where|when) (?:is|was|are)|to|(?<!summary )(?<!recap )for|join|see|access|open|use|find|mute|runs?|owns?|moderates?"
+    r"|created?|made|between|(?:purpose|point|rules?|topic|mods?|moderators?) of) (?:the )?$",
+    re.IGNORECASE,
+)
+_ABOUT_RULES = re.compile(
+    r"\b(?:(?:can|may|should|can't|cannot|do) (?:i|we)(?: \w+)? (?:post|write|share|ask|talk|send)"
+    r"|allowed|permitted|belongs?|rules?|off.topic)\b(?![-\w])",
+    re.IGNORECASE,
+)
+_SPEECH = re.compile(
+    r"\b(?:sa(?:y|id|ying)|post(?:ed|ing)|discuss\w*|talk(?:ed|ing)?|mention(?:ed)?|ask(?:ed|ing)"
+    r"|announced?|complain\w*|reported|linked)\b",
+    re.IGNORECASE,
+)
+_PAST = re.compile(r"\b(?:did|was|were|had|has|have|happened)(?:n't)?\b", re.IGNORECASE)
+_NOT_PAST = re.compile(r"\b(?:is|are|will|do|does|can|(?:what|when|who|where)'?s)\b", re.IGNORECASE)
+_SINCE = re.compile(r"\b(?:since|after|seit|desde|depuis|sinds) (?:the |la |el |le )?$", re.IGNORECASE)
+_UNTIL = re.compile(r"\b(?:before|until|till|by|as of|prior to) (?:the )?$", re.IGNORECASE)
+_WORD = re.compile(r"\w")
+_NEWS, _NO_SUBJECT = any_of(NEWS), any_of(NEWS | FILLER)
+_RECENT = any_of(RECENT)
+_OTHER_NEWS = [any_of(words) for words in OTHER_NEWS]
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    typed: str  # with the words that lead up to it: `in #help`
+    name: str  # `#help`, `<#123>`, `help` for "the help channel", or HERE
+
+
+@dataclass(frozen=True, slots=True)
+class Intent:
+    places: tuple[Place, ...]  # where the answer is said to be
+    period: Period | None  # as named
+    said_in: Period | None  # when the answer is likely to have been written
+    recent: bool  # a later message is worth more than an earlier one
+    summary: bool  # it has no subject, and asks what went on
+
+
+def read_question(text: str, now: datetime, *, follows: bool = False) -> Intent:
+    """Read a question asked at `now`, which is in the server's zone.
+
+    One that `follows` another question or a message may have its subject there.
+    """
+    own = _PASTED.sub(" pasted ", text)
+    mentioned = list(_PLACE.finditer(own))[:MAX_PLACES]
+    period, rest = _period(_PLACE.sub(" ", own), now)
+    about_rules = _ABOUT_RULES.search(rest) and not _SPEECH.search(rest)
+    places = [each for each in mentioned if not about_rules and not _is_subject(each)]
+
+    asks_for_news = _asks_for_news(rest)
+    if asks_for_news is None or len(places) < len(mentioned):
+        summary = False
+    elif asks_for_news:
+        summary = bool(places or period) or not follows
+    else:
+        summary = period is not None and not follows
+    running = period is not None and period.end > now
+    return Intent(
+        tuple(Place(each[0], each["name"] or each["bare"] or HERE) for each in places),
+        period,
+        period and _said_in(period, own, now),
+        recent=running or bool(_RECENT.search(rest)),
+        summary=summary,
+    )
+
+
+def _period(text: str, now: datetime) -> tuple[Period | None, str]:
+    """The period that the text names, from its first date to its last, and the rest of the text."""
+    moments: list[datetime] = []
+    for _ in range(2):
+        if not (named := named_period(text, now)):
+            break
+        start, end, words = named
+        before, _, after = text.partition(words)
+        if _UNTIL.search(before) and not moments:
+            return None, text  # which leaves nearly all of the history, and search ranks by it
+        moments += (start, end)
+        if _SINCE.search(before) or _SINCE.match(words[:6]):
+            moments.append(now)
+        text = f"{before} {after}"
+    if not moments:
+        return None, text
+    return Period(min(moments).astimezone(UTC), max(moments).astimezone(UTC)), text
+
+
+def _said_in(period: Period, text: str, now: datetime) -> Period | None:
+    """A date is when the thing happened, unless the question is about what was said."""
+    if _SPEECH.search(text):
+        return period
+    start, end = period.start, period.end
+    if _NOT_PAST.search(text) and not _PAST.search(text):
+        # "When is the party on 20 March?" means the coming March, spoken of at any time.
+        return Period(start - _MARGIN, end) if end > now else None
+    if end < now - _MARGIN:  # "What broke yesterday?" is not about the day before
+        start -= _MARGIN
+    return Period(start, end + max(_MARGIN, period.end - period.start))
+
+
+def _asks_for_news(rest: str) -> bool | None:
+    """Whether what is left of a question asks for news, or None if it has a subject."""
+    rest = rest.lower().replace("\u2019", "'")
+    if not _WORD.search(_NO_SUBJECT.sub(" ", rest)):
+        return bool(_NEWS.search(rest))
+    for pattern in _OTHER_NEWS:
+        left, found = pattern.subn(" ", rest)
+        if found and not _WORD.search(left):
+            return found > 1
+    return None
+
+
+def _is_subject(place: re.Match[str]) -> bool:
+    lead_up = place.string[: place.start()] + (place["lead"] or "")
+    return bool(_BEFORE_A_SUBJECT.search(lead_up))
