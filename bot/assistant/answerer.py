@@ -12,6 +12,8 @@ from bot.assistant.budget import Payer
 from bot.assistant.citations import MAX_CHARS, cite, with_handles
 from bot.assistant.covering import cover_progress
 from bot.assistant.fallback import matching_conversations
+from bot.assistant.focus import Focus, focus_of
+from bot.assistant.time_marks import as_readable
 from bot.assistant.lines import Kind, Line, source_ids
 from bot.assistant.loop import Assistant, Progress
 from bot.assistant.models.chat import Failure, NoAnswerError, SourcesChangedError
@@ -126,11 +128,12 @@ class Answerer:
     async def _without_model(self, earlier: Sequence[Exchange], failure: Failure) -> Response:
         gate, question = self._gate, self._question
         scope, sources = await self._scopes(), Sources()
-        texts = [question.text, *(exchange.question for exchange in earlier[-1:])]
-        texts += (message.text for message in await self._references(scope))
-        lines = await matching_conversations(
-            gate, scope, texts, failure, sources, self._zone, question.message_id
-        )
+        also = [exchange.question for exchange in earlier[-1:]]
+        also += (message.text for message in await self._references(scope))
+        focus = await self._focus(scope, sources)
+        found = await focus.find(gate, scope, also)
+        label, *quoted = matching_conversations(found.findings, failure, sources, self._zone)
+        lines = [label, *found.notes, *quoted]
         basis = await basis_of(gate, scope, sources)
         now = await self._scopes()
         if not basis.channels.keys() <= now.channel_ids:
@@ -140,10 +143,13 @@ class Answerer:
         return Response(asked, cited, basis, failure, self._outcome(found=bool(cited.sources)))
 
     def _outcome(self, *, found: bool) -> Outcome:
-        if found:
-            return Outcome.FOUND
-        failed = self._gate.search_failed or self._gate.left_out
-        return Outcome.FAILED if failed else Outcome.NOTHING
+        return Outcome.of(found=found, failed=self._gate.search_failed or self._gate.left_out)
+
+    async def _focus(self, scope: Scope, sources: Sources) -> Focus:
+        now = self._gate.library.clock().astimezone(self._zone)
+        focus = await focus_of(self._gate, scope, self._question, now)
+        sources.note(Shown(channels=focus.channel_ids))
+        return focus
 
     async def _opening(self, scope: Scope, earlier: Sequence[Exchange], sources: Sources) -> str:
         """Write what the model knows before it calls a tool."""
@@ -164,7 +170,7 @@ class Answerer:
             sections.append(f"Messages cited earlier:\n{transcript(found, sources, zone)}")
         for exchange in earlier:
             share = room // len(earlier)
-            answer = with_handles(exchange.lines, sources)
+            answer = as_readable(with_handles(exchange.lines, sources), zone)
             sources.other_texts.update((exchange.question, answer))
             sections.append(
                 f"Earlier question: {indented(exchange.question[:share])}\n"

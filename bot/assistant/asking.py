@@ -8,7 +8,10 @@ from uuid import UUID, uuid4, uuid5
 from bot.access.gate import NewGate
 from bot.assistant.answerer import Answerer
 from bot.assistant.basis import stands
-from bot.assistant.budget import Budget
+from bot.assistant.focus import focus_of
+from bot.assistant.intent import read_question
+from bot.assistant.recap import recap
+from bot.assistant.summaries.summariser import Summariser
 from bot.assistant.lines import Cited, Kind, Line, source_ids
 from bot.assistant.loop import Assistant, Progress
 from bot.assistant.question import Exchange, Question, Response
@@ -44,7 +47,7 @@ class Answered:
 @dataclass(eq=False)
 class Asking:
     _assistant: Assistant
-    _budget: Budget
+    _summariser: Summariser
     _turns: Turns
     _zones: Zones
     _new_gate: NewGate
@@ -66,7 +69,7 @@ class Asking:
         """
         server_id, asker_id = question.server_id or 0, question.asker_id or 0
         if server_id:
-            await self._budget.admit(server_id, asker_id)
+            await self._assistant.budget.admit(server_id, asker_id)
         history = partial(self._turns.history, parent_id, server_id, None if public else asker_id)
         response = await self._answer(question, scopes, progress, history)
 
@@ -99,6 +102,10 @@ class Asking:
             return await scopes()
 
         gate, zone = self._new_gate(), await self._zones.of(question.server_id)
+        now = gate.library.clock().astimezone(zone)
+        if read_question(question.text, now, follows=bool(earlier or question.reply_to)).summary:
+            focus = await focus_of(gate, await scopes(), question, now)
+            return await recap(self._summariser, gate, question, focus, scopes, progress)
         answerer = Answerer(self._assistant, gate, zone, question, checked_scopes, progress)
         try:
             return await answerer.answer(earlier)

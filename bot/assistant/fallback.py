@@ -1,34 +1,17 @@
 """The best-matching conversations, for when no model answers."""
 
-from collections.abc import Sequence
 from datetime import tzinfo
 
-from bot.assistant.excerpts import find_excerpts
+from bot.assistant.excerpts import Findings
 from bot.assistant.lines import Kind, Line, excerpt, plain
 from bot.assistant.models.chat import Failure
-from searchlib import Filters, Scope
-from tools.definition import Searchable
 from tools.sources import Sources
 
-_NO_FILTERS = Filters()
 
-
-async def matching_conversations(
-    library: Searchable,
-    scope: Scope,
-    texts: Sequence[str],
-    failure: Failure,
-    sources: Sources,
-    zone: tzinfo,
-    without: int | None = None,
-    *,
-    filters: Filters = _NO_FILTERS,
-    prefer_recent: bool = False,
+def matching_conversations(
+    findings: Findings, failure: Failure, sources: Sources, zone: tzinfo
 ) -> list[Line]:
-    """Search for the texts, leaving out one message, and say why this is not an answer."""
-    findings = await find_excerpts(
-        library, scope, texts, filters=filters, prefer_recent=prefer_recent, without=without
-    )
+    """Quote what was found, under a line that says why this is not an answer."""
     lines: list[Line] = []
     for each in findings.excerpts:
         sent = each.best.sent_at.astimezone(zone)

@@ -34,6 +34,7 @@ class Focus:
     channels: tuple[ChannelMatch, ...]
     unknown: tuple[str, ...]  # channels that it names and that are hidden or do not exist
     now: datetime
+    asked_in: int | None  # the question's own message, which is no answer to it
 
     @property
     def channel_ids(self) -> frozenset[int]:
@@ -44,7 +45,7 @@ class Focus:
         if not self.unknown:
             return ()
         names = plain(" or ".join(self.unknown))
-        return (Line(f"No channel that I can search for you here is named {names}.", Kind.NOTE),)
+        return (Line(f"No channel that I can search for you here is named {names}.", Kind.CAVEAT),)
 
     async def find(
         self,
@@ -52,7 +53,6 @@ class Focus:
         scope: Scope,
         also: Sequence[str] = (),
         size: Size = FOR_MEMBER,
-        without: int | None = None,
     ) -> Found:
         """Search where and when the question says, and if that finds nothing, more widely.
 
@@ -69,7 +69,7 @@ class Focus:
                 size,
                 filters=Filters(where, after=when and when.start, before=when and when.end),
                 prefer_recent=self.intent.recent,
-                without=without,
+                without=self.asked_in,
             )
             if findings.excerpts or not findings.searched:
                 break
@@ -77,7 +77,7 @@ class Focus:
         if findings.excerpts and step != steps[0]:
             wider = "other times" if where == channel_ids else "elsewhere"
             notes.append(f"Nothing matched {self._narrowing(period)}, so this is from {wider}.")
-        elif findings.excerpts and (channel_ids or period):
+        elif step == steps[0] and (channel_ids or period):
             notes.append(f"Searched {self._narrowing(period)}.")
         lines = (Line(note, Kind.NOTE) for note in notes)
         return Found(findings, (*self.unknown_notes, *lines))
@@ -93,23 +93,33 @@ class Focus:
 
 
 async def focus_of(
-    gate: Gate, scope: Scope, question: Question, now: datetime, *, follows: bool
+    gate: Gate, scope: Scope, question: Question, now: datetime
 ) -> Focus:
-    """`now` is in the server's zone, and `follows` is as for `read_question`."""
-    intent = read_question(question.text, now, follows=follows)
-    subject = question.text
+    """`now` is in the server's zone."""
+    intent = read_question(question.text, now)
+    looked_in = []
     channels: dict[int, ChannelMatch] = {}
     unknown: list[str] = []
     for place in intent.places:
         if found := await _channels_at(gate, scope, place, question.channel_id):
             channels |= {each.id: each for each in found}
-            subject = subject.replace(place.typed, " ")
+            looked_in.append(place.typed)
         elif place.name.startswith("#"):
             unknown.append(place.name)
         elif place.name.startswith("<") or (place.name == HERE and question.channel_id):
             unknown.append(HIDDEN_CHANNEL)
+    subject = question.text
+    for typed in sorted(looked_in, key=len, reverse=True):  # `#help` is a part of `#help-desk`
+        subject = subject.replace(typed, " ")
     subject, _ = await gate.name_channels(scope, subject)
-    return Focus(intent, subject, tuple(channels.values()), tuple(dict.fromkeys(unknown)), now)
+    return Focus(
+        intent,
+        subject.replace(HIDDEN_CHANNEL, " "),
+        tuple(channels.values()),
+        tuple(dict.fromkeys(unknown)),
+        now,
+        question.message_id,
+    )
 
 
 async def _channels_at(

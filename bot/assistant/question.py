@@ -19,6 +19,7 @@ class Question:
     server_id: int | None = None  # None for the operator, whose questions are not metered
     asker_id: int | None = None
     channel: str | None = None
+    channel_id: int | None = None
     reply_to: int | None = None  # a message that the question replies to
     message_id: int | None = None  # the question itself, where it was asked in a message
 
@@ -46,6 +47,12 @@ class Outcome(StrEnum):
     FOUND = "found"
     NOTHING = "nothing"  # the history was searched, and has no answer
     FAILED = "failed"  # it could not be searched, or what was found could not be checked
+
+    @classmethod
+    def of(cls, *, found: bool, failed: bool) -> "Outcome":
+        if found:
+            return cls.FOUND
+        return cls.FAILED if failed else cls.NOTHING
 
 
 @dataclass(frozen=True, slots=True)

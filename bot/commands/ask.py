@@ -239,6 +239,7 @@ def question_from(origin: Origin, text: str, reply_to: int | None = None) -> Que
         asker.guild.id,
         asker.id,
         channel=getattr(origin.channel, "name", None),
+        channel_id=getattr(origin.channel, "id", None),
         reply_to=reply_to,
         message_id=origin.id if isinstance(origin, discord.Message) else None,
     )

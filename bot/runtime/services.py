@@ -31,8 +31,8 @@ class Services:
         self.zones = Zones(library.database, settings.zone)
         self.turns = Turns(library, confirmer)
         self.stages = StageStore(library)
-        self.asking = Asking(assistant, assistant.budget, self.turns, self.zones, self.new_gate)
         self.summariser = Summariser(library, assistant, self.stages, self.zones, self.new_gate)
+        self.asking = Asking(assistant, self.summariser, self.turns, self.zones, self.new_gate)
 
 
 @asynccontextmanager

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from bot.access.gate import Gate
 from bot.assistant.lines import Cited
+from bot.assistant.models.chat import Failure
 from bot.options.times import Period
 from searchlib import Filters, Mode, Query, Reader, Result, Scope
 from searchlib.request import MAX_RECENT
@@ -19,6 +20,7 @@ class Brief:
     member_id: int | None = None  # whose replies, mentions and channels come first
     topics: tuple[str, ...] = ()
     zone: ZoneInfo | None = None  # for stating the period, where that is not the server's
+    without: int | None = None  # the message that asks for the summary
 
     @property
     def filters(self) -> Filters:
@@ -30,6 +32,7 @@ class Summary:
     cited: Cited
     channel_ids: frozenset[int]  # every channel that it drew on, cited or not
     left_out: bool  # some of the period's messages could not be confirmed
+    failure: Failure | None = None  # why it quotes conversations, if a model was meant to write it
 
     @property
     def quiet(self) -> bool:
@@ -69,6 +72,7 @@ class Reading:
 async def read(gate: Gate, scope: Scope, brief: Brief) -> Reading:
     reader = gate.reader
     messages, cut = await _page_through(reader, scope, brief.filters)
+    messages = tuple(message for message in messages if message.id != brief.without)
     asked = scope.channel_ids if brief.channel_ids is None else brief.channel_ids
     sources = scope.channel_ids & asked.union(message.channel_id for message in messages)
     loaded = await reader.loaded_back_to(replace(scope, channel_ids=sources))
