@@ -13,11 +13,11 @@ from bot.assistant.citations import MAX_CHARS, cite, with_handles
 from bot.assistant.covering import cover_progress
 from bot.assistant.fallback import matching_conversations
 from bot.assistant.focus import Focus, focus_of
-from bot.assistant.time_marks import as_readable
 from bot.assistant.lines import Kind, Line, source_ids
 from bot.assistant.loop import Assistant, Progress
 from bot.assistant.models.chat import Failure, NoAnswerError, SourcesChangedError
 from bot.assistant.question import Exchange, Outcome, Question, Response
+from bot.assistant.time_marks import as_readable
 from searchlib import Result, Scope
 from searchlib.text.references import linked_messages
 from tools.profiles import QUESTION
@@ -163,6 +163,8 @@ class Answerer:
         ]
         if question.channel:
             facts.append(f"Asked in: #{one_line(question.channel)}")
+        if hint := (await self._focus(scope, sources)).hint:
+            facts.append(hint)
         sections = ["\n".join(facts)]
 
         cited = source_ids(line for exchange in reversed(earlier) for line in exchange.lines)

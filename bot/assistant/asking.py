@@ -10,11 +10,11 @@ from bot.assistant.answerer import Answerer
 from bot.assistant.basis import stands
 from bot.assistant.focus import focus_of
 from bot.assistant.intent import read_question
-from bot.assistant.recap import recap
-from bot.assistant.summaries.summariser import Summariser
 from bot.assistant.lines import Cited, Kind, Line, source_ids
 from bot.assistant.loop import Assistant, Progress
 from bot.assistant.question import Exchange, Question, Response
+from bot.assistant.recap import recap
+from bot.assistant.summaries.summariser import Summariser
 from bot.assistant.turns import Turn, Turns
 from bot.errors import UserError
 from bot.storage.zones import Zones

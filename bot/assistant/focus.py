@@ -16,6 +16,7 @@ from bot.options.times import Period
 from searchlib import ChannelMatch, Filters, Scope
 from searchlib.text.references import HIDDEN_CHANNEL
 from tools.names import parse_id
+from tools.transcript import one_line
 
 _CANDIDATES = 25
 _DECORATION = re.compile(r"[\W_]+")  # as in 💬│general
@@ -47,6 +48,17 @@ class Focus:
         names = plain(" or ".join(self.unknown))
         return (Line(f"No channel that I can search for you here is named {names}.", Kind.CAVEAT),)
 
+    @property
+    def hint(self) -> str:
+        """Tells a model the filters for its tools, which it would often work out wrongly."""
+        filters = [f"channel={each.id} (#{one_line(each.name)})" for each in self.channels]
+        if period := self.intent.said_in:
+            after, before = (
+                each.astimezone(self.now.tzinfo) for each in (period.start, period.end)
+            )
+            filters += [f"after={after:%Y-%m-%dT%H:%M}", f"before={before:%Y-%m-%dT%H:%M}"]
+        return f"Search first with {', '.join(filters)}; if that fails, without." if filters else ""
+
     async def find(
         self,
         gate: Gate,
@@ -58,6 +70,8 @@ class Focus:
 
         `also` is what led to the question.
         """
+        # In a follow-up such as "and yesterday?", the subject is in what led to it.
+        texts = also if self.intent.summary and also else [self.subject, *also]
         period, channel_ids = self.intent.said_in, self.channel_ids or None
         steps = [(channel_ids, period), (channel_ids, None), (None, None)]
         for step in dict.fromkeys(steps):
@@ -65,7 +79,7 @@ class Focus:
             findings = await find_excerpts(
                 gate,
                 scope,
-                [self.subject, *also],
+                texts,
                 size,
                 filters=Filters(where, after=when and when.start, before=when and when.end),
                 prefer_recent=self.intent.recent,
@@ -92,9 +106,7 @@ class Focus:
         return " ".join(parts)
 
 
-async def focus_of(
-    gate: Gate, scope: Scope, question: Question, now: datetime
-) -> Focus:
+async def focus_of(gate: Gate, scope: Scope, question: Question, now: datetime) -> Focus:
     """`now` is in the server's zone."""
     intent = read_question(question.text, now)
     looked_in = []

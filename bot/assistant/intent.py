@@ -9,7 +9,9 @@ from bot.options.times import Period
 from searchlib.text.dates import named_period
 from searchlib.text.phrases import any_of
 
-_MARGIN = timedelta(days=7)  # people speak of a thing for days after it, and before if it is planned
+_MARGIN = timedelta(
+    days=7
+)  # people speak of a thing for days after it, and before if it is planned
 MAX_PLACES = 10
 HERE = ""  # the place in which the question was asked
 
@@ -45,7 +47,9 @@ _SPEECH = re.compile(
 )
 _PAST = re.compile(r"\b(?:did|was|were|had|has|have|happened)(?:n't)?\b", re.IGNORECASE)
 _NOT_PAST = re.compile(r"\b(?:is|are|will|do|does|can|(?:what|when|who|where)'?s)\b", re.IGNORECASE)
-_SINCE = re.compile(r"\b(?:since|after|seit|desde|depuis|sinds) (?:the |la |el |le )?$", re.IGNORECASE)
+_SINCE = re.compile(
+    r"\b(?:since|after|seit|desde|depuis|sinds) (?:the |la |el |le )?$", re.IGNORECASE
+)
 _UNTIL = re.compile(r"\b(?:before|until|till|by|as of|prior to) (?:the )?$", re.IGNORECASE)
 _WORD = re.compile(r"\w")
 _NEWS, _NO_SUBJECT = any_of(NEWS), any_of(NEWS | FILLER)

@@ -56,7 +56,6 @@ mới nhất, tiếp theo, 最新, 最近, 下次, 下一次, 目前, 次回, �
 """
 
 
-
 def _listed(phrases: str) -> frozenset[str]:
     return frozenset(each.strip() for each in phrases.split(","))
 

@@ -46,7 +46,7 @@ async def recap(
     sources.note(Shown(channels=summary.channel_ids | focus.channel_ids | named))
     basis = await basis_of(gate, scope, sources)
     outcome = Outcome.of(found=not summary.quiet, failed=summary.left_out)
-    return Response(asked, Cited(lines, summary.cited.sources), basis, summary.failure, outcome)
+    return Response(asked, Cited(lines, summary.cited.sources), basis, None, outcome)
 
 
 async def _period(gate: Gate, scope: Scope, focus: Focus) -> Period:

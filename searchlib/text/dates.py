@@ -7,8 +7,8 @@ that does not exist, such as `31 feb`, raises ValueError.
 import calendar
 import re
 from contextlib import suppress
-from functools import cache
 from datetime import UTC, date, datetime, time, timedelta
+from functools import cache
 
 from searchlib.errors import InvalidRequestError
 from searchlib.text.period_words import FRENCH, IN_ENGLISH

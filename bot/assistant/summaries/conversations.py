@@ -1,71 +1,83 @@
-"""Finding the most-discussed conversations without a model."""
+"""Choose a period's most-discussed conversations, and what to quote of each, without a model."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
-from datetime import timedelta
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
 
-from searchlib import Result
+from bot.assistant.quoting import Excerpt
+from searchlib import Conversation, Result, conversations_in
+from searchlib.conversations.conversation import says_something
 
-PAUSE = timedelta(minutes=20)  # a longer silence ends a conversation
-JOIN = timedelta(minutes=3)  # how soon a newcomer must speak to be taken as joining in
-MAX_SPAN = timedelta(hours=2)  # a channel that never pauses still has many conversations
-MIN_WORDS = 6  # a shorter message, such as a greeting, does not say what the talk is about
-
-
-@dataclass(frozen=True, slots=True)
-class Conversation:
-    messages: tuple[Result, ...]  # of one channel, oldest first
-
-    @property
-    def people(self) -> int:
-        return len({message.author_id for message in self.messages})
-
-    @property
-    def weight(self) -> float:
-        """Many voices count for more than many lines, so that a monologue does not lead."""
-        return self.people * math.log2(1 + len(self.messages))
-
-    @property
-    def opener(self) -> Result:
-        """The first message that says something."""
-        telling = (m for m in self.messages if len(m.text.split()) >= MIN_WORDS)
-        return next(telling, None) or max(self.messages, key=lambda m: len(m.text))
+MAX_CONVERSATIONS = 6
+_OWN_CONVERSATIONS = 3  # in the reader's channels, which come first
+_QUOTES = 3  # of each conversation: its start, its outcome and its end
+_ALL_QUOTES = 12  # are shared out where there are few conversations
+_SAME_CHANNEL = 0.6  # the factor for each better conversation of its channel
 
 
-def most_discussed(messages: Iterable[Result]) -> list[Conversation]:
-    """Group messages, given oldest first, into conversations, and put the liveliest first."""
-    channels: dict[int, list[Result]] = {}
-    for message in messages:
-        channels.setdefault(message.channel_id, []).append(message)
-    found = [conversation for channel in channels.values() for conversation in _group(channel)]
-    return sorted(found, key=lambda c: (-c.weight, -c.messages[0].id))
-
-
-def _group(messages: list[Result]) -> list[Conversation]:
-    """Follow reply links where there are any; else stay with the author, else with the room."""
-    groups: list[list[Result]] = []
-    by_message: dict[int | None, list[Result]] = {}
-    by_author: dict[int, list[Result]] = {}
-    answered = {message.reply_to for message in messages}
-    previous: list[Result] | None = None
-    for message in messages:
-        group = by_message.get(message.reply_to)
-        if group is None:
-            if _continues(own := by_author.get(message.author_id), message, PAUSE):
-                group = own
-            elif message.id not in answered and _continues(previous, message, JOIN):
-                group = previous
-        if group is None:
-            groups.append(group := [])
-        group.append(message)
-        previous = by_message[message.id] = by_author[message.author_id] = group
-    return [Conversation(tuple(group)) for group in groups]
-
-
-def _continues(group: list[Result] | None, message: Result, within: timedelta) -> bool:
-    return (
-        group is not None
-        and message.sent_at - group[-1].sent_at <= within
-        and message.sent_at - group[0].sent_at <= MAX_SPAN
+def most_discussed(
+    messages: Iterable[Result], reader_id: int | None = None, own_channel_ids: Collection[int] = ()
+) -> list[Excerpt]:
+    """The liveliest first. The reader knows what they wrote themselves, so it is not quoted."""
+    ranked = _ranked(
+        each
+        for each in _whole(messages)
+        if any(message.author_id != reader_id for message in each.messages)
     )
+    talks = [each for each in ranked if len(each.messages) > 1]
+    own = [each for each in talks if each.messages[0].channel_id in own_channel_ids]
+    chosen = own[:_OWN_CONVERSATIONS]
+    chosen += [each for each in ranked[:MAX_CONVERSATIONS] if each not in chosen]
+    del chosen[MAX_CONVERSATIONS:]
+    if talks and (longest := max(talks, key=lambda each: len(each.messages))) not in chosen:
+        chosen[-1] = longest
+    quotes = max(_QUOTES, _ALL_QUOTES // max(len(chosen), 1))
+    return [_excerpt(each, reader_id, quotes) for each in chosen]
+
+
+def _whole(messages: Iterable[Result]) -> list[Conversation]:
+    """A thread has one subject and one title, so however long it is, it is listed once."""
+    threads: defaultdict[int, list[Result]] = defaultdict(list)
+    elsewhere = []
+    for message in messages:
+        (threads[message.channel_id] if message.thread else elsewhere).append(message)
+    return [*conversations_in(elsewhere), *(Conversation(tuple(each)) for each in threads.values())]
+
+
+def _ranked(conversations: Iterable[Conversation]) -> list[Conversation]:
+    """Single messages come last, and one busy channel does not crowd out all the others."""
+    better = Counter[int]()
+    scored = []
+    for each in sorted(conversations, key=_weight, reverse=True):
+        channel_id = each.messages[0].channel_id
+        score = _weight(each) * _SAME_CHANNEL ** better[channel_id]
+        scored.append(((len(each.messages) > 1, score, each.messages[0].id), each))
+        better[channel_id] += 1
+    return [each for _, each in sorted(scored, key=lambda pair: pair[0], reverse=True)]
+
+
+def _weight(conversation: Conversation) -> float:
+    """Many voices count for more than many lines, so that a monologue does not lead."""
+    first, *others = conversation.messages
+    if not others:  # an announcement is pinned, or long
+        return first.pinned + math.log2(1 + len(first.text)) / 100
+    return conversation.people * math.log2(2 + len(others))
+
+
+def _excerpt(conversation: Conversation, reader_id: int | None, quotes: int) -> Excerpt:
+    telling = (each for each in _by_worth(conversation, reader_id) if each.author_id != reader_id)
+    quoted = sorted(list(dict.fromkeys(telling))[:quotes], key=lambda each: each.id)
+    return Excerpt(conversation, quoted[0], tuple(quoted))
+
+
+def _by_worth(conversation: Conversation, reader_id: int | None) -> Iterator[Result]:
+    """How it began and how it ended, then what answered it, then how each of its parts began."""
+    others = Conversation(tuple(m for m in conversation.messages if m.author_id != reader_id))
+    yield others.opener
+    yield others.last_word
+    answers = [each for each in conversation.answers(conversation.opener) if says_something(each)]
+    yield from answers[:1]
+    if conversation.messages[0].thread:
+        parts = sorted(conversations_in(conversation.messages), key=_weight, reverse=True)
+        yield from filter(says_something, (each.opener for each in parts))
+    yield from answers

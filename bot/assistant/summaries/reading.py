@@ -6,7 +6,6 @@ from zoneinfo import ZoneInfo
 
 from bot.access.gate import Gate
 from bot.assistant.lines import Cited
-from bot.assistant.models.chat import Failure
 from bot.options.times import Period
 from searchlib import Filters, Mode, Query, Reader, Result, Scope
 from searchlib.request import MAX_RECENT
@@ -32,7 +31,6 @@ class Summary:
     cited: Cited
     channel_ids: frozenset[int]  # every channel that it drew on, cited or not
     left_out: bool  # some of the period's messages could not be confirmed
-    failure: Failure | None = None  # why it quotes conversations, if a model was meant to write it
 
     @property
     def quiet(self) -> bool:

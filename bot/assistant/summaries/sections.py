@@ -5,8 +5,9 @@ from dataclasses import replace
 from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from bot.assistant.lines import Kind, Line, plain, quote, unlinked
-from bot.assistant.summaries.conversations import Conversation, most_discussed
+from bot.assistant.lines import Kind, Line, excerpt, plain, quote
+from bot.assistant.quoting import Excerpt
+from bot.assistant.summaries.conversations import most_discussed
 from bot.assistant.summaries.reading import Brief, Reading
 from bot.options.times import Period
 from bot.plurals import count
@@ -14,10 +15,8 @@ from searchlib import Result
 from searchlib.text.passages import cut
 
 QUOTE_CHARS = 160
-NAME_CHARS = 40
+PLACE_CHARS = 120
 MAX_QUOTES = 8  # of replies, and of mentions
-MAX_CONVERSATIONS = 8
-MAX_OWN_CONVERSATIONS = 4
 MAX_NAMED = 3
 CUT_SHORT = Line("The model reached its length limit, so some points are missing.", Kind.NOTE)
 
@@ -68,33 +67,34 @@ def declined(messages: Sequence[Result], zone: ZoneInfo) -> list[Line]:
     ]
 
 
-def fallback(reading: Reading, reason: str) -> list[Line]:
+def fallback(brief: Brief, reading: Reading, reason: str) -> list[Line]:
     """The most-discussed conversations, labelled as what they are."""
-    if not (ranked := most_discussed(reading.messages)):
+    if not (chosen := most_discussed(reading.messages, brief.member_id, reading.own_channel_ids)):
         return []
-    own = [each for each in ranked if each.messages[0].channel_id in reading.own_channel_ids]
-    own = own[:MAX_OWN_CONVERSATIONS]
-    chosen = [*own, *(each for each in ranked[:MAX_CONVERSATIONS] if each not in own)]
-    several = len({message.channel_id for message in reading.messages}) > 1
     return [
         _note(f"This is not a written summary, because {reason}."),
         _heading("Most-discussed conversations"),
-        *(_conversation(each, several) for each in chosen[:MAX_CONVERSATIONS]),
+        *map(_conversation, chosen),
     ]
 
 
-def _conversation(conversation: Conversation, several_channels: bool) -> Line:
-    opener = conversation.opener
-    size = count(len(conversation.messages), "message")
+def _conversation(chosen: Excerpt) -> Line:
+    conversation = chosen.conversation
+    title = cut(chosen.best.place, PLACE_CHARS)
+    if len(conversation.messages) > 1:
+        title += f" · {len(conversation.messages):,} messages"
     if conversation.people > 1:
-        size += f" from {conversation.people} people"
-    place = f" in #{unlinked(cut(opener.channel, NAME_CHARS))}" if several_channels else ""
-    return _quote(opener, f" · {size}{place}")
+        title += f" from {conversation.people} people"
+    quoted = [_shortened(message) for message in chosen.messages]
+    return excerpt(title, chosen.best, quoted, chosen.skipped, chosen.more)
 
 
-def _quote(message: Result, remark: str = "") -> Line:
-    quoted = quote(replace(message, text=cut(message.text, QUOTE_CHARS)), remark)
-    return Line(f"• {quoted.text}", Kind.TEXT)
+def _quote(message: Result) -> Line:
+    return Line(f"• {quote(_shortened(message)).text}", Kind.TEXT)
+
+
+def _shortened(message: Result) -> Result:
+    return replace(message, text=cut(message.text, QUOTE_CHARS))
 
 
 def _heading(text: str) -> Line:

@@ -94,7 +94,7 @@ class Summariser:
         else:
             scope = await scopes()
             reading, looked_up = await read(gate, scope, brief), []
-            body = await _fallback(reading, "its sources kept changing while it was written")
+            body = await _fallback(brief, reading, "its sources kept changing while it was written")
         title = brief.title or await _title(gate, scope, brief.channel_ids)
         lines = [
             *sections.opening(replace(brief, title=title), reading, brief.zone or zone),
@@ -117,9 +117,9 @@ class Summariser:
         except SourcesChangedError:
             raise
         except NoAnswerError as error:
-            return await _fallback(job.reading, error.failure.value), []
+            return await _fallback(job.brief, job.reading, error.failure.value), []
         except TimeoutError:
-            return await _fallback(job.reading, TOO_SLOW), []
+            return await _fallback(job.brief, job.reading, TOO_SLOW), []
 
     async def _written(self, job: Job, sources: Sources) -> list[Line]:
         if not self._assistant.available:
@@ -172,8 +172,8 @@ async def _title(gate: Gate, scope: Scope, channel_ids: frozenset[int] | None) -
     return "Summary"
 
 
-async def _fallback(reading: Reading, reason: str) -> list[Line]:
-    return await asyncio.to_thread(sections.fallback, reading, reason)
+async def _fallback(brief: Brief, reading: Reading, reason: str) -> list[Line]:
+    return await asyncio.to_thread(sections.fallback, brief, reading, reason)
 
 
 def _paced(progress: Progress | None) -> Progress:
