@@ -81,7 +81,9 @@ class Focus:
                 scope,
                 texts,
                 size,
-                filters=Filters(where, after=when and when.start, before=when and when.end),
+                filters=Filters(where, after=when.start, before=when.end)
+                if when
+                else Filters(where),
                 prefer_recent=self.intent.recent,
                 without=self.asked_in,
             )

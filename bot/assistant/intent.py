@@ -23,7 +23,7 @@ _PASTED = re.compile(
 )
 _PLACE = re.compile(
     r"(?P<lead>\b(?:in|on|from|within|inside|under|of|and|or) (?:the )?)?"
-    r"(?:(?P<name><#\d{1,19}>|(?<![\w&#])#(?!\d+\b)[^\s#<,;:!?()'\u2019，。？]{0,99}[^\s#<,;:!?()'\u2019，。？.])"
+    r"(?:(?P<name><#\d{1,19}>|(?<![\w&#])#(?!\d+\b)[^\s#<,;:!?()'\u2019，。？]{1,100}(?<!\.))"
     r"(?: channel\b)?"
     r"|\b(?P<here>this (?:channel|thread))\b"
     r"|(?<=\bin the )(?P<bare>[\w-]{1,100}) channel\b)",
@@ -31,7 +31,8 @@ _PLACE = re.compile(
 )
 # "What is #dev for?" and "Can I post memes in #general?" are answered elsewhere.
 _BEFORE_A_SUBJECT = re.compile(
-    r"\b(?:about|(?:what|who|why|where|when) (?:is|was|are)|to|(?<!summary )(?<!recap )for|join|see|access|open|use|find|mute|runs?|owns?|moderates?"
+    r"\b(?:about|(?:what|who|why|where|when) (?:is|was|are)|to|(?<!summary )(?<!recap )for"
+    r"|join|see|access|open|use|find|mute|runs?|owns?|moderates?"
     r"|created?|made|between|(?:purpose|point|rules?|topic|mods?|moderators?) of) (?:the )?$",
     re.IGNORECASE,
 )

@@ -3,19 +3,20 @@
 # A question that has no others, beside a period or a channel, asks for a summary.
 _NEWS = """
 happen, happened, happening, new, news, miss, missed, going on, went on, went down, what's up,
-catch me up, catch up, fill me in, sum up, summary, summarise, summarize, recap, tldr, tl;dr, digest,
-overview, highlights, updates, update me, latest, lately, recently, discuss, discussed, discussing,
-discussion, discussions, talk, talked, talking, say, said, saying, post, posted, activity, topics
+catch me up, catch up, fill me in, sum up, summary, summarise, summarize, recap, tldr, tl;dr,
+digest, overview, highlights, updates, update me, latest, lately, recently, discuss, discussed,
+discussing, discussion, discussions, talk, talked, talking, say, said, saying, post, posted,
+activity, topics
 """
 _FILLER = """
-what, what's, whats, is, are, was, were, did, do, does, has, have, had, been, being, there, there's,
-a, an, the, any, some, all, and, or, in, on, of, for, from, to, at, about, over, during, since, after,
-between, around, so, far, just, here, i, i've, me, we, us, can, could, would, you, please, pls, plz,
-thanks, hey, hi, hello, ok, okay, give, tell, show, anything, something, everything, anyone, anybody,
-everyone, everybody, people, folks, guys, stuff, things, else, main, big, important, interesting,
-notable, major, key, quick, short, brief, briefly, whole, earlier, morning, afternoon, evening,
-in the server, on the server, in this server, on this server, the chat, in chat, the conversation,
-while i was away, while i was gone
+what, what's, whats, is, are, was, were, did, do, does, has, have, had, been, being, there,
+there's, a, an, the, any, some, all, and, or, in, on, of, for, from, to, at, about, over, during,
+since, after, between, around, so, far, just, here, i, i've, me, we, us, can, could, would, you,
+please, pls, plz, thanks, hey, hi, hello, ok, okay, give, tell, show, anything, something,
+everything, anyone, anybody, everyone, everybody, people, folks, guys, stuff, things, else, main,
+big, important, interesting, notable, major, key, quick, short, brief, briefly, whole, earlier,
+morning, afternoon, evening, in the server, on the server, in this server, on this server,
+the chat, in chat, the conversation, while i was away, while i was gone
 """
 # "What happened?", "what is new?" and "summarise", with the small words that go with them.
 _OTHER_NEWS = {
@@ -30,7 +31,8 @@ _OTHER_NEWS = {
     "hi": "क्या हुआ नया है में सारांश",
     "id": "apa yang terjadi ada baru di ringkasan rangkum saja",
     "it": "cosa che cos è successo c di nuovo novità in su la il lo riassunto riassumi da",
-    "ja": "何 なに が は の で を に あった ありました 起きた か 要約 まとめ て して ください 出来事",
+    "ja": "何 なに が は の で を に あった ありました 起きた か "
+    "要約 まとめ て して ください 出来事",
     "ko": "무슨 일 이 있었 어 나 요 습니까 에서 에 요약 해 줘 뭐 새로운 소식",
     "nl": "wat is er gebeurd nieuw nieuws heb ik gemist in samenvatting sinds hier",
     "pl": "co się działo stało wydarzyło nowego w na podsumuj podsumowanie od",
@@ -52,7 +54,8 @@ neueste, neuesten, neuste, nächste, nächsten, nächstes, aktuell, aktuelle, ak
 ultimo, ultima, prossimo, prossima, attuale, laatste, volgende, nog steeds, huidige,
 najnowszy, najnowsza, następny, następne, nadal, terbaru, berikutnya, masih, en son, sonraki, hâlâ,
 последний, последняя, последние, следующий, следующая, сейчас, останній, наступний, зараз,
-mới nhất, tiếp theo, 最新, 最近, 下次, 下一次, 目前, 次回, 次の, まだ, 최신, 최근, 다음, 아직, ล่าสุด, أحدث, القادم
+mới nhất, tiếp theo, 最新, 最近, 下次, 下一次, 目前,
+次回, 次の, まだ, 최신, 최근, 다음, 아직, ล่าสุด, أحدث, القادم
 """
 
 

@@ -79,7 +79,6 @@ class Delivery:
             schedule.source_ids and with_categories(guild, schedule.source_ids),
             schedule.member_id,
             schedule.topics,
-            schedule.timetable.zone,
         )
         # Any number of members may have a digest, so the reserve is kept for the channels.
         payer = Payer(schedule.server_id, scheduled=self.recipient.public)

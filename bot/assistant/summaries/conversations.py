@@ -38,7 +38,7 @@ def most_discussed(
 def _whole(messages: Iterable[Result]) -> list[Conversation]:
     """A thread has one subject and one title, so however long it is, it is listed once."""
     threads: defaultdict[int, list[Result]] = defaultdict(list)
-    elsewhere = []
+    elsewhere: list[Result] = []
     for message in messages:
         (threads[message.channel_id] if message.thread else elsewhere).append(message)
     return [*conversations_in(elsewhere), *(Conversation(tuple(each)) for each in threads.values())]

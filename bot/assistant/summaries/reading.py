@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
-from zoneinfo import ZoneInfo
 
 from bot.access.gate import Gate
 from bot.assistant.lines import Cited
@@ -18,7 +17,6 @@ class Brief:
     channel_ids: frozenset[int] | None = None  # with their threads; None is the whole scope
     member_id: int | None = None  # whose replies, mentions and channels come first
     topics: tuple[str, ...] = ()
-    zone: ZoneInfo | None = None  # for stating the period, where that is not the server's
     without: int | None = None  # the message that asks for the summary
 
     @property

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from bot.assistant.lines import Kind, Line, excerpt, plain, quote
 from bot.assistant.quoting import Excerpt
 from bot.assistant.summaries.conversations import most_discussed
+from bot.assistant.summaries.material import channel_days
 from bot.assistant.summaries.reading import Brief, Reading
-from bot.options.times import Period
+from bot.assistant.time_marks import day_mark, moment_mark, period_mark
 from bot.plurals import count
 from searchlib import Result
 from searchlib.text.passages import cut
@@ -21,22 +21,22 @@ MAX_NAMED = 3
 CUT_SHORT = Line("The model reached its length limit, so some points are missing.", Kind.NOTE)
 
 
-def opening(brief: Brief, reading: Reading, zone: ZoneInfo) -> list[Line]:
+def opening(brief: Brief, reading: Reading) -> list[Line]:
     """The title, and exactly what is covered."""
     messages = reading.messages
     amount = count(len(messages), "message") if messages else "No messages"
     if (channels := len({message.channel_id for message in messages})) > 1:
         amount += f" in {channels:,} channels and threads"
-    notes = [f"{amount}, {_period(brief.period, zone)} ({zone.key})."]
+    notes = [f"{amount}, {period_mark(brief.period.start, brief.period.end)}."]
     if reading.cut:
         notes.append(
             "That is the most that one summary covers, so it leaves out everything before "
-            f"{_moment(messages[0].sent_at, zone)}. Ask for that part separately."
+            f"{moment_mark(messages[0].sent_at)}. Ask for that part separately."
         )
     if reading.loaded_back_to:
         notes.append(
             "Older history is still loading, so messages from before "
-            f"{_moment(reading.loaded_back_to, zone)} may be missing."
+            f"{moment_mark(reading.loaded_back_to)} may be missing."
         )
     return [_heading(brief.title), *map(_note, notes)]
 
@@ -57,7 +57,8 @@ def for_the_member(brief: Brief, reading: Reading) -> list[Line]:
 def declined(messages: Sequence[Result], zone: ZoneInfo) -> list[Line]:
     if not messages:
         return []
-    places = sorted({f"#{m.channel} on {_day(m.sent_at, zone)}" for m in messages})
+    days = channel_days(messages, zone)
+    places = [plain(f"#{day[0].channel} on ") + day_mark(day[0].sent_at) for day in days]
     more = f" and {len(places) - MAX_NAMED} more" if len(places) > MAX_NAMED else ""
     return [
         _note(
@@ -102,20 +103,4 @@ def _heading(text: str) -> Line:
 
 
 def _note(text: str) -> Line:
-    return Line(plain(text), Kind.NOTE)
-
-
-def _period(period: Period, zone: ZoneInfo) -> str:
-    if any(end.astimezone(zone).time() != time() for end in (period.start, period.end)):
-        return f"{_moment(period.start, zone)} to {_moment(period.end, zone)}"
-    first, last = _day(period.start, zone), _day(period.end - timedelta(seconds=1), zone)
-    return first if first == last else f"{first} to {last}"
-
-
-def _day(moment: datetime, zone: ZoneInfo) -> str:
-    local = moment.astimezone(zone)
-    return f"{local.day} {local:%b %Y}"
-
-
-def _moment(moment: datetime, zone: ZoneInfo) -> str:
-    return f"{_day(moment, zone)} {moment.astimezone(zone):%H:%M}"
+    return Line(text, Kind.NOTE)

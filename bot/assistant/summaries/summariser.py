@@ -97,7 +97,7 @@ class Summariser:
             body = await _fallback(brief, reading, "its sources kept changing while it was written")
         title = brief.title or await _title(gate, scope, brief.channel_ids)
         lines = [
-            *sections.opening(replace(brief, title=title), reading, brief.zone or zone),
+            *sections.opening(replace(brief, title=title), reading),
             *([Line(gate.notice, Kind.NOTE)] if gate.notice else []),
             *sections.for_the_member(brief, reading),
             *body,
