@@ -13,6 +13,7 @@ from bot.assistant.citations import MAX_CHARS, cite, with_handles
 from bot.assistant.covering import cover_progress
 from bot.assistant.fallback import matching_conversations
 from bot.assistant.focus import Focus, focus_of
+from bot.assistant.language import write_in
 from bot.assistant.lines import Kind, Line, source_ids
 from bot.assistant.loop import Assistant, Progress
 from bot.assistant.models.chat import Failure, NoAnswerError, SourcesChangedError
@@ -184,7 +185,7 @@ class Answerer:
         text, named = await gate.name_channels(scope, question.text)
         sources.note(Shown(channels=named))
         sources.other_texts.add(text)
-        sections.append(f"Question: {indented(text)}")
+        sections.append(f"{write_in([text], 'the question')}\nQuestion: {indented(text)}")
         return "\n\n".join(sections)
 
     async def _references(self, scope: Scope) -> list[Result]:

@@ -32,12 +32,14 @@ async def recap(
         summary = Summary(Cited((), {}), frozenset(), left_out=False)
     else:
         period = await _period(gate, await scopes(), focus)
-        brief = Brief("", period, focus.channel_ids or None, without=question.message_id)
+        brief = Brief("", period, focus.channel_ids or None, question=question)
         summary = await summariser.summarise(brief, scopes, Payer(question.server_id), progress)
 
     scope = await scopes()
     lines = (*summary.cited.lines, *focus.unknown_notes)
-    if summary.quiet and not focus.unknown and (latest := await _end(gate, scope, focus)):
+    latest = None if focus.unknown else await _end(gate, scope, focus)
+    long_ago = latest and not focus.intent.period and latest.sent_at < focus.now - LATELY
+    if latest and (summary.quiet or long_ago):
         lines += (Line(f"The latest message is of {day_mark(latest.sent_at)}.", Kind.CAVEAT),)
     asked, named = await gate.name_channels(scope, question.text)
     sources = Sources()
@@ -59,7 +61,7 @@ async def _period(gate: Gate, scope: Scope, focus: Focus) -> Period:
         return Period(first.sent_at, now)
     latest = await _end(gate, scope, focus)
     if latest and latest.sent_at < now - LATELY:
-        return Period(latest.sent_at - LATELY, now)
+        return Period(latest.sent_at - LATELY, latest.sent_at + timedelta(minutes=1))
     return Period(now - LATELY, now)
 
 

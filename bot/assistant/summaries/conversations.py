@@ -2,11 +2,13 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
+from itertools import chain
 
 from bot.assistant.quoting import Excerpt
 from searchlib import Conversation, Result, conversations_in
 from searchlib.conversations.conversation import says_something
+from searchlib.conversations.division import SHORT_THREAD
 
 MAX_CONVERSATIONS = 6
 _OWN_CONVERSATIONS = 3  # in the reader's channels, which come first
@@ -65,19 +67,24 @@ def _weight(conversation: Conversation) -> float:
 
 
 def _excerpt(conversation: Conversation, reader_id: int | None, quotes: int) -> Excerpt:
-    telling = (each for each in _by_worth(conversation, reader_id) if each.author_id != reader_id)
+    parts = [conversation]
+    first = conversation.messages[0]
+    if first.thread and len(conversation.messages) > SHORT_THREAD:
+        # A long thread is a channel in all but name, so its liveliest parts stand for it, unless
+        # the post that it is all about is here too.
+        divided = sorted(conversations_in(conversation.messages), key=_weight, reverse=True)
+        parts = [conversation, *divided] if first.id == first.channel_id else divided
+    outlines = [_outline(part, reader_id) for part in parts]
+    telling = chain(*(each[:_QUOTES] for each in outlines), *outlines)
     quoted = sorted(list(dict.fromkeys(telling))[:quotes], key=lambda each: each.id)
     return Excerpt(conversation, quoted[0], tuple(quoted))
 
 
-def _by_worth(conversation: Conversation, reader_id: int | None) -> Iterator[Result]:
-    """How it began and how it ended, then what answered it, then how each of its parts began."""
+def _outline(conversation: Conversation, reader_id: int | None) -> list[Result]:
+    """How it began, how it ended, and then its answers, the likeliest first."""
     others = Conversation(tuple(m for m in conversation.messages if m.author_id != reader_id))
-    yield others.opener
-    yield others.last_word
-    answers = [each for each in conversation.answers(conversation.opener) if says_something(each)]
-    yield from answers[:1]
-    if conversation.messages[0].thread:
-        parts = sorted(conversations_in(conversation.messages), key=_weight, reverse=True)
-        yield from filter(says_something, (each.opener for each in parts))
-    yield from answers
+    if not others.messages:
+        return []
+    answers = filter(says_something, conversation.answers(conversation.opener))
+    ordered = dict.fromkeys([others.opener, others.last_word, *answers])
+    return [each for each in ordered if each.author_id != reader_id]

@@ -15,7 +15,7 @@ A line is one or two plain sentences, and cites the one to three messages that s
 line without a citation is thrown away. Give the facts themselves (names, numbers, dates, the \
 fix), not that something "was discussed". Where two messages disagree, the later one holds. Leave \
 out greetings and small talk. Keep the labels in English, and write the rest in the language of \
-most of the messages."""
+most of the messages, unless the request names another."""
 
 _NOTES = """\
 Busy channels come as notes in this same form, which stand for many messages. Join lines that are \

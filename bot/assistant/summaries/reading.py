@@ -5,6 +5,7 @@ from datetime import datetime, timedelta, tzinfo
 
 from bot.access.gate import Gate
 from bot.assistant.lines import Cited
+from bot.assistant.question import Question
 from bot.options.times import Period
 from searchlib import Filters, Mode, Query, Reader, Result, Scope
 from searchlib.request import MAX_RECENT
@@ -17,7 +18,7 @@ class Brief:
     channel_ids: frozenset[int] | None = None  # with their threads; None is the whole scope
     member_id: int | None = None  # whose replies, mentions and channels come first
     topics: tuple[str, ...] = ()
-    without: int | None = None  # the message that asks for the summary
+    question: Question | None = None  # where the summary answers one
 
     @property
     def filters(self) -> Filters:
@@ -68,7 +69,8 @@ class Reading:
 async def read(gate: Gate, scope: Scope, brief: Brief) -> Reading:
     reader = gate.reader
     messages, cut = await _page_through(reader, scope, brief.filters)
-    messages = tuple(message for message in messages if message.id != brief.without)
+    if brief.question:
+        messages = tuple(each for each in messages if each.id != brief.question.message_id)
     asked = scope.channel_ids if brief.channel_ids is None else brief.channel_ids
     sources = scope.channel_ids & asked.union(message.channel_id for message in messages)
     loaded = await reader.loaded_back_to(replace(scope, channel_ids=sources))

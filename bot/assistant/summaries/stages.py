@@ -8,6 +8,7 @@ from datetime import timedelta, tzinfo
 from sqlalchemy import delete, select
 
 from bot.assistant.budget import Payer
+from bot.assistant.language import write_in
 from bot.assistant.lines import Line, dump, load
 from bot.assistant.loop import Assistant, Guard
 from bot.assistant.models.chat import Failure, NoAnswerError
@@ -36,6 +37,7 @@ class Stage:
         self.messages = messages
         self._zone = zone
         self._assistant = assistant
+        self._language = write_in([message.text for message in messages], "the messages")
         text = self._request(Sources())
         self.chars = len(STAGE) + len(text)
         request = [assistant.model_name, STAGE, text, [message.id for message in messages]]
@@ -43,7 +45,7 @@ class Stage:
 
     def _request(self, sources: Sources) -> str:
         text = transcript(self.messages, sources, self._zone)
-        return f"{ask_for_notes(len(text), MAX_NOTES)}\n\n{text}"
+        return f"{ask_for_notes(len(text), MAX_NOTES)} {self._language}\n\n{text}"
 
     async def take_notes(self, payer: Payer, guard: Guard) -> list[Line]:
         sources = Sources()

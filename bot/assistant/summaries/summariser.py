@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from bot.access.gate import PATIENCE_SECONDS, Gate, NewGate
 from bot.assistant.basis import Basis, channel_revisions, stands, verify
 from bot.assistant.budget import Payer
+from bot.assistant.language import write_in
 from bot.assistant.lines import Cited, Kind, Line
 from bot.assistant.loop import Assistant, Progress
 from bot.assistant.models.chat import Failure, NoAnswerError, SourcesChangedError
@@ -153,6 +154,11 @@ def _instructions(brief: Brief, reading: Reading, zone: ZoneInfo) -> str:
         f"The period is {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} ({zone.key}).",
         f"Write at most {MAX_LINES} lines, and far fewer if little happened.",
     ]
+    if brief.question:
+        told.append(f"The reader asked: {one_line(brief.question.text)}")
+        told.append(write_in([brief.question.text], "that question"))
+    else:
+        told.append(write_in([message.text for message in reading.messages], "the messages"))
     own = {m.channel for m in reading.messages if m.channel_id in reading.own_channel_ids}
     if own:
         names = ", ".join(f"#{one_line(name)}" for name in sorted(own)[:MAX_CHANNELS_NAMED])

@@ -3,7 +3,6 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from bot.assistant.lines import Line
-from bot.assistant.summaries.conversations import most_discussed
 from bot.assistant.summaries.notes import MAX_NOTE_CHARS, read_notes
 from searchlib import Result
 from tools.sources import Sources
@@ -68,32 +67,3 @@ def test_a_long_note_is_cut_and_keeps_its_words_and_every_source(filler):
     assert MAX_NOTE_CHARS - 10 < len(note) < MAX_NOTE_CHARS + 50
     assert Line(note).source_ids == (101, 102, 103, 104, 105, 106)
     assert Line(note).linked_ids == (101, 102, 103, 104)
-
-
-def ids(messages):
-    return [[each.id for each in found.messages] for found in most_discussed(messages)]
-
-
-def test_replies_pull_apart_two_conversations_in_one_channel():
-    messages = [
-        message(1, author=1),
-        message(2, author=2),
-        message(3, author=3, reply_to=1),
-        message(4, author=4, reply_to=2),
-        message(5, author=1, minute=1),
-        message(6, author=5, minute=300, reply_to=1),
-    ]
-    assert ids(messages) == [[1, 3, 5, 6], [2, 4]]
-
-
-def test_a_pause_or_another_channel_starts_another_conversation():
-    messages = [message(1), message(2, 2, 1), message(3, 1, 1, channel=11), message(4, 1, 60)]
-    assert ids(messages) == [[1, 2], [4], [3]]
-
-
-def test_four_people_outrank_a_longer_monologue_and_a_greeting_is_not_quoted():
-    talk = [message(1, text="hi"), message(2, 2, text="does anyone know why the build is red?")]
-    talk += [message(3, 3), message(4, 4)]
-    monologue = [message(number, 9, 100) for number in range(10, 60)]
-    first, second = most_discussed(talk + monologue)
-    assert (first.opener.id, first.people, second.people) == (2, 4, 1)

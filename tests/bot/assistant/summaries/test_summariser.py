@@ -11,6 +11,7 @@ from bot.assistant.budget import Payer
 from bot.assistant.summaries import reading, summariser
 from bot.assistant.summaries.reading import Brief
 from bot.assistant.summaries.stages import StageStore
+from bot.assistant.time_marks import as_readable
 from bot.config.settings import Settings
 from bot.options.times import Period
 from bot.runtime.services import Services
@@ -54,7 +55,7 @@ def summarise(library, assistant_on):
         assistant = await assistant_on(model, chat_fallback_model="none", **settings)
         services = Services(Settings(), library, assistant)
         summary = await services.summariser.summarise(brief, scopes, Payer(1))
-        return "\n".join(line.text for line in summary.cited.lines)
+        return as_readable("\n".join(line.text for line in summary.cited.lines), UTC)
 
     return run
 
@@ -272,8 +273,10 @@ async def test_without_a_working_model_the_most_discussed_conversations_are_labe
         f"This is not a written summary, because {reason}.",
         "Most-discussed conversations",
     ]
-    assert re.match(r"• user1: chatter 11.1.0 .* · 221 messages from 5 people in #help ⟦", lines[4])
-    assert " · 61 messages from 5 people in #general ⟦" in lines[5]
+    assert [line.partition("⟦")[0].split(",")[0] for line in lines if line.startswith("#")] == [
+        "#help · 221 messages from 5 people",
+        "#general · 61 messages from 5 people",
+    ]
 
 
 async def test_a_summary_that_ran_out_of_time_carries_on_when_asked_again(
