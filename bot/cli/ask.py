@@ -118,7 +118,7 @@ def _response_json(response: Response, zone: tzinfo) -> str:
         {
             "found": response.outcome is Outcome.FOUND,
             "outcome": response.outcome,
-            "written": response.failure is None,
+            "written": any(line.kind is Kind.PROSE for line in lines),
             "text": "\n".join(_numbered(line, numbers, zone) for line in lines),
             "sources": [str(each) for each in numbers],
             "shown": [str(each) for each in source_ids(lines)],

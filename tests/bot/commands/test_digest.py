@@ -40,7 +40,7 @@ async def test_a_digest_comes_at_the_members_time_with_their_channels_and_topics
     await w.tick(HOUR)
 
     [text] = digests(w.ana)
-    assert "31 Dec 2025 07:30 to 1 Jan 2026 07:30 (America/New\\_York)" in text
+    assert "<t:1767184200:f> to <t:1767270600:f>" in text  # 07:30 in New York
     assert "**About “tomatoes”**\n• Sam: The tomato seedlings are up" in text
     assert "bees" not in text
     assert news_in(text) == ["one"]

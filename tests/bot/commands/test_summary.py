@@ -33,7 +33,7 @@ async def test_a_summary_has_sections_with_every_line_linked_and_nothing_hidden(
         link = f"https://discord.com/channels/{w.guild.id}"
         assert text.splitlines() == [
             "**Summary of #general**",
-            "-# 2 messages in 2 channels and threads, 1 Jan 2026 (UTC).",
+            "-# 2 messages in 2 channels and threads, <t:1767225600:f> to <t:1767312000:f>.",
             "**Decisions**",
             f"- The release is on Friday. ([1 Jan 2026](<{link}/{w.general.id}/{w.fact.id}>))",
             "**Unanswered questions**",
@@ -62,7 +62,7 @@ async def test_mistakes_are_named_and_cost_nothing(w):
         ({"period": "the other day"}, "not a date or period"),
         ({"period": "2031-01-01"}, "has not begun yet"),
         ({"channel": w.news}, "cannot summarise"),
-        ({"period": "2025-06"}, "No messages, 1 Jun 2025 to 30 Jun 2025"),
+        ({"period": "2025-06"}, "No messages, <t:1748736000:f> to <t:1751328000:f>"),
     ]:
         assert cause in await private(w.ana, w.general, "summary", **options)
     for name in (w.staff.mention, f"{MARK}-room", "nowhere"):
@@ -110,7 +110,7 @@ async def test_catchup_starts_at_the_last_visit_and_puts_the_members_own_things_
 
     assert [re.sub(r" \(\[.*", "", line) for line in text.splitlines()] == [
         "**While you were away**",
-        "-# 5 messages in 3 channels and threads, 1 Jan 2026 01:01 to 11 Jan 2026 14:01 (UTC).",
+        "-# 5 messages in 3 channels and threads, <t:1767229260:f> to <t:1768140060:f>.",
         "**Replies to you**",
         "• Sam: In March, @Ana",
         "**Mentions of you**",
@@ -120,7 +120,7 @@ async def test_catchup_starts_at_the_last_visit_and_puts_the_members_own_things_
         "- NEWS general",
     ]
     assert MARK not in w.model.sent
-    assert "4 Jan 2026 14:01 to 11 Jan" in await private(w.bo, w.general, "catchup")
+    assert "<t:1767535260:f> to <t:1768140060:f>" in await private(w.bo, w.general, "catchup")
     for channels in (f"{w.general.mention}{w.news.mention}", "#General, and news", "general news"):
         text = await private(w.ana, w.general, "catchup", since="2026-01-01", channels=channels)
         assert news_in(text) == ["seen", "general"]

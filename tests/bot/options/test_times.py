@@ -52,7 +52,7 @@ def test_periods(spellings, start, end):
     "text", ["today", "yesterday", "this week", "last week", "past week", "last month", "3 June"]
 )
 def test_a_date_means_the_same_in_an_option_and_in_a_phrasing(text):
-    period = parse_period(text, NOW, UTC)
+    period = parse_period(text, NOW, NOW.tzinfo)
     assert named_period(f"what broke {text}?", NOW) == (period.start, period.end, text)
 
 

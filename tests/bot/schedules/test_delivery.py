@@ -227,7 +227,7 @@ async def test_downtime_gives_one_post_for_all_the_missed_periods(w):
 
     text = "\n".join(posted(w.news))
     assert text.count("Daily summary") == 1
-    assert "31 Dec 2025 09:00 to 4 Jan 2026 09:00" in text
+    assert "<t:1767171600:f> to <t:1767517200:f>" in text  # four days
     assert news_in(text) == [*w.all, "day0", "day1", "day2"]
 
 
