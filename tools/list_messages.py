@@ -48,7 +48,7 @@ class ListMessages(Narrowed):
             which = "oldest" if self.oldest_first else "newest"
             more = f"; repeat with past={sources.handle(kept[-1])} for more" if kept else ""
             lines.append(f"Cut to the {which} {len(kept)}{more}.")
-        if note := await loading_note(reader, binding.scope, binding.zone):
+        if note := await loading_note(reader, binding.scope):
             lines.append(note)
         return "\n".join(lines)
 

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import tzinfo
 
 from searchlib import Reader, Result, Scope
+from searchlib.text.references import utc_text
 from tools.sources import Sources
 
 LINE_OVERHEAD = 45  # a handle, a time, a day, flags and punctuation, generously
@@ -78,9 +79,9 @@ def one_line(name: str) -> str:
     return " ".join(name.split())
 
 
-async def loading_note(reader: Reader, scope: Scope, zone: tzinfo) -> str | None:
+async def loading_note(reader: Reader, scope: Scope) -> str | None:
     """A sentence to add while the scope's older history is still being read."""
     loaded = await reader.loaded_back_to(scope)
     if loaded is None:
         return None
-    return f"History is loaded back to {loaded.astimezone(zone):%Y-%m-%d} so far."
+    return f"History is loaded back to {utc_text(loaded)} so far."

@@ -120,7 +120,7 @@ class Answerer:
             lines.append(Line("This answer cites no message.", Kind.NOTE))
         if completion.cut or len(completion.text) > MAX_CHARS:
             lines.append(Line("The answer was cut short.", Kind.NOTE))
-        if loading := await loading_note(gate.reader, now, zone):
+        if loading := await loading_note(gate.reader, now):
             lines.append(Line(loading, Kind.CAVEAT))
         asked, _ = await gate.name_channels(now, question.text)
         outcome = self._outcome(found=bool(cited.sources) and not declined)

@@ -129,7 +129,7 @@ class Asking:
         if not shareable:
             return None
         lines = exchange.lines
-        if loading := await loading_note(gate.reader, scope, await self._zones.of(turn.server_id)):
+        if loading := await loading_note(gate.reader, scope):
             lines += (Line(loading, Kind.CAVEAT),)
         # A turn of its own, so that whoever follows it up never reaches the private ones before it.
         shared = replace(turn, id=uuid5(turn.id, "shared"), parent_id=None, public=True)

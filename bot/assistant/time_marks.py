@@ -4,7 +4,9 @@ Discord shows a timestamp on each reader's own clock. A terminal and a model get
 """
 
 import re
-from datetime import datetime, time, timedelta, tzinfo
+from datetime import UTC, datetime, time, timedelta, tzinfo
+
+from searchlib.text.references import UTC_TEXT
 
 # One time in seconds and Discord's letter for its style, or the two ends of a period.
 _MARK = re.compile(r"⟦t(-?\d+):(?:([Df])|(-?\d+))⟧")
@@ -29,7 +31,20 @@ def as_timestamps(text: str) -> str:
         start, style, end = mark.groups()
         return f"<t:{start}:{style}>" if style else f"<t:{start}:f> to <t:{end}:f>"
 
-    return _MARK.sub(timestamps, text)
+    return _MARK.sub(timestamps, utc_as_timestamps(text))
+
+
+def utc_as_timestamps(text: str) -> str:
+    """The same for times written out in UTC: a notice's, and members' own timestamps as stored."""
+
+    def timestamp(written: re.Match[str]) -> str:
+        try:
+            seconds = int(datetime.fromisoformat(written[1]).replace(tzinfo=UTC).timestamp())
+        except ValueError:
+            return written[0]
+        return f"<t:{seconds}:f>" if seconds >= 0 else written[0]
+
+    return UTC_TEXT.sub(timestamp, text)
 
 
 def as_readable(text: str, zone: tzinfo) -> str:

@@ -8,6 +8,7 @@ import discord
 from discord import app_commands
 from discord.app_commands import AppCommandChannel
 from discord.ext import commands
+from discord.utils import format_dt
 
 from bot.access.control import AccessControl, asker_of
 from bot.access.mentions import MentionChannels
@@ -271,7 +272,7 @@ def _history(history: Sequence[ChannelProgress]) -> str:
     dates = [each.loaded_back_to for each in unfinished if each.loaded_back_to]
     if len(dates) < len(unfinished):
         return done
-    return f"{done} The others are loaded back to <t:{int(max(dates).timestamp())}:D> or earlier."
+    return f"{done} The others are loaded back to {format_dt(max(dates), 'D')} or earlier."
 
 
 def _embeddings(store: Status, on: bool) -> str:

@@ -174,20 +174,18 @@ class SearchCommands(commands.Cog):
             if query.phrasings:
                 answer, later = await gate.search_first(scope, query, (page + 1) * HITS_A_PAGE)
             else:
-                answer, later = await self._newest(gate, scope, query, interaction.guild_id), ()
+                answer, later = await self._newest(gate, scope, query), ()
             searched, scope = scope, await self._access.private_scope(interaction)
             if searched.channel_ids <= scope.channel_ids:
                 laid_out = pages(query, replace(answer, hits=answer.hits + later))
                 return laid_out[: page + 1], len(laid_out)
 
-    async def _newest(
-        self, gate: Gate, scope: Scope, query: Query, server_id: int | None
-    ) -> SearchResponse:
+    async def _newest(self, gate: Gate, scope: Scope, query: Query) -> SearchResponse:
         """Filters with no words list messages, as they do in Discord's own search."""
         reader = gate.reader
         listing = await reader.recent(scope, query.filters, MAX_HITS, text_chars=HIT_CHARS)
         hits = tuple(Hit(message, FoundBy.TEXT, 0) for message in listing.messages)
-        loading = await loading_note(reader, scope, await self._zones.of(server_id))
+        loading = await loading_note(reader, scope)
         missing = " ".join(filter(None, [loading, gate.notice])) or None
         served = None if gate.left_out and not hits else Mode.KEYWORD
         return SearchResponse(hits, served, (), None, Coverage(), took_ms=0, notice=missing)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from discord.utils import format_dt
 
+from bot.assistant.time_marks import utc_as_timestamps
 from bot.posting.markup import escape, escape_name, highlight, shorten
 from bot.posting.splitting import MESSAGE_CHARS
 from searchlib import Hit, Query, SearchResponse, matched_spans
@@ -63,7 +64,7 @@ def _notes(answer: SearchResponse) -> list[str]:
         excluded = escape_name(shorten(", ".join(answer.excluded), _QUERY_CHARS))
         notes.append(f"-# Left out: messages with {excluded}.")
     if answer.notice:
-        notes.append(escape(answer.notice))
+        notes.append(utc_as_timestamps(escape(answer.notice)))
     return notes
 
 
@@ -83,7 +84,8 @@ def _block(hit: Hit, phrasings: Sequence[str], room: int) -> str:
     ]
     while True:
         body = highlight(text, matched_spans(text, phrasings))
-        block = "\n".join(["", " · ".join(filter(None, facts)), f"> {body}", *context])
+        quoted = map(utc_as_timestamps, [f"> {body}", *context])
+        block = "\n".join(["", " · ".join(filter(None, facts)), *quoted])
         # Escaping can multiply a text's length.
         if len(block) <= room or len(text) <= _NAME_CHARS:
             return block

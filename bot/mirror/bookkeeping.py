@@ -16,6 +16,7 @@ from searchlib import ChannelKind, Database, Library, Message
 from searchlib.store import inventory
 from searchlib.store.queries import Queries
 from searchlib.store.schema import Ids
+from searchlib.text.references import utc_text
 
 log = structlog.get_logger(__name__)
 
@@ -178,7 +179,7 @@ async def erase_departed(library: Library, present: set[int], grace: timedelta) 
         )
     just_left = update(mirrored_servers).where(left_at.is_(None), server.not_in(present))
     for server_id in await queries.column(just_left.values(left_at=now).returning(server)):
-        erased_at = f"{now + grace:%Y-%m-%d %H:%M} UTC"
+        erased_at = utc_text(now + grace)
         log.warning("Removed from a server, which will be erased", server=server_id, at=erased_at)
     for server_id in await queries.column(select(server).where(left_at <= now - grace)):
         channels = await inventory.channels(library.database, server_id=server_id)

@@ -8,6 +8,7 @@ from hashlib import blake2b
 
 from searchlib.records import Author
 from searchlib.text import spoilers
+from searchlib.text.references import utc_text
 
 _PERSONA_BIT = 1 << 62  # Discord's own ids stay below this until 2049.
 _TOKEN = re.compile(
@@ -65,7 +66,7 @@ def compose_text(message: MessageParts, names: Mapping[int, str]) -> str:
             except KeyError:
                 return "@unknown-user" if token["member"] else "@deleted-role"
         if token["time"]:
-            return f"{datetime.fromtimestamp(int(token['time']), UTC):%Y-%m-%d %H:%M} UTC"
+            return utc_text(datetime.fromtimestamp(int(token["time"]), UTC))
         return token["code"] or token["emoji"] or token["command"]
 
     def parts(source: MessageParts) -> Iterator[str]:

@@ -15,7 +15,6 @@ from bot.posting.markup import escape_name, shorten
 from bot.posting.posts import Posts
 from bot.posting.render import parts
 from bot.posting.replies import MessageReply, Reply, fill
-from bot.storage.zones import Zones
 from searchlib.text.spoilers import one_line
 
 AUDIENCE_NOTE = "Drawn only from what everyone who can see this channel can read."
@@ -48,7 +47,6 @@ def framed(cited: Cited, title: str | None, notes: Sequence[str] = (), *, public
 @dataclass(eq=False)
 class Publisher:
     _posts: Posts
-    _zones: Zones
 
     async def send(
         self,
@@ -64,7 +62,7 @@ class Publisher:
         A public part is recorded under the id of an empty message, and only then put into it. So
         wherever a crash falls, no line is on show that could not be retracted.
         """
-        pieces = parts(cited, await self._zones.of(server_id))
+        pieces = parts(cited)
         revisions = revisions_of(cited.sources.values())
         asked_by = (turn.id, turn.message_id) if turn else (None, None)
         for part in pieces:

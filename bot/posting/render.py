@@ -2,7 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from datetime import tzinfo
+
+from discord.utils import format_dt
 
 from bot.assistant.lines import Cited, Kind, Line, fill_marks
 from bot.assistant.time_marks import as_timestamps
@@ -27,12 +28,12 @@ class Part:
         return "\n".join(line.text for line in self.lines)
 
 
-def parts(cited: Cited, zone: tzinfo) -> list[Part]:
+def parts(cited: Cited) -> list[Part]:
     """Divide between lines. The pieces of a line that is too long each keep all its sources."""
     packed: list[list[PostLine]] = []
     room = 0
     for line in cited.lines:
-        for piece in _markup(line, cited, zone):
+        for piece in _markup(line, cited):
             if not packed or len(piece) > room:
                 if not piece.strip():
                     continue
@@ -52,11 +53,11 @@ def _take_heading(packed: list[list[PostLine]], next_chars: int) -> list[PostLin
     return []
 
 
-def _markup(line: Line, cited: Cited, zone: tzinfo) -> list[str]:
+def _markup(line: Line, cited: Cited) -> list[str]:
     """The line for Discord, in pieces if it does not fit one message."""
 
     def citation(ids: tuple[int, ...]) -> str:
-        links = (_link(cited.sources[each], zone, line.kind) for each in ids)
+        links = (_link(cited.sources[each], line.kind) for each in ids)
         return f" ({', '.join(links)})"
 
     match line.kind:
@@ -77,12 +78,8 @@ def _markup(line: Line, cited: Cited, zone: tzinfo) -> list[str]:
     return [text] if len(text) <= _ROOM else split(text, _ROOM)
 
 
-def _link(message: Result, zone: tzinfo, kind: Kind) -> str:
-    sent = message.sent_at.astimezone(zone)
-    if kind is Kind.EXCERPT:
-        label = f"{sent:%H:%M}"
-    else:
-        label = f"{sent.day} {sent:%b %Y}"
-        if message.outdated and kind is Kind.PROSE:  # a quotation carries the flag itself
-            label += ", marked outdated"
-    return f"[{label}](<{message.link}>)"
+def _link(message: Result, kind: Kind) -> str:
+    """The time stands beside the link, as Discord promises no timestamps in a link's label."""
+    sent = format_dt(message.sent_at, "t" if kind is Kind.EXCERPT else "d")  # a title has the day
+    flag = message.outdated and kind is Kind.PROSE  # a quotation carries the flag itself
+    return f"{sent}{', marked outdated' if flag else ''} [Jump](<{message.link}>)"

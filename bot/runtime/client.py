@@ -62,7 +62,7 @@ class Client(commands.Bot):
         asking, summariser, new_gate = services.asking, services.summariser, services.new_gate
         turns, zones, budget = services.turns, services.zones, assistant.budget
         posts, mentions = Posts(library), MentionChannels(library.database)
-        publisher = Publisher(posts, zones)
+        publisher = Publisher(posts)
         summaries = SummaryReplies(summariser, access, budget, publisher)
         self.retraction = Retraction(self, posts, new_gate)
         self.retention = Retention(library, posts, turns, services.stages)

@@ -91,7 +91,7 @@ class Delivery:
         if summary.left_out and (summary.quiet or whole):
             raise AccessUnknownError(UNCONFIRMED)  # No later summary would cover them.
         cited = replace(summary.cited, lines=summary.cited.lines + self.recipient.closing)
-        written = [] if summary.quiet else parts(cited, schedule.timetable.zone)
+        written = [] if summary.quiet else parts(cited)
         lines, revisions = [part.lines for part in written], revisions_of(cited.sources.values())
         await self.claim.close_period(period, summary.channel_ids, lines, revisions)
         return not summary.quiet

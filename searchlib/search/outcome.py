@@ -6,6 +6,7 @@ from datetime import datetime
 from searchlib.index.messages import BUCKETS
 from searchlib.request import Mode
 from searchlib.results import Coverage, Degraded, Hit, NodeReport, SearchResponse
+from searchlib.text.references import utc_text
 
 LOCAL = "local"  # the asking node's id
 BUILDING = "building"
@@ -87,5 +88,5 @@ class Outcome:
         elif not coverage.complete:
             gaps.append("part of the search did not finish")
         if self.loaded_back_to:
-            gaps.append(f"history is loaded back to {self.loaded_back_to:%Y-%m-%d} so far")
+            gaps.append(f"history is loaded back to {utc_text(self.loaded_back_to)} so far")
         return f"Results may be incomplete: {'; '.join(gaps)}." if gaps else None

@@ -1,11 +1,16 @@
-"""What a message's text points at: channels, other messages and the web."""
+"""What a message's text points at: channels, other messages, times and the web."""
 
 import re
 from collections.abc import Mapping
+from datetime import UTC, datetime
 
 from searchlib.records import MAX_ID
 
 HIDDEN_CHANNEL = "#unknown"  # the same for a channel that is hidden and one that is gone
+# What `utc_text` writes, unless an offset follows.
+UTC_TEXT = re.compile(
+    r"(?<![\w-])([0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}) UTC\b(?! ?[-+\u2212]\d)"
+)
 
 _CHANNEL = re.compile(r"<#([0-9]{1,19})>")
 _CODE = re.compile(r"```.*?```|``.+?``|`[^`]+`", re.DOTALL)
@@ -17,6 +22,11 @@ _MESSAGE_LINK = re.compile(
 def storable(text: str) -> str:
     """Drop what Postgres cannot hold: NULs and halves of surrogate pairs."""
     return text.replace("\0", "").encode(errors="ignore").decode()
+
+
+def utc_text(moment: datetime) -> str:
+    """A time as stored text and notices have it, so that it can be found and shown in any zone."""
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
 
 def has_link(text: str) -> bool:

@@ -37,6 +37,13 @@ class Seen:
     links: list[str] = field(default_factory=list)
 
 
+def citation(message, channel_url=None):
+    """How the bot cites a message: its day as a timestamp, and a link."""
+    seconds = ((message.id >> 22) + 1420070400000) // 1000
+    url = f"{channel_url}/{message.id}" if channel_url else message.jump_url
+    return f"(<t:{seconds}:d> [Jump](<{url}>))"
+
+
 def seen(markup):
     result = Seen()
     _read(markup, result, hidden=False, top=True)

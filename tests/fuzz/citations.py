@@ -45,7 +45,7 @@ def check(data: bytes) -> None:
         sources.handle(message)
     for lines in (cite(text, sources), arrange(read_notes(text, sources), lambda _: False)):
         assert load(dump(lines)) == tuple(lines)
-        for part in parts(Cited(tuple(lines), {each.id: each for each in MESSAGES}), UTC):
+        for part in parts(Cited(tuple(lines), {each.id: each for each in MESSAGES})):
             assert 0 < len(part.content) <= 2000, text
             assert not re.search(r"⟦|@everyone", part.content), (text, part.content)
             shown = seen(part.content)

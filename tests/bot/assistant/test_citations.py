@@ -1,5 +1,4 @@
 import re
-from datetime import UTC
 
 import pytest
 from hypothesis import given
@@ -89,14 +88,14 @@ def test_a_url_from_a_cited_message_stays_unmasked_and_leaves_with_that_message(
 def test_nothing_can_be_joined_to_a_url_that_stays(text):
     sources, url = shown(), "https://other.example/page"
     lines = cite(f"{text.format(url=url)} [m2]", sources)
-    [part] = parts(Cited(lines, {message.id: message for message in sources}), UTC)
+    [part] = parts(Cited(lines, {message.id: message for message in sources}))
     assert "secret" not in re.search(rf"{url}[^\s<]*", part.content)[0]
 
 
 def test_a_url_in_a_name_is_no_link():
     message = result(501, f"see {DOCS}", author="https://evil.example")
     lines = (quote(message), excerpt("title", message, [message]))
-    [part] = parts(Cited(lines, {501: message}), UTC)
+    [part] = parts(Cited(lines, {501: message}))
     assert part.content.count(f"<{DOCS}>") == 2
     assert "://evil" not in part.content
 
@@ -120,10 +119,10 @@ PIECES = [
 def test_whatever_a_model_writes_the_only_urls_outside_code_are_citations_and_their_own(pieces):
     sources = shown()
     lines = cite("".join(pieces), sources)
-    for part in parts(Cited(lines, {message.id: message for message in sources}), UTC):
+    for part in parts(Cited(lines, {message.id: message for message in sources})):
         assert 0 < len(part.content) <= 2000
         rest = re.sub(
-            r"\[1 Dec 2026]\(<https://discord.com/channels/1/10/50[12]>\)", "", part.content
+            r"<t:\d+:d> \[Jump]\(<https://discord.com/channels/1/10/50[12]>\)", "", part.content
         )
         assert not re.search(r"@everyone|<@\d|⟦", rest)
         for code in sorted(seen(part.content).code, key=len, reverse=True):

@@ -3,6 +3,7 @@ import pytest
 from bot.posting.delivery import AUDIENCE_NOTE
 from tests.bot.commands.ask_world import MARK, SEARCH, citing, everything, labels, posts, world
 from tests.fakes.chat import Blocked, Calls, Error
+from tests.fakes.discord_markdown import citation
 from tests.fakes.gemini import FakeGemini
 from tests.fakes.openai import FakeOpenAI
 
@@ -18,9 +19,7 @@ async def test_an_answer_links_its_source_and_nothing_hidden_reaches_the_model(r
         [answer] = everything(result)
         assert answer.ephemeral
         assert answer.flags.suppress_embeds
-        assert (
-            answer.content == f"**{QUESTION}**\nIt is Friday ([1 Jan 2026](<{w.fact.jump_url}>))."
-        )
+        assert answer.content == f"**{QUESTION}**\nIt is Friday {citation(w.fact)}."
         assert labels(answer) == ["Follow up", "Share"]
         assert MARK not in w.model.sent
         assert "Searching for “release date”…" in str([each.json for each in w.sim.http_requests])

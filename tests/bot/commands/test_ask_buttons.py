@@ -6,6 +6,7 @@ from bot.commands.ask import NOT_SHAREABLE
 from bot.posting.delivery import AUDIENCE_NOTE
 from tests.bot.commands.ask_world import MARK, SEARCH, citing, everything, posts, world
 from tests.fakes.chat import Calls
+from tests.fakes.discord_markdown import citation
 
 QUESTION = "When is the release date?"
 ONLY_GENERAL = Calls(("search_messages", {"phrasings": ["Friday"], "channel": "general"}))
@@ -174,7 +175,7 @@ async def test_a_mention_asks_in_public_where_admins_allow_it(run_bot):
         [answer] = posts(w.general, w.ana)
         assert answer.reference.message_id == question.id
         assert answer.flags.suppress_embeds
-        assert answer.content.startswith(f"It is Friday ([1 Jan 2026](<{w.fact.jump_url}>))")
+        assert answer.content.startswith(f"It is Friday {citation(w.fact)}")
         assert "Question: is @Ana right?" in w.model.requests[-1].text
 
         await w.sim.restart()

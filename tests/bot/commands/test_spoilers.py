@@ -36,7 +36,7 @@ def sources_of(*texts):
 
 def posted(lines, sources):
     cited = Cited(tuple(lines), {message.id: message for message in sources})
-    return [seen(part.content) for part in parts(cited, UTC)]
+    return [seen(part.content) for part in parts(cited)]
 
 
 def answered(text, *texts):
@@ -101,7 +101,7 @@ def test_no_name_uncovers_a_quotation_or_an_excerpt(author):
 
 def test_an_echoed_question_is_covered_where_it_is_cut():
     echo = echoed(f"why ||{'Quirrell ' * 90}||?", "A||na", public=True)
-    [part] = parts(framed(Cited((), {}), echo, public=True), UTC)
+    [part] = parts(framed(Cited((), {}), echo, public=True))
     assert "Quirrell" in seen(part.content).hidden
     assert "Quirrell" not in seen(part.content).open
 
@@ -203,14 +203,14 @@ def test_a_command_stays_whole_and_is_no_link(shown, written):
 
 def test_a_models_formatting_is_kept():
     sources, text = sources_of("a"), "# Fix\n- **Yes**: *do* it, ~~not~~ __that__\n> **注意**です"
-    [part] = parts(Cited(cite(text, sources), {}), UTC)
+    [part] = parts(Cited(cite(text, sources), {}))
     assert part.content == text
 
 
 def test_a_note_links_four_sources_and_records_all():
     sources = sources_of(*"abcdef")
     [note] = read_notes("topic: Tea [m1][m2][m3][m4][m5][m6]", sources)
-    [part] = parts(Cited((note,), {message.id: message for message in sources}), UTC)
+    [part] = parts(Cited((note,), {message.id: message for message in sources}))
     assert len(seen(part.content).links) == 4
     assert part.lines[0].source_ids == tuple(range(501, 507))
 

@@ -5,6 +5,7 @@ import pytest
 from tests.bot.commands.ask_world import MARK, everything
 from tests.bot.commands.summary_world import DAY, HOUR, news_in, posted, private, world
 from tests.fakes.chat import Calls
+from tests.fakes.discord_markdown import citation
 from tests.fakes.gemini import FakeGemini
 from tests.fakes.openai import FakeOpenAI
 
@@ -35,9 +36,9 @@ async def test_a_summary_has_sections_with_every_line_linked_and_nothing_hidden(
             "**Summary of #general**",
             "-# 2 messages in 2 channels and threads, <t:1767225600:f> to <t:1767312000:f>.",
             "**Decisions**",
-            f"- The release is on Friday. ([1 Jan 2026](<{link}/{w.general.id}/{w.fact.id}>))",
+            f"- The release is on Friday. {citation(w.fact, f'{link}/{w.general.id}')}",
             "**Unanswered questions**",
-            f"- Ana asks who writes the notes. ([1 Jan 2026](<{link}/{thread.id}/{asked.id}>))",
+            f"- Ana asks who writes the notes. {citation(asked, f'{link}/{thread.id}')}",
         ]
         assert MARK not in w.model.sent
 
@@ -108,7 +109,7 @@ async def test_catchup_starts_at_the_last_visit_and_puts_the_members_own_things_
 
     text = await private(w.ana, w.general, "catchup")
 
-    assert [re.sub(r" \(\[.*", "", line) for line in text.splitlines()] == [
+    assert [re.sub(r" \(<t:.*", "", line) for line in text.splitlines()] == [
         "**While you were away**",
         "-# 5 messages in 3 channels and threads, <t:1767229260:f> to <t:1768140060:f>.",
         "**Replies to you**",
