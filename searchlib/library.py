@@ -14,8 +14,10 @@ from searchlib.errors import InvalidRequestError
 from searchlib.index.checkpoint import DERIVATION
 from searchlib.index.follower import Follower
 from searchlib.records import Progress
-from searchlib.request import Query, Scope
+from searchlib.request import Filters, Query, Scope
 from searchlib.results import SearchResponse, Status
+from searchlib.search.languages import scope_languages
+from searchlib.search.row_filter import RowFilter
 from searchlib.search.searcher import Searcher
 from searchlib.store.database import Database
 from searchlib.store.feed import Feed
@@ -75,6 +77,13 @@ class Library:
             group.create_task(self.follower.run())
             if self._sweep:
                 group.create_task(self._sweep.run(replace_model=replace_model))
+
+    def languages(self, scope: Scope) -> dict[str, float]:
+        """The share of the scope's indexed messages in each language, largest first."""
+        if not (view := self.follower.view):
+            return {}
+        channels = view.messages.channels_among(scope.channel_ids)
+        return scope_languages(RowFilter(view, channels, scope.unconfirmed, Filters()))
 
     async def status(self, scope: Scope | None = None) -> Status:
         model = self.embedder.model if self.embedder else None

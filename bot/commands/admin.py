@@ -24,6 +24,7 @@ from bot.commands.options import (
     refuse_categories,
     require_admin,
 )
+from bot.config.language_advice import language_advice
 from bot.errors import UserError
 from bot.mirror.bookkeeping import ChannelProgress
 from bot.mirror.mirror import Mirror
@@ -97,7 +98,8 @@ class AdminCommands(
         report = await self._access.explain_bot(interaction)
         visible = report.scope.channel_ids
         history = [h for h in await self._mirror.progress(guild) if h.channel_id in visible]
-        store = await self._library.status(replace(report.scope, unconfirmed=True))
+        stored = replace(report.scope, unconfirmed=True)
+        store = await self._library.status(stored)
         embeddings_on = await self._library.rules.embeddings_on(guild.id)
         mention_channels = channel_list(await self._mentions.among(visible))
         lines = [
@@ -110,6 +112,8 @@ class AdminCommands(
         ]
         if store.unconfirmed:
             lines[0] += f" Imported and hidden until I find them in Discord: {store.unconfirmed:,}."
+        if embeddings_on and (advice := language_advice(self._library, stored)):
+            lines.append(f"**Languages:** {advice}")
         if relays := await self._mirror.relays(guild.id):
             bots = " ".join(f"<@{bot_id}>" for bot_id in sorted(relays))
             lines.append(f"**Bots that relay people:** {bots}")

@@ -12,6 +12,7 @@ import discord
 
 from bot.access.served import how_to_allow, is_intended
 from bot.config.environment import ENV_FILE, load_settings, overridden_settings
+from bot.config.language_advice import language_advice
 from bot.config.settings import Settings
 from bot.errors import UserError, describe
 from bot.mirror.convert import message_channels, readable
@@ -149,6 +150,8 @@ async def check_embeddings(settings: Settings, library: Library) -> Findings:
     else:
         text = f"{library.embedder.model} gave a vector of {len(vector)} dimensions."
         yield Finding(Verdict.OK, "Embeddings", text)
+    if advice := language_advice(library, await library.reader.everything()):
+        yield Finding(Verdict.NOTE, "Languages", advice)
 
 
 async def check_fleet(library: Library) -> Findings:

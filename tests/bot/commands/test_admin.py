@@ -4,6 +4,8 @@ import discord
 import pytest
 
 from searchlib import Query
+from searchlib.embeddings.local import MULTILINGUAL_MODEL
+from tests.searchlib.chat import WordEmbedder
 
 
 @pytest.fixture
@@ -104,6 +106,28 @@ async def test_status_counts_only_what_the_admin_can_read(sim, town):
     assert "requests an hour" in text
     assert f"{town.garden.mention}: the bot cannot read it" in text
     assert town.office.mention not in text
+
+
+async def test_status_names_the_model_for_a_history_that_is_not_english(run_bot):
+    embedder = WordEmbedder()
+    embedder.languages = {"en"}
+    async with run_bot(embedder=embedder) as sim:
+        town = await found_town(sim)
+        await town.ana.send(town.general, "What is the plan for the weekend, and who is coming?")
+        for _ in range(3):
+            await town.sam.send(
+                town.office, "Wir treffen uns am Freitag, und ich bringe den Kuchen"
+            )
+        assert "Languages" not in (await admin(town, "status")).content
+
+        for _ in range(2):
+            await town.ana.send(town.garden, "¿Qué día es la reunión? Porque no tengo los papeles")
+        text = (await admin(town, "status")).content
+        assert "**Languages:** Most of the history is in Spanish, which" in text
+        assert f"`EMBEDDINGS_MODEL={MULTILINGUAL_MODEL}`" in text
+
+        for embedder.languages in ({"en", "es"}, None):
+            assert "Languages" not in (await admin(town, "status")).content
 
 
 async def test_exclude_asks_first_then_erases_and_include_loads_it_again(sim, town):

@@ -9,11 +9,13 @@ import discord
 import pytest
 import yarl
 
-from bot.ops.doctor import MB, check_disk, examine
+from bot.config.settings import Settings
+from bot.ops.doctor import MB, check_disk, check_embeddings, examine
 from searchlib import Server
 from tests.fakes.chat import Calls, Error
 from tests.fakes.discord_loopback import TOKEN, LoopbackDiscord
 from tests.fakes.gemini import FakeGemini
+from tests.tools.history import message, store
 
 
 @pytest.fixture
@@ -128,3 +130,17 @@ async def test_no_store_is_left_where_there_was_none(tmp_path, monkeypatch):
     assert f"note Database: Nothing is stored in {tmp_path / 'data'} yet" in text
     assert "ok Database: Postgres" in text
     assert not Path("data").exists()
+
+
+async def test_a_history_that_is_not_english_is_noticed(hybrid_library):
+    async def notes():
+        return [f.text async for f in check_embeddings(Settings(), hybrid_library)][1:]
+
+    await store(hybrid_library, message(1, "What is the plan for the weekend, and who is coming?"))
+    assert await notes() == []
+    await store(
+        hybrid_library, message(2, "회의는 금요일에 합니다"), message(3, "ประชุมวันศุกร์นี้นะครับ")
+    )
+    [note] = await notes()
+    assert "in Korean and Thai" in note
+    assert "EMBEDDINGS_MODEL=" in note
