@@ -133,7 +133,7 @@ class Answerer:
         also += (message.text for message in await self._references(scope))
         focus = await self._focus(scope, sources)
         found = await focus.find(gate, scope, also)
-        label, *quoted = matching_conversations(found.findings, failure, sources, self._zone)
+        label, *quoted = matching_conversations(found.findings, failure, sources)
         lines = [label, *found.notes, *quoted]
         basis = await basis_of(gate, scope, sources)
         now = await self._scopes()

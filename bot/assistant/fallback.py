@@ -1,22 +1,16 @@
 """The best-matching conversations, for when no model answers."""
 
-from datetime import tzinfo
-
 from bot.assistant.excerpts import Findings
 from bot.assistant.lines import Kind, Line, excerpt, plain
 from bot.assistant.models.chat import Failure
 from tools.sources import Sources
 
 
-def matching_conversations(
-    findings: Findings, failure: Failure, sources: Sources, zone: tzinfo
-) -> list[Line]:
+def matching_conversations(findings: Findings, failure: Failure, sources: Sources) -> list[Line]:
     """Quote what was found, under a line that says why this is not an answer."""
     lines: list[Line] = []
     for each in findings.excerpts:
-        sent = each.best.sent_at.astimezone(zone)
-        title = f"{each.best.place}, {sent.day} {sent:%b %Y}"
-        lines.append(excerpt(title, each.best, each.messages, each.skipped, each.more))
+        lines.append(excerpt(each.best.place, each.best, each.messages, each.skipped, each.more))
         for message in each.messages:
             sources.handle(message)
 

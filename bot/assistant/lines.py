@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from bot.assistant.time_marks import day_mark
 from searchlib import Result
 from searchlib.text.spoilers import one_line
 
@@ -80,7 +81,7 @@ def excerpt(
 ) -> Line:
     """`skipped` counts what is left out just before a message, by its id; `more`, at the end."""
     marks = "".join(mark(each.id) for each in (linked, *messages))
-    rows = [plain(" ".join(title.split())) + marks]
+    rows = [f"{plain(' '.join(title.split()))}, {day_mark(linked.sent_at)}{marks}"]
     for message in messages:
         if skipped and message.id in skipped:
             rows.append(f"⋯ {skipped[message.id]} skipped")
