@@ -103,8 +103,7 @@ class Focus:
         if self.channels:
             parts.append("in " + plain(", ".join(f"#{each.name}" for each in self.channels)))
         if period:
-            end = period.end if period.start >= self.now else min(period.end, self.now)
-            parts.append(f"for {period_mark(period.start, end)}")
+            parts.append(f"for {period_mark(period.start, min(period.end, self.now))}")
         return " ".join(parts)
 
 

@@ -81,22 +81,23 @@ def read_question(text: str, now: datetime, *, follows: bool = False) -> Intent:
     own = _PASTED.sub(" pasted ", text)
     mentioned = list(_PLACE.finditer(own))[:MAX_PLACES]
     period, rest = _period(_PLACE.sub(" ", own), now)
+    unfinished = period is not None and period.end > now
+    to_come = period is not None and period.start >= now  # nothing has been said in it yet
     about_rules = _ABOUT_RULES.search(rest) and not _SPEECH.search(rest)
     places = [each for each in mentioned if not about_rules and not _is_subject(each)]
 
     asks_for_news = _asks_for_news(rest)
-    if asks_for_news is None or len(places) < len(mentioned):
+    if asks_for_news is None or to_come or len(places) < len(mentioned):
         summary = False
-    elif asks_for_news:
-        summary = bool(places or period) or not follows
+    elif follows:
+        summary = asks_for_news and bool(places or period)
     else:
-        summary = period is not None and not follows
-    running = period is not None and period.end > now
+        summary = asks_for_news or bool(places or period)
     return Intent(
         tuple(Place(each[0], each["name"] or each["bare"] or HERE) for each in places),
         period,
-        period and _said_in(period, own, now),
-        recent=running or bool(_RECENT.search(rest)),
+        _said_in(period, own, now) if period and not to_come else None,
+        recent=unfinished or bool(_RECENT.search(rest)),
         summary=summary,
     )
 

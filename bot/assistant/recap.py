@@ -55,7 +55,7 @@ async def _period(gate: Gate, scope: Scope, focus: Focus) -> Period:
     """The period named, or else all of a thread, or else the week up to the latest message."""
     now = focus.now
     if named := focus.intent.period:
-        return Period(named.start, min(named.end, now) if named.start < now else named.end)
+        return Period(named.start, min(named.end, now))
     threads = focus.channels and all(each.kind.is_thread for each in focus.channels)
     if threads and (first := await _end(gate, scope, focus, oldest=True)):
         return Period(first.sent_at, now)

@@ -24,6 +24,7 @@ def days(period):
         ("recap between 3 Jan and 5 Jan please", "01-03 01-05"),
         ("what's been going on over the weekend", "01-16 01-17"),
         ("catch me up on #x", None),
+        ("anything in #x?", None),
         ("Was ist hier passiert?", None),
         ("Que s'est-il passé hier ?", "01-19 01-19"),
         ("Что было на прошлой неделе?", "01-11 01-17"),
@@ -40,6 +41,7 @@ def test_a_question_with_no_subject_asks_for_a_summary(text, expected):
     [
         "Is the server down today?",
         "how do I update?",
+        "What's happening this weekend?",
         "who said that?",
         "What happened to #old?",
         "what happened to the kiln yesterday",
@@ -67,6 +69,7 @@ def test_a_follow_up_may_have_its_subject_in_what_it_follows():
         ("Where was Bo on 10 December?", "12-03 12-17"),
         ("Is the shop open today?", "01-13 01-20"),
         ("When is the party on 20 March?", None),
+        ("who said they would come this weekend?", None),
         ("What did we use before March 2026?", None),
         ("why did `cron` fail: 2027-01-03 10:00 exit 1", None),
         ('who sang "Yesterday"?', None),

@@ -22,6 +22,12 @@ NOW = datetime(2026, 6, 15, tzinfo=UTC)
         ("news This Week", "2026-06-15", "2026-06-22"),
         ("last month", "2026-05-01", "2026-06-01"),
         ("the past week", "2026-06-08", "2026-06-15"),
+        ("the storm last night", "2026-06-14", "2026-06-15"),
+        ("over the weekend", "2026-06-13", "2026-06-15"),
+        ("on Friday", "2026-06-12", "2026-06-13"),
+        ("3 days ago", "2026-06-12", "2026-06-13"),
+        ("la semana pasada", "2026-06-08", "2026-06-15"),
+        ("上个月的会议", "2026-05-01", "2026-06-01"),
     ],
 )
 def test_a_named_period_is_the_latest_that_fits(text, start, end):
@@ -37,6 +43,9 @@ def test_a_named_period_is_the_latest_that_fits(text, start, end):
         "python 3 may fail",
         "v1.3 march",
         "31 feb",
+        "the last week of term",
+        "Wer ist hier?",
+        "ahoy",
     ],
 )
 def test_names_verbs_and_versions_are_not_dates(text):
