@@ -11,7 +11,18 @@ from bot.assistant.time_marks import as_readable
 from bot.config.settings import Settings
 from bot.runtime.services import Services
 from tests.fakes.note_taker import faithful
-from tests.tools.history import BO, HELP, PUBLIC, SERVER, STAFF, START, THREAD, message, store
+from tests.tools.history import (
+    BO,
+    EVERYWHERE,
+    HELP,
+    PUBLIC,
+    SERVER,
+    STAFF,
+    START,
+    THREAD,
+    message,
+    store,
+)
 
 DAY = 24 * 60  # a message's id is its minute
 NOW = START + timedelta(days=150)  # noon on 30 April 2027
@@ -100,3 +111,15 @@ async def test_a_model_is_told_the_filters_and_the_language(ask, gemini, library
     shown, _, _ = await ask("What has been happening today?", gemini)
     assert shown == {TODAY + 1}
     assert "language of that question, which seems to be English." in gemini.requests[-1].text
+
+
+async def test_a_summary_is_shared_only_where_all_that_it_counted_can_be_read(
+    library, assistant_on, ask
+):
+    async def scopes():
+        return EVERYWHERE
+
+    asking = Services(Settings(), library, await assistant_on()).asking
+    answered = await asking.ask(Question("What happened yesterday?", "Ada", SERVER, 101), scopes)
+    assert await asking.share(answered.turn, PUBLIC) is None
+    assert await asking.share(answered.turn, EVERYWHERE)

@@ -335,3 +335,14 @@ async def test_the_last_visit_is_the_last_message_before_today(library, posted, 
     now, berlin = MONDAY + timedelta(hours=now), ZoneInfo("Europe/Berlin")
     visit = await reading.last_visit(library.reader, MEMBER, 1, now, berlin)
     assert visit.replace(microsecond=0) == MONDAY + timedelta(hours=expected)
+
+
+async def test_notes_and_the_summary_are_asked_for_in_the_messages_language(
+    library, gemini, summarise
+):
+    text = "NEWS Die Werkstatt ist heute nicht geöffnet, weil wir keinen Strom haben. " * 20
+    await library.writer.put_messages([said(text) for _ in range(15)])
+    gemini.always(faithful)
+    await summarise(gemini)
+    assert len(stages(gemini)) == 1
+    assert all("which seems to be German." in each.text for each in gemini.requests)
