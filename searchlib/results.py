@@ -54,6 +54,7 @@ class Hit:
     score: float
     context: tuple[Result, ...] = ()  # the messages before it, oldest first
     relevance: float | None = None  # from 0 to 1; None where the hit was not judged
+    terms: tuple[str, ...] = ()  # by which it matched, for `matched_spans`
 
     @property
     def weak(self) -> bool:

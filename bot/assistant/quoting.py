@@ -64,7 +64,7 @@ def choose(
         key = conversations[message.id].messages[0].id
         # Search also ranks a message for standing next to a match, which is no new conversation.
         beside = any(_beside(message, better.message) for better in hits[:rank])
-        if key in grouped or not beside or matched_spans(message.text, phrasings):
+        if key in grouped or not beside or matched_spans(message.text, phrasings, hit.terms):
             grouped[key][message] = 1 / (rank + 2)
     chosen = list(grouped.values())[: size.conversations]
 

@@ -18,6 +18,7 @@ def show_message(
     phrasings: Sequence[str] = (),
     context: Sequence[Result] = (),
     zone: tzinfo = UTC,
+    terms: Sequence[str] = (),
 ) -> None:
     """Print who said what and where, under what led up to it, with the matched words in bold."""
     heading = Text.assemble(
@@ -29,7 +30,7 @@ def show_message(
         (" (marked outdated)" if message.outdated else "", "yellow"),
     )
     body = Text(printable(message.text))
-    for start, end in matched_spans(body.plain, phrasings) if phrasings else ():
+    for start, end in matched_spans(body.plain, phrasings, terms) if phrasings else ():
         body.stylize("bold", start, end)
     earlier = [Text(printable_line(f"| {each.author}: {each.text}"), "dim") for each in context]
 
@@ -46,7 +47,7 @@ def show_message(
 
 def show_answer(answer: SearchResponse, phrasings: Sequence[str], zone: tzinfo = UTC) -> None:
     for place, hit in enumerate(answer.hits, 1):
-        show_message(hit.message, f"{place}.", phrasings, hit.context, zone)
+        show_message(hit.message, f"{place}.", phrasings, hit.context, zone, hit.terms)
         say()
     if answer.served_mode and not answer.hits:
         say("Nothing matched.")

@@ -83,7 +83,7 @@ def _block(hit: Hit, phrasings: Sequence[str], room: int) -> str:
         for each in hit.context
     ]
     while True:
-        body = highlight(text, matched_spans(text, phrasings))
+        body = highlight(text, matched_spans(text, phrasings, hit.terms))
         quoted = map(utc_as_timestamps, [f"> {body}", *context])
         block = "\n".join(["", " · ".join(filter(None, facts)), *quoted])
         # Escaping can multiply a text's length.

@@ -5,7 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from searchlib.request import TEXT_CHARS
-from searchlib.text.references import name_channels
+from searchlib.text.references import as_shown
 
 if TYPE_CHECKING:
     from semantic_text_splitter import TextSplitter
@@ -43,7 +43,7 @@ def document_inputs(text: str, lead_in: str, chars: int) -> list[tuple[int, str]
         return []
     (start, first), *rest = chunks(text, min(chars, TEXT_CHARS))
     first = f"{lead_in[:_LEAD_IN_CHARS]}\n{first}".strip()
-    return [(at, name_channels(each, {})) for at, each in [(start, first), *rest]]
+    return [(at, as_shown(each, {})) for at, each in [(start, first), *rest]]
 
 
 def without_noise(text: str) -> str:

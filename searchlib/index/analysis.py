@@ -13,16 +13,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from searchlib.index.arrays import Rows, runs
+from searchlib.text.escapes import unescaped
 from searchlib.text.languages import LANGUAGES, Vote, ballot, verdicts, votes_in, word_vote
+from searchlib.text.stems import stems
 from searchlib.text.stop_words import STOP_WORDS
-from searchlib.text.words import JOINERS, LONGEST_PART, SIGNS, stems, term_hash, words_in
+from searchlib.text.words import JOINERS, LONGEST_PART, SIGNS, humps, term_hash, words_in
+
+BACKWARDS = "~"  # begins a long term written backwards, so that it can be found by its end
+SHORTEST_COMPOUND = 8  # letters
 
 _MOST_PIECES = 120_000  # remembered; over nine pieces in ten have been seen before
 _END = "\0"  # of a text; Postgres stores no such character
 _GAPS = "".join(set(string.punctuation) - {*JOINERS, *SIGNS})
-_PLAIN = bytes.maketrans(
-    (string.ascii_uppercase + _GAPS).encode(), string.ascii_lowercase.encode() + b" " * len(_GAPS)
-)
+_PLAIN = bytes.maketrans(_GAPS.encode(), b" " * len(_GAPS))
 _NEVER_AT_AN_END = JOINERS.encode("ascii", "ignore")  # of a word
 _CELL = 4  # bytes
 
@@ -75,32 +78,42 @@ class _Pieces(dict[bytes, int]):
         self.votes_of = _Lists()
         self.votes: dict[Vote, int] = {}  # numbered
         self.ballots = np.empty((0, len(LANGUAGES)), np.float32)  # by those numbers
-        self._add(_END, _END, (), [frozenset()])  # so that every text has a vote
+        self._add([_END], [_END], [], [frozenset()])  # so that every text has a vote
 
     def __missing__(self, piece: bytes) -> int:
-        if (bare := piece.strip(_NEVER_AT_AN_END)) != piece:
+        bare, small = piece.strip(_NEVER_AT_AN_END), piece.lower()
+        if bare != piece:
             number = self[bare]
-        elif piece.isalpha() and len(piece) <= LONGEST_PART:  # most are, and need no cutting
-            word = piece.decode()
-            stemmed = stems(word)
-            vote = word_vote(word)
-            own = () if word in STOP_WORDS else stemmed
-            number = self._add(stemmed[0], "", own, [vote] if vote else ())
+        elif small != piece and piece[1:] == small[1:] and piece.isalpha():
+            number = self[small]
+        elif small == piece and piece.isalpha() and len(piece) <= LONGEST_PART:
+            word = piece.decode()  # most are such, and need no cutting
+            stemmed, vote = stems([word]), word_vote(word)
+            own = [] if word in STOP_WORDS else stemmed
+            number = self._add(stemmed, [], own, [vote] if vote else ())
         else:
+            text = piece.decode()
             terms: list[str] = []
-            joined: list[str] = []
-            keys: list[str] = []
-            for each in words_in(piece.decode()):
+            joined = humps(text)
+            keys = joined.copy()
+            for each in words_in(text):
                 terms += each.terms
                 joined += each.joined
                 keys += each.keys
-            number = self._add(" ".join(terms), " ".join(joined), keys, votes_in(piece.decode()))
+            number = self._add(terms, joined, keys, votes_in(text))
         self[piece] = number
         return number
 
-    def _add(self, terms: str, joined: str, keys: Iterable[str], votes: Iterable[Vote]) -> int:
-        self.terms.append_text(terms)
-        self.joined.append_text(joined)
+    def _add(
+        self, terms: list[str], joined: list[str], keys: list[str], votes: Iterable[Vote]
+    ) -> int:
+        backwards = [
+            BACKWARDS + term[::-1]
+            for term in terms
+            if len(term) >= SHORTEST_COMPOUND and term.isascii() and term.isalpha()
+        ]
+        self.terms.append_text(" ".join(terms))
+        self.joined.append_text(" ".join(joined + backwards))
         self.keys_of.append(map(term_hash, keys))
         self.votes_of.append(map(self._numbered, votes))
         return len(self.terms) - 1
@@ -131,6 +144,7 @@ class Analyser:
         if len(self._pieces) > _MOST_PIECES:
             self.forget()
         known = self._pieces
+        texts = list(map(unescaped, texts))
         pieces = f" {_END} ".join([*texts, ""]).encode().translate(_PLAIN).split()
         numbers = np.fromiter(map(known.__getitem__, pieces), np.intp, len(pieces))
         terms = list(map(add, known.terms.texts(numbers), known.joined.texts(numbers)))

@@ -50,13 +50,14 @@ class Keys:
 
     def find(self, wanted: NDArray[np.uint32]) -> tuple[Rows, Rows]:
         """Each occurrence of a wanted hash: which it is, and its place in `hashes`."""
-        # A sieve on the low bits leaves few to compare with every wanted one.
+        # A sieve on the low bits leaves few to look for among the wanted.
         sieve = np.zeros(1 << 16, bool)
         sieve[wanted.astype(np.uint16)] = True
         likely = sieve.take(self._low_bits).nonzero()[0]
-        pairs = (self.hashes.take(likely) == wanted[:, None]).ravel().nonzero()[0]
-        which, found = np.divmod(pairs, max(len(likely), 1))
-        return which, likely[found]
+        hashes, order = self.hashes.take(likely), wanted.argsort()
+        starts = wanted[order].searchsorted(hashes)
+        counts = wanted[order].searchsorted(hashes, "right") - starts
+        return order[runs(starts, counts)], likely.repeat(counts)
 
     @cached_property
     def _low_bits(self) -> Rows:

@@ -2,8 +2,9 @@
 
 import json
 import math
+import re
 import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
@@ -22,6 +23,8 @@ _HEAP_BYTES = 32_000_000
 # some 600,000 messages in each.
 _FIRST_HEAP_BYTES = 160_000_000
 _MOST_COUNTS = 4096  # of terms, remembered by a view
+_MOST_LISTED = 2000  # terms that begin alike
+_MOST_SCORED = 16  # terms that stand for one word
 _NOISE = 2e-5  # some ten steps of a float32 at a high score
 _SEGMENT_FILES = (".idx", ".pos", ".term", ".fast", ".fieldnorm", ".store")
 
@@ -52,12 +55,13 @@ def any_of(queries: Sequence[Query]) -> Query:
     return Query.boolean_query([(Occur.Should, query) for query in queries])
 
 
-def all_of(wanted: Sequence[Query], unwanted: Sequence[Query] = ()) -> Query:
-    if len(wanted) == 1 and not unwanted:
+def all_of(
+    wanted: Sequence[Query], unwanted: Sequence[Query] = (), welcome: Sequence[Query] = ()
+) -> Query:
+    if len(wanted) == 1 and not unwanted and not welcome:
         return wanted[0]
-    return Query.boolean_query(
-        [(Occur.Must, query) for query in wanted] + [(Occur.MustNot, query) for query in unwanted]
-    )
+    roles = (Occur.Must, wanted), (Occur.MustNot, unwanted), (Occur.Should, welcome)
+    return Query.boolean_query([(role, query) for role, queries in roles for query in queries])
 
 
 def unscored(query: Query) -> Query:
@@ -66,6 +70,10 @@ def unscored(query: Query) -> Query:
 
 def any_term(terms: Iterable[str]) -> Query:
     return unscored(Query.term_set_query(_SCHEMA, "terms", list(terms)))
+
+
+def starting_with(start: str) -> Query:
+    return Query.regex_query(_SCHEMA, "terms", f"{re.escape(start)}.*")
 
 
 def labelled(kind: str, values: Iterable[int]) -> Query:
@@ -105,10 +113,30 @@ class WordView:
             self._counts[text] = count
         return count
 
-    def live_term(self, text: str) -> Query:
-        """`term`, with the inverse frequency that it would have without the deleted rows."""
-        live = _idf(self.frequency(text), self._searcher.num_docs)
-        return Query.boost_query(term(text), live / _idf(self.entries(text), self._rows_listed))
+    def starting_with(self, start: str) -> list[str]:
+        """The commonest terms that begin so, in the whole index. Never show them to anyone."""
+        found = self._searcher.terms_with_prefix("terms", start, limit=_MOST_LISTED)
+        return [text for text, _ in found]
+
+    def frequency_of(self, terms: Iterable[str]) -> int:
+        """About how many live rows have any of the terms."""
+        return min(sum(map(self.frequency, terms)), self._searcher.num_docs)
+
+    def as_one(self, weights: Mapping[str, float]) -> list[Query]:
+        """Queries that score weighted terms as one word, whatever rows have been deleted."""
+        if len(weights) == 1 and not self.deletions:
+            return list(map(term, weights))
+        rarity = _idf(self.frequency_of(weights), self._searcher.num_docs)
+        texts = sorted(weights, key=weights.__getitem__, reverse=True)
+        queries = [
+            Query.boost_query(
+                term(text), weights[text] * rarity / _idf(self.entries(text), self._rows_listed)
+            )
+            for text in texts[:_MOST_SCORED]
+        ]
+        if rest := texts[_MOST_SCORED:]:
+            queries.append(Query.const_score_query(any_term(rest), weights[rest[0]] * rarity))
+        return queries
 
     @cached_property
     def _rows_listed(self) -> int:

@@ -14,6 +14,8 @@ from searchlib.index import words
 from searchlib.index.arrays import Mask, Rows, Scores
 from searchlib.index.messages import BUCKETS, Keys
 from searchlib.request import Filters
+from searchlib.search.bm25 import hashes_of
+from searchlib.search.forms import Forms
 from searchlib.search.row_filter import ALL_BUCKETS, SAMPLE, RowFilter
 from searchlib.text.words import term_hash
 
@@ -32,7 +34,7 @@ class FilteredIndex(RowFilter):
     # What one search has worked out already, for its other phrasings.
     corrections: dict[str, list[str]] = field(default_factory=dict, init=False)  # of typos
     _focused: dict[Filters, "FilteredIndex"] = field(default_factory=dict, init=False)
-    matches: dict[str, Scores] = field(default_factory=dict, init=False)  # among the few keys
+    matches: dict[Forms, Scores] = field(default_factory=dict, init=False)  # among the few keys
     _held: dict[str, bool] = field(default_factory=dict, init=False)
     _seen_share: float | None = field(default=None, init=False)  # of matches that were allowed
 
@@ -69,6 +71,13 @@ class FilteredIndex(RowFilter):
                 held, _ = self.top(words.term(term), 1, newest=True)
             self._held[term] = len(held) > 0
         return self._held[term]
+
+    def holds_any(self, forms: Forms) -> bool:
+        if (held := self.holds(forms.own)) or len(terms := list(forms.weights)) == 1:
+            return held
+        if self.few_keys:
+            return len(self.few_keys.find(hashes_of(terms))[0]) > 0
+        return len(self.top(words.any_term(terms), 1, newest=True)[0]) > 0
 
     def top(
         self, query: Query, most: int, *, newest: bool = False, rare: bool = False

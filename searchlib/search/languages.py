@@ -12,7 +12,16 @@ from searchlib.index import words
 from searchlib.index.arrays import Mask, Rows
 from searchlib.search.filtered_index import FilteredIndex
 from searchlib.search.row_filter import RowFilter
-from searchlib.text.languages import CLEAR_LEAD, LANGUAGES, UNTOLD, as_evidence, shares, tally
+from searchlib.text.languages import (
+    CLEAR_LEAD,
+    ENGLISH,
+    LANGUAGES,
+    UNTOLD,
+    as_evidence,
+    shares,
+    tally,
+)
+from searchlib.text.stems import has_own_stems
 from searchlib.text.syntax import Phrasing
 
 _NEIGHBOURS = np.array([-6, -5, -4, -3, -2, -1, 1, 2, 3, 4, 5, 6])
@@ -25,6 +34,7 @@ _SCOPE = 1.2  # for a language that fills the scope
 _ABSENT = 0.5  # against one that is not in it
 _EXAMPLES = 8  # messages that hold the words, which have CLEAR_LEAD votes between them
 _MIXED = 0.95  # the share of the main language under which examples are worth their time
+_MOST_GUESSED = 3
 
 
 def scope_languages(index: RowFilter) -> dict[str, float]:
@@ -48,6 +58,16 @@ def phrasing_language(index: FilteredIndex, phrasing: Phrasing) -> str:
         examples = np.bincount(_languages(index, rows), scores**2, len(LANGUAGES))
         votes += CLEAR_LEAD * examples / max(examples.sum(), 1e-9)
     return LANGUAGES[int(votes.argmax())]
+
+
+def stemming_languages(index: RowFilter, language: str) -> tuple[str, ...]:
+    """Those in which to find other forms of a phrasing's words.
+
+    An English phrasing may be a wrong guess, or may name things in the scope's other languages.
+    """
+    likely = [each for each, share in scope_languages(index).items() if share > 1 - _MIXED]
+    languages = likely[:_MOST_GUESSED] if language == ENGLISH else [language]
+    return tuple(filter(has_own_stems, languages))
 
 
 def _languages(index: RowFilter, rows: Rows) -> Rows:

@@ -1,6 +1,5 @@
 """A phrasing, read against one index and one scope: its terms, their weights, who it names."""
 
-import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -13,32 +12,23 @@ from searchlib.index import words
 from searchlib.index.arrays import Mask, Rows
 from searchlib.index.view import View
 from searchlib.search.filtered_index import FilteredIndex
-from searchlib.search.languages import phrasing_language
+from searchlib.search.forms import Forms
+from searchlib.search.languages import phrasing_language, stemming_languages
+from searchlib.search.terms import Term, rarity, terms_of
 from searchlib.store.search import Member, Preflight
 from searchlib.text.dates import named_period
 from searchlib.text.languages import ENGLISH
 from searchlib.text.names import tokens
 from searchlib.text.syntax import Clause, Group, Phrasing
-from searchlib.text.words import Word, cached_words
+from searchlib.text.words import cached_words
 
-_PART_WEIGHT = 0.5  # for `node` and `js`, beside `nodejs`
 _NAME_WEIGHT = 0.45
 _DATE_WEIGHT = 0.2
 _DATE_MARGIN = timedelta(days=1)  # covers any time zone
-_RARITY_POWER = 1.2
 _TYPO_WEIGHT = 0.8
 # A member called `linux` does not make that word a name: it must not be written far more often
 # than its bearer writes.
 _USES_PER_MESSAGE = 10
-_SHORTEST_LOOSE = 3
-
-
-@dataclass(frozen=True, slots=True)
-class Term:
-    text: str
-    weight: float  # BM25's inverse frequency, scaled down for a lesser term
-    loose: bool  # whether it brings messages into the top-up by itself
-    spelling: str = ""  # as typed, for a plain word
 
 
 @dataclass(frozen=True)
@@ -50,16 +40,32 @@ class Plan:
     period: tuple[datetime, datetime] | None = None
     meaning: str = ""  # the text to embed
     language: str = ENGLISH
+    stemmed_in: tuple[str, ...] = ()  # the languages whose inflections are looked for
     terms: tuple[Term, ...] = ()  # from `weighed`, which the semantic leg need not wait for
-    corrections: tuple[str, ...] = ()  # terms added for its typos
 
-    @cached_property
-    def strict(self) -> Query:
-        return words.all_of([_either(group) for group in self.phrasing.groups], self.excluded)
+    def strict(self, view: View) -> Query:
+        """Once `weighed`. A short filler is not needed, but a message that has it scores more."""
+        terms = {term.text: term for term in self.terms}
 
-    @cached_property
-    def loose(self) -> Query | None:
-        terms = [words.term(term.text) for term in self.terms if term.loose]
+        def matching(clause: Clause) -> Query:
+            if clause.is_plain and clause.terms[0] in terms:
+                return words.any_of(view.words.as_one(terms[clause.terms[0]].forms.weights))
+            return _matching(clause)
+
+        def is_slight(clause: Clause) -> bool:
+            keys = [key for word in clause.words for key in word.keys]
+            return not clause.quoted and bool(keys) and all(terms[key].slight for key in keys)
+
+        needed: list[Query] = []
+        welcome: list[Query] = []
+        for group in self.phrasing.groups:
+            query = words.any_of(list(map(matching, group)))
+            (welcome if all(map(is_slight, group)) else needed).append(query)
+        return words.all_of(needed, self.excluded, welcome)
+
+    def loose(self, view: View) -> Query | None:
+        weights = [term.forms.weights for term in self.terms if term.loose]
+        terms = [query for each in weights for query in view.words.as_one(each)]
         return words.all_of([words.any_of(terms), *self.required], self.excluded) if terms else None
 
     @cached_property
@@ -80,27 +86,17 @@ class Plan:
         return np.isin(rows, view.words.top(query, len(rows) + 1)[0])
 
     def weighed(self, view: View) -> "Plan":
-        terms: dict[str, Term] = {}
-        for word in self.phrasing.words:
-            for key in word.keys:
-                weight = _rarity(view, key)
-                if len(word.parts) > 1 and key not in word.joined:
-                    weight *= _PART_WEIGHT
-                if factor := self.lesser.get(word.parts[0]):
-                    terms.setdefault(key, Term(key, weight * factor, loose=False))
-                else:
-                    spelling = word.parts[0] if len(word.parts) == 1 else ""
-                    terms[key] = Term(key, weight, _is_loose(word, key), spelling)
-        return replace(self, terms=tuple(terms.values()))
+        terms = terms_of(view, self.phrasing, self.lesser, self.language, self.stemmed_in)
+        return replace(self, terms=terms)
 
     def corrected(self, view: View, corrections: Iterable[str]) -> "Plan":
         known = {term.text for term in self.terms}
         more = [
-            Term(text, _TYPO_WEIGHT * _rarity(view, text), loose=True)
+            Term(Forms(text), _TYPO_WEIGHT * rarity(view, Forms(text)), loose=True)
             for text in dict.fromkeys(corrections)
             if text not in known
         ]
-        return replace(self, terms=(*self.terms, *more), corrections=tuple(t.text for t in more))
+        return replace(self, terms=(*self.terms, *more))
 
 
 def make_plan(
@@ -115,6 +111,7 @@ def make_plan(
     lesser |= dict.fromkeys(_parts(" ".join(names)), _NAME_WEIGHT)
     telling = any(word.keys and word.parts[0] not in lesser for word in phrasing.words)
     authors = [member.ids for member in names.values()]
+    language = phrasing_language(index, phrasing)
     return Plan(
         phrasing,
         lesser if telling else {},
@@ -122,7 +119,8 @@ def make_plan(
         authors[0] if authors else frozenset(),
         (date[0] - _DATE_MARGIN, date[1] + _DATE_MARGIN) if date else None,
         _without(phrasing.text, names) if telling and names else phrasing.text,
-        phrasing_language(index, phrasing),
+        language,
+        stemming_languages(index, language),
     )
 
 
@@ -159,24 +157,14 @@ def _or_mention(group: Group, channels: Mapping[str, int]) -> Group:
     return (*group, *(Clause(mention, cached_words(mention)) for mention in mentions))
 
 
-def _is_loose(word: Word, key: str) -> bool:
-    if key in word.joined or (len(word.parts) == 1 and not (key.isascii() and key.isalnum())):
-        return word.unspaced or not key.isalnum() or len(key) >= _SHORTEST_LOOSE
-    return len(word.parts[word.terms.index(key)]) >= _SHORTEST_LOOSE
-
-
-def _rarity(view: View, term: str) -> float:
-    count = max(view.messages.count, 1)
-    holding = min(view.words.frequency(term), count)
-    return float(math.log(1 + (count - holding + 0.5) / (holding + 0.5)) ** _RARITY_POWER)
-
-
 def _either(group: Group) -> Query:
     return words.any_of([_matching(clause) for clause in group])
 
 
 def _matching(clause: Clause) -> Query:
     word, *others = clause.words
+    if clause.prefix:
+        return words.any_of([words.term(word.terms[0]), words.starting_with(word.parts[0])])
     if others or len(word.joined) != 1:
         return words.phrase(clause.terms)
     joined = words.term(word.joined[0])

@@ -77,7 +77,7 @@ class _Ranker:
 
     def text(self, lists: Sequence[TextCandidates]) -> list[Rows]:
         table, around = self._table, self._around
-        weights = [{term.text: term.weight for term in each.plan.terms} for each in lists]
+        weights = [{term.forms: term.weight for term in each.plan.terms} for each in lists]
         terms = list({term: None for each in weights for term in each})
         scores = around.by_terms(
             around.columns([each.rows for each in lists]),

@@ -9,11 +9,12 @@ from searchlib.request import MAX_NEIGHBOURS, SHORT_CHARS, Query, Scope, clamp
 from searchlib.results import FoundBy, Hit
 from searchlib.search.candidates import SemanticCandidates
 from searchlib.search.fusion import Fused
+from searchlib.search.terms import Term, held_terms
 from searchlib.store.database import Database
 from searchlib.store.search import preceding, stored_hits
 from searchlib.store.visible import channel_names, shown
 from searchlib.text.passages import Matcher, cut
-from searchlib.text.references import name_channels
+from searchlib.text.references import as_shown
 from searchlib.text.syntax import Phrasing
 
 _SHORT_CONTEXT = 3
@@ -25,6 +26,7 @@ async def read_back(
     scope: Scope,
     query: Query,
     phrasings: Sequence[Phrasing],
+    terms: Sequence[Term],
     table: MessageTable,
     fused: Fused,
     semantic: Sequence[SemanticCandidates],
@@ -45,18 +47,22 @@ async def read_back(
         if key in stored and stored[key].revision == revisions[at]
     ][: query.size]
 
-    hits = [Hit(message, fused.found_by[at], fused.scores[at]) for at, message in confirmed]
+    held = held_terms(table, fused.rows, terms)
+    hits = [
+        Hit(message, fused.found_by[at], fused.scores[at], terms=tuple(held[at]))
+        for at, message in confirmed
+    ]
     long = [place for place, hit in enumerate(hits) if len(hit.message.text) > query.text_chars]
     if long:
         texts = {message.id: message.text for message in raw}
         names = await channel_names(database, scope, [texts[hits[at].message.id] for at in long])
-        matcher = Matcher(phrasings)
+        matcher = Matcher(phrasings, {term for at in long for term in hits[at].terms})
 
         def cut_to_passages() -> None:
             for place in long:
                 hit = hits[place]
                 if start := _nearest_chunk(semantic, fused.rows[confirmed[place][0]]):
-                    start = len(name_channels(texts[hit.message.id][:start], names))  # as shown
+                    start = len(as_shown(texts[hit.message.id][:start], names))
                 hits[place] = _with_passage(hit, start, matcher, query.text_chars)
 
         if sum(len(hits[place].message.text) for place in long) > _CHARS_ON_THE_LOOP:
@@ -73,7 +79,7 @@ def _with_passage(hit: Hit, start: int | None, matcher: Matcher, chars: int) -> 
         found = matcher.passage_start(text, chars)
         start = (start or 0) if found is None else found
     message = replace(hit.message, text=cut(text, chars, start if start < len(text) else 0))
-    return Hit(message, hit.found_by, hit.score)
+    return replace(hit, message=message)
 
 
 def _nearest_chunk(semantic: Sequence[SemanticCandidates], row: int) -> int | None:

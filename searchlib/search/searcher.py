@@ -148,12 +148,10 @@ class Searcher:
             text, semantic = await legs.run()
             more = await self.executor.run(_fused, legs, text, semantic, most)
             fused = fused.followed_by(more, most)
-        corrected = [
-            parse(" ".join(each.plan.corrections)) for each in text if each.plan.corrections
-        ]
+        terms = [term for each in text for term in each.plan.terms]
         with self.executor.reading():
             outcome.hits = await read_back(
-                self._database, scope, query, phrasings + corrected, view.messages, fused, semantic
+                self._database, scope, query, phrasings, terms, view.messages, fused, semantic
             )
 
 

@@ -13,6 +13,7 @@ from searchlib.request import Filters, Scope
 from searchlib.search.candidates import TextCandidates
 from searchlib.store.database import Database
 from searchlib.store.search import ids_containing, texts_to_rank
+from searchlib.text.escapes import unescaped
 from searchlib.text.syntax import Phrasing
 from searchlib.text.words import fold
 
@@ -31,7 +32,7 @@ def fragments_of(phrasing: Phrasing, strict_matches: int) -> list[str]:
     """What to look for inside words, or nothing where that cannot help."""
     if phrasing.required or any(len(group) > 1 for group in phrasing.groups):
         return []
-    typed = list(dict.fromkeys(clause.typed.strip("?!.,;:()") for (clause,) in phrasing.groups))
+    typed = list(dict.fromkeys(clause.typed.strip("?!.,;:()*") for (clause,) in phrasing.groups))
     # With no three letters in a row, the trigram index is no help and every message is read.
     if not 0 < len(typed) <= _MOST_FRAGMENTS or not all(map(_TRIGRAM.search, typed)):
         return []
@@ -83,4 +84,4 @@ async def with_verbatim(
 
 
 def _plain(text: str) -> str:
-    return " ".join(fold(text).split())
+    return " ".join(fold(unescaped(text)).split())

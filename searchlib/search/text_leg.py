@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from tantivy import Query
 
 from searchlib.index import words
 from searchlib.index.arrays import Rows
@@ -54,7 +53,8 @@ def candidates(
 
 def _strict(index: FilteredIndex, plan: Plan, options: Options) -> Scored:
     rare = len(plan.phrasing.groups) > 1
-    return Scored(*index.top(plan.strict, options.pool, newest=options.newest_first, rare=rare))
+    query = plan.strict(index.view)
+    return Scored(*index.top(query, options.pool, newest=options.newest_first, rare=rare))
 
 
 def _tops_up(plan: Plan, options: Options, strict: Scored) -> bool:
@@ -63,37 +63,26 @@ def _tops_up(plan: Plan, options: Options, strict: Scored) -> bool:
 
 
 def _loose(index: FilteredIndex, plan: Plan, options: Options) -> Scored:
-    if not (plan.loose and options.top_up_newest):
+    if not (options.top_up_newest and (loose := plan.loose(index.view))):
         return _best_loose(index, plan, options.pool)
-    newest, _ = index.top(plan.loose, options.top_up_newest, newest=True)
-    query = words.all_of([_reweighed(index, plan, plan.loose), words.among(newest)])
-    return Scored(*index.top(query, options.pool))
+    newest, _ = index.top(loose, options.top_up_newest, newest=True)
+    return Scored(*index.top(words.all_of([loose, words.among(newest)]), options.pool))
 
 
 def _best_loose(index: FilteredIndex, plan: Plan, most: int) -> Scored:
-    if not plan.loose:
-        return NOTHING
     if plan.binds or not (keys := index.few_keys):
-        return Scored(*index.top(_reweighed(index, plan, plan.loose), most))
+        loose = plan.loose(index.view)
+        return Scored(*index.top(loose, most)) if loose else NOTHING
     table, terms = index.view.messages, [term for term in plan.terms if term.loose]
-    if new := [term.text for term in terms if term.text not in index.matches]:
+    if new := [term.forms for term in terms if term.forms not in index.matches]:
         index.matches.update(zip(new, term_matches(table, keys, new), strict=True))
     scores = np.zeros(len(keys.rows), np.float32)
     for term in terms:
-        scores += np.float32(term.weight) * index.matches[term.text]
+        scores += np.float32(term.weight) * index.matches[term.forms]
     places = (scores > 0).nonzero()[0]
     rows, scores = keys.rows[places], scores[places]
     best = table.best(rows, scores, most)
     return Scored(rows[best], scores[best])
-
-
-def _reweighed(index: FilteredIndex, plan: Plan, loose: Query) -> Query:
-    """The loose query, such that deleted messages do not sway which of its terms count most."""
-    word_index, terms = index.view.words, [term.text for term in plan.terms if term.loose]
-    if not word_index.deletions or len(terms) == 1:
-        return loose
-    either = words.any_of([word_index.live_term(term) for term in terms])
-    return words.all_of([either, *plan.required], plan.excluded)
 
 
 def _corrections(index: FilteredIndex, plan: Plan, strict: Rows) -> list[str]:
@@ -103,6 +92,6 @@ def _corrections(index: FilteredIndex, plan: Plan, strict: Rows) -> list[str]:
     unmatched = [
         term.spelling
         for term in plan.terms
-        if typos.can_be_mistyped(term.spelling) and not index.holds(term.text)
+        if typos.can_be_mistyped(term.spelling) and not index.holds_any(term.forms)
     ]
     return [term for word in unmatched[:_MOST_TYPOS] for term in typos.corrections(index, word)]

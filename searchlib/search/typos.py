@@ -8,7 +8,8 @@ from functools import cache
 from searchlib.index import words
 from searchlib.search.bm25 import hashes_of
 from searchlib.search.filtered_index import FilteredIndex
-from searchlib.text.words import fold, stems
+from searchlib.text.stems import stems
+from searchlib.text.words import fold
 
 _LENGTHS = range(4, 25)  # a shorter word is one letter away from too many others
 _EXAMPLES = 20
@@ -40,7 +41,7 @@ def corrections(index: FilteredIndex, word: str) -> list[str]:
 
 
 def _corrections(index: FilteredIndex, word: str) -> list[str]:
-    terms = list(set(stems(" ".join(one_edit_away(word)))))
+    terms = list(set(stems(list(one_edit_away(word)))))
     if not (keys := index.few_keys):
         rows, _ = index.top(words.any_term(terms), _EXAMPLES, newest=True, rare=True)
         keys = index.view.messages.keys_of(rows)

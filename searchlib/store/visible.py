@@ -10,7 +10,7 @@ from searchlib.results import Result
 from searchlib.store.database import Database, Row, id_array
 from searchlib.text.names import best_names
 from searchlib.text.passages import cut
-from searchlib.text.references import mentioned_channels, name_channels, storable
+from searchlib.text.references import as_shown, mentioned_channels, storable
 
 ANY_AUTHOR = Filters(bots=True)
 WIDE = 5000  # ids; planning for this many takes longer than many queries do
@@ -136,7 +136,7 @@ async def shown(
     parents = await _names(database, scope, {each.parent_id for each in stored if each.parent_id})
     found = []
     for message in stored:
-        text = name_channels(message.text, names) if "<#" in message.text else message.text
+        text = as_shown(message.text, names)
         if text_chars is not None:
             text = cut(text, text_chars)
         if message.thread:

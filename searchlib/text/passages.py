@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import accumulate, islice
 
 from searchlib.text import spoilers
+from searchlib.text.escapes import percent_decoded
 from searchlib.text.stop_words import STOP_WORDS
 from searchlib.text.syntax import Phrasing, parse
-from searchlib.text.words import JOINERS, fold, located_words
+from searchlib.text.words import HUMP, JOINERS, Word, fold, humps, located_words, units, words_in
 
 _LEAD_IN = 0.2  # the share of a passage that comes before its first match
 # Text between spaces and signs that no word holds. A long run is taken in parts.
@@ -33,10 +34,15 @@ def cut(text: str, chars: int, start: int = 0) -> str:
     return spoilers.write([spoilers.Stretch(before), *passage, spoilers.Stretch(after)])
 
 
-def matched_spans(text: str, phrasings: Iterable[str]) -> list[tuple[int, int]]:
-    """Where the phrasings' words stand in the text, in order and without overlaps."""
+def matched_spans(
+    text: str, phrasings: Iterable[str], terms: Collection[str] = ()
+) -> list[tuple[int, int]]:
+    """Where the phrasings' words stand in the text, in order and without overlaps.
+
+    Given a hit's `terms`, it also finds the other forms by which the search found that hit.
+    """
     spans: list[tuple[int, int]] = []
-    for start, end, _ in Matcher([parse(each) for each in phrasings]).matches(text):
+    for start, end, _ in Matcher([parse(each) for each in phrasings], terms).matches(text):
         if spans and start <= spans[-1][1]:
             spans[-1] = (spans[-1][0], max(end, spans[-1][1]))
         else:
@@ -47,14 +53,18 @@ def matched_spans(text: str, phrasings: Iterable[str]) -> list[tuple[int, int]]:
 class Matcher:
     """Finds some phrasings' words, in any number of texts."""
 
-    def __init__(self, phrasings: Sequence[Phrasing]) -> None:
+    def __init__(self, phrasings: Sequence[Phrasing], terms: Collection[str] = ()) -> None:
         self._phrasings = phrasings
         words = [word for phrasing in phrasings for word in phrasing.words]
         wanted = {key for word in words for key in (word.unspaced and word.joined) or word.keys}
-        self._wanted = wanted or {term for word in words for term in word.terms}
+        # One character of a longer run says too little.
+        characters = {key for word in words if word.unspaced for key in word.keys} - wanted
+        every = {term for word in words for term in word.terms}
+        self._wanted = set(terms) - characters or wanted or every
         # A stem is not always the start of its word: `dying` gives `die`.
         typed = {part for word in words if word.keys and not word.unspaced for part in word.parts}
-        self._starts = {key[:-1][:4] or key for key in self._wanted | (typed - STOP_WORDS)}
+        bare = {key.removeprefix(HUMP) for key in self._wanted} | (typed - STOP_WORDS)
+        self._starts = {key[:-1][:4] or key for key in bare}
         self._known: dict[str, list[Match]] = {}
 
     def matches(self, text: str) -> list[Match]:
@@ -82,14 +92,25 @@ class Matcher:
         return start + gap.end() if gap else start
 
     def _in_piece(self, piece: str) -> Iterator[Match]:
+        if (decoded := percent_decoded(piece)) != piece:
+            for word in words_in(decoded):
+                yield from ((0, len(piece), key) for key in self._hits(word))
+            return
         for start, end, word in located_words(piece):
-            hits = self._wanted.intersection((*word.terms, *word.joined))
-            if hits and word.unspaced and end - start == len(word.parts):
-                run = "".join(word.parts)
-                places = [(at, key) for key in hits for at in _places(run, key)]
-                yield from ((start + at, start + at + len(key), key) for at, key in sorted(places))
+            written = piece[start:end]
+            hits = self._hits(word) | self._wanted.intersection(humps(written))
+            if hits and word.unspaced and len(characters := units(written)) == len(word.parts):
+                places = list(accumulate(map(len, characters), initial=start))
+                for at, part in enumerate(word.parts):
+                    if part in hits:
+                        yield places[at], places[at + 1], part
+                    if at < len(word.joined) and word.joined[at] in hits:
+                        yield places[at], places[at + 2], word.joined[at]
             else:
                 yield from ((start, end, key) for key in hits)
+
+    def _hits(self, word: Word) -> set[str]:
+        return self._wanted.intersection((*word.terms, *word.joined))
 
 
 def _best_window(matches: list[Match], chars: int) -> tuple[int, int]:
@@ -111,7 +132,7 @@ def _likely_pieces(text: str, starts: set[str]) -> Iterator[tuple[int, str]]:
     """The pieces worth stemming: those that hold the start of a wanted stem."""
     pieces = _PIECE.findall(text)
     # Folding can make a space, but never a line break.
-    bare = fold("\n".join(pieces)) + "\n"
+    bare = fold(percent_decoded("\n".join(pieces))) + "\n"
     for joiner in JOINERS:
         bare = bare.replace(joiner, "")
     place = searched = end = 0
@@ -135,15 +156,10 @@ def _lines(text: str, part: str) -> Iterator[int]:
         at = text.find(part, end)
 
 
-def _places(text: str, part: str) -> Iterator[int]:
-    at = text.find(part)
-    while at >= 0:
-        yield at
-        at = text.find(part, at + len(part))
-
-
 def _fragments(text: str, phrasings: Sequence[Phrasing]) -> list[Match]:
-    typed = {clause.typed for each in phrasings for group in each.groups for clause in group}
+    typed = {
+        clause.typed.strip("*") for each in phrasings for group in each.groups for clause in group
+    }
     typed = {fragment for fragment in typed if len(fragment) >= _SHORTEST_FRAGMENT}
     found = (re.search(re.escape(fragment), text, re.IGNORECASE) for fragment in typed)
     return sorted((match.start(), match.end(), match[0]) for match in found if match)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from searchlib.records import MAX_ID
+from searchlib.text.escapes import without_colours
 
 HIDDEN_CHANNEL = "#unknown"  # the same for a channel that is hidden and one that is gone
 # What `utc_text` writes, unless an offset follows.
@@ -53,3 +54,9 @@ def name_channels(text: str, names: Mapping[int, str]) -> str:
         return HIDDEN_CHANNEL if name is None else f"#{name}"
 
     return _CHANNEL.sub(named, text)
+
+
+def as_shown(text: str, names: Mapping[int, str]) -> str:
+    """A stored text as people and models get it: without colour codes, and with channels named."""
+    text = without_colours(text)
+    return name_channels(text, names) if "<#" in text else text

@@ -1,4 +1,4 @@
-"""Web-search syntax: all words, "a phrase", `or` and -word. Nothing is a syntax error."""
+"""Web-search syntax: all words, "a phrase", `or`, -word and wor*. Nothing is a syntax error."""
 
 import re
 from dataclasses import dataclass, replace
@@ -19,6 +19,7 @@ _ITEM = re.compile(
       | (?P<plain>[^\s"`]+)""",
     re.VERBOSE,
 )
+_PREFIX = re.compile(r"\(?[^\W_]{3,}\*[?!.,;:)]*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,14 +29,21 @@ class Clause:
     typed: str
     words: tuple[Word, ...]
     quoted: bool = False
+    prefix: bool = False  # `upg*`
 
     @property
     def terms(self) -> list[str]:
         return [term for word in self.words for term in word.terms]
 
     @property
+    def is_plain(self) -> bool:
+        """One unquoted word of one part, for which its other forms will do."""
+        return not self.quoted and len(self.terms) == 1 and not self.words[0].unspaced
+
+    @property
     def is_stop(self) -> bool:
-        return not self.quoted and len(self.words) == 1 and self.words[0].is_stop
+        bare = not (self.quoted or self.prefix)
+        return bare and len(self.words) == 1 and self.words[0].is_stop
 
 
 Group = tuple[Clause, ...]  # any one of them will do
@@ -77,7 +85,9 @@ def parse(text: str) -> Phrasing:
         typed = item[kind]
         words = cached_words(typed)
         if words and kind.startswith("not_"):
-            excluded.append(Clause(typed, words))
+            excluded.append(
+                Clause(typed, words, prefix=kind == "not_plain" and _is_prefix(typed, words))
+            )
             continue
         wanted += words
         if kind == "plain" and typed.lower() == "or" and groups:
@@ -99,8 +109,21 @@ def _clauses(kind: str, typed: str, words: tuple[Word, ...]) -> list[Clause]:
     if kind == "plain":
         if re.search(r"['\u2019][sS]\b", typed):
             words = tuple(map(_without_possessive, words))
-        return [Clause(typed, (word,)) for word in words]
+        prefix = _is_prefix(typed, words)
+        return [Clause(typed, (_without_v(word),), prefix=prefix) for word in words]
     return [Clause(typed, words, quoted=kind == "quoted")] if words else []
+
+
+def _is_prefix(typed: str, words: tuple[Word, ...]) -> bool:
+    return len(words) == 1 and len(words[0].parts) == 1 and bool(_PREFIX.fullmatch(typed))
+
+
+def _without_v(word: Word) -> Word:
+    """`v2.14.3` is also written `2.14.3`, but `v2` is not just any 2."""
+    first, *numbers = word.parts
+    if first == "v" and len(numbers) > 1 and "".join(numbers[:2]).isdigit():
+        return replace(word, parts=word.parts[1:], terms=word.terms[1:])
+    return word
 
 
 def _without_possessive(word: Word) -> Word:

@@ -1,16 +1,17 @@
 """Cut text into words, the same way for messages and for phrasings."""
 
-import threading
+import re
 import unicodedata
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
 import regex
-import tantivy
 
+from searchlib.text.escapes import unescaped
+from searchlib.text.stems import stems
 from searchlib.text.stop_words import STOP_WORDS
 
 LONGEST_PART = 64  # characters; the rest of a longer run is found as a fragment
@@ -20,6 +21,7 @@ _LONGEST_CACHED = 400  # characters
 
 JOINERS = "-_./:@'’"  # what may stand between the parts of one word
 SIGNS = "#+<>"  # the other punctuation that a word may hold
+HUMP = "^"  # begins the term for a part of a `camelCase` word
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"[[\p{{L}}\p{{M}}]--[{_UNSPACED}\p{{Extended_Pictographic}}\u20e3\ufe0f]]"
 # The sign belongs to `C#` and `notepad++`, but not to `issue#12` or `a++b`.
@@ -31,18 +33,40 @@ _WORD = regex.compile(
     rf"|{_PART}(?:[{JOINERS}]?{_PART})*",
     regex.V1,
 )
-# Accents, Hebrew and Arabic vowel points, and characters that draw nothing.
+# One character of such a run, with its marks. Thai and Lao vowels stay with their consonant.
+_UNIT = regex.compile(rf"\p{{Logical_Order_Exception}}?[{_UNSPACED}]\p{{M}}*+[ะาำๅະາຳ]*+")
+_LETTERS = regex.compile(r"[\p{Lu}\p{Ll}]+")
+_HUMP = regex.compile(r"\p{Lu}?\p{Ll}++|\p{Lu}+(?!\p{Ll})")
+_CAMEL = regex.compile(r"\p{Ll}\p{Lu}|\p{Lu}\p{Lu}\p{Ll}{2}")
+_SHORTEST_HUMP = 3
+# Accents, Hebrew and Arabic vowel points, Arabic's hamza and stretching stroke, and characters
+# that draw nothing.
 _IGNORED = regex.compile(
-    r"[\u0300-\u036f\u05b0-\u05bd\u064b-\u0652\u00ad\u200b-\u200f\u2060\ufe0e\ufe0f\ufeff]"
+    r"[\u0300-\u036f\u05b0-\u05bd\u0640\u064b-\u065f\u0670"
+    r"\u00ad\u200b-\u200f\u2060\ufe0e\ufe0f\ufeff]"
 )
 # Normalising sorts each run of combining marks, in quadratic time and under the interpreter's
 # lock. Two half-width kana decompose to marks, and removing what is ignored joins runs.
 _MARK = rf"[\p{{M}}\uff9e\uff9f{_IGNORED.pattern}]"
 _EXCESS_MARKS = regex.compile(rf"{_MARK}{{{_MOST_MARKS}}}\K{_MARK}+", regex.V1)
-# Letters whose accent Unicode does not treat as one, and typographic punctuation.
-_PLAIN = {"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe"}
-_PLAIN |= {"\u2018": "'", "\u2019": "'", "\u02bc": "'", "\u2010": "-"}
-_local = threading.local()
+# What Unicode does not decompose, but names for what it is: `ø`, `æ`, `ᴍ`, `🅼` and `۴`.
+_VARIANT = regex.compile(r"[[\p{Latin}\p{Nd}\U0001f150-\U0001f189]--\p{ASCII}]", regex.V1)
+_LATIN_NAME = re.compile(r"LATIN .*\b(?:LETTER|LIGATURE|CAPITAL|DOTLESS) ([A-Z]|AE|OE)(?: WITH |$)")
+# Unicode long had no small capital F, so styled text borrows a Cyrillic letter.
+_BORROWED_F = regex.compile(r"(?<=\p{Latin})ғ|ғ(?=\p{Latin})")
+# Typographic punctuation, and the Arabic letters that keyboards and writers use for one another.
+_PLAIN = {"\u2018": "'", "\u2019": "'", "\u02bc": "'", "\u2010": "-"} | {
+    unicodedata.lookup(f"ARABIC LETTER {variant}"): unicodedata.lookup(f"ARABIC LETTER {plain}")
+    for variant, plain in {
+        "ALEF WASLA": "ALEF",
+        "ALEF MAKSURA": "YEH",
+        "FARSI YEH": "YEH",
+        "KEHEH": "KAF",
+        "TEH MARBUTA": "HEH",
+        "HEH GOAL": "HEH",
+        "AE": "HEH",
+    }.items()
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +91,7 @@ class Word:
 
 
 def fold(text: str) -> str:
-    """Remove the differences that never matter: case, accents, width and curly apostrophes."""
+    """Remove the differences that never matter: case, accents, width, style and letter forms."""
     if text.isascii():
         return text.lower()
     text = _EXCESS_MARKS.sub("", text).replace("™", " ")
@@ -75,16 +99,32 @@ def fold(text: str) -> str:
     folded = unicodedata.normalize("NFC", bare)
     for character, plain in _PLAIN.items():  # `translate` is many times slower outside ASCII
         folded = folded.replace(character, plain)
-    return folded
+    if "ғ" in folded:
+        folded = _BORROWED_F.sub("f", folded)
+    return _VARIANT.sub(lambda variant: _plain(variant[0]), folded)
 
 
-def stems(words: str) -> list[str]:
-    """The stem of each of the folded words, which spaces separate."""
-    if not hasattr(_local, "stemmer"):  # an analyser serves one thread at a time
-        builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.whitespace())
-        _local.stemmer = builder.filter(tantivy.Filter.stemmer("english")).build()
-    stemmed: list[str] = _local.stemmer.analyze(words)
-    return stemmed
+@cache
+def _plain(character: str) -> str:
+    if character.isdecimal():
+        return str(unicodedata.decimal(character))
+    named = _LATIN_NAME.search(unicodedata.name(character, ""))
+    return named[1].lower() if named else character
+
+
+def units(run: str) -> list[str]:
+    """The characters of scripts without spaces, each with what cannot be written apart from it."""
+    return _UNIT.findall(run)
+
+
+def humps(text: str) -> list[str]:
+    """The terms for the parts of `camelCase` words, less the shortest and the stop words."""
+    if not _CAMEL.search(text):
+        return []
+    camels = filter(_CAMEL.search, _LETTERS.findall(text))
+    parts = [fold(part)[:LONGEST_PART] for camel in camels for part in _HUMP.findall(camel)]
+    telling = [part for part in parts if len(part) >= _SHORTEST_HUMP and part not in STOP_WORDS]
+    return [HUMP + term for term in stems(telling)]
 
 
 def term_hash(term: str) -> int:
@@ -93,7 +133,7 @@ def term_hash(term: str) -> int:
 
 def words_in(text: str) -> Iterator[Word]:
     known: dict[str, Word] = {}  # one character can fold to four words, so repeats must be cheap
-    for match in _WORD.finditer(fold(text)):
+    for match in _WORD.finditer(fold(unescaped(text))):
         written = match[0]
         if written not in known:
             known[written] = _word(match)
@@ -121,10 +161,11 @@ def _word(match: regex.Match[str]) -> Word:
     if symbol := match["symbol"]:
         return Word((symbol,), (symbol,), ())
     if run := match["run"]:
-        return Word(tuple(run), tuple(run), tuple(map("".join, pairwise(run))), unspaced=True)
+        parts = tuple(units(run))
+        return Word(parts, parts, tuple(map("".join, pairwise(parts))), unspaced=True)
     parts = tuple([part[:LONGEST_PART] for part in match.captures("part")])
     # Joining digits to digits would make `1.2` the same as `12`.
     if not 1 < len(parts) <= _MOST_JOINED or any((a + b).isdigit() for a, b in pairwise(parts)):
-        return Word(parts, tuple(stems(" ".join(parts))), ())
-    *terms, whole = stems(f"{' '.join(parts)} {''.join(parts)}")
+        return Word(parts, tuple(stems(parts)), ())
+    *terms, whole = stems([*parts, "".join(parts)])
     return Word(parts, tuple(terms), () if whole in terms else (whole,))

@@ -3,13 +3,16 @@
 import json
 import string
 
+import numpy as np
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from searchlib.index import analysis
-from searchlib.index.analysis import Analyser
-from searchlib.text.words import term_hash, words_in
+from searchlib.index.analysis import BACKWARDS, Analyser
+from searchlib.text.escapes import unescaped
+from searchlib.text.words import HUMP, humps, term_hash, words_in
 
+MARKED = HUMP + BACKWARDS
 BITS = [
     *string.punctuation,
     *" \n\t\xa0’éßİ東京ー🙂\u0338",
@@ -18,6 +21,10 @@ BITS = [
     "C",
     "js",
     "48",
+    "%20",
+    "%D0%B6",
+    "\x1b[0m",
+    "เก้า",
     "x" * 70,
 ]
 TEXT = st.lists(st.sampled_from(BITS) | st.characters(codec="utf-8", min_codepoint=1)).map("".join)
@@ -26,13 +33,16 @@ TEXT = st.lists(st.sampled_from(BITS) | st.characters(codec="utf-8", min_codepoi
 def check(analyse, texts):
     found = analyse(texts)
     words = [list(words_in(text)) for text in texts]
-    assert [each.split() for each in found.terms] == [
+    forwards = [[term for term in each.split() if term[0] not in MARKED] for each in found.terms]
+    assert forwards == [
         [term for word in own for term in word.terms] + [j for word in own for j in word.joined]
         for own in words
     ]
     keys = [[term_hash(key) for word in own for key in word.keys] for own in words]
-    assert found.keys.tolist() == [key for own in keys for key in own]
-    assert found.counts.tolist() == list(map(len, keys))
+    parts = [[term_hash(term) for term in humps(unescaped(text))] for text in texts]
+    assert [sorted(each) for each in np.split(found.keys, found.counts.cumsum())[:-1]] == [
+        sorted(own + more) for own, more in zip(keys, parts, strict=True)
+    ]
     for terms in found.terms:  # they go to tantivy inside JSON, as they are
         assert json.loads(f'"{terms}"') == terms
 
