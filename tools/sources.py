@@ -48,6 +48,11 @@ class Sources:
             self._messages[handle] = message
         return handle
 
+    def clear(self) -> None:
+        """Forget the handles, for a model that starts afresh and must cite only what it sees."""
+        self._handles.clear()
+        self._messages.clear()
+
     def handle_of(self, message_id: int | None) -> str | None:
         """Return the handle of a message only if it has been shown."""
         return None if message_id is None else self._handles.get(message_id)

@@ -155,7 +155,7 @@ class Answerer:
     async def _opening(self, scope: Scope, earlier: Sequence[Exchange], sources: Sources) -> str:
         """Write what the model knows before it calls a tool."""
         gate, question, zone = self._gate, self._question, self._zone
-        room = self._assistant.context_chars // _OPENING_PARTS
+        room = await self._assistant.room(prompts.QUESTION, ()) * 3 // _OPENING_PARTS
         now = gate.library.clock().astimezone(zone)
         facts = [
             f"Now: {now:%A %Y-%m-%d %H:%M}. All times are in the server's zone, {zone.key}.",

@@ -12,9 +12,19 @@ from tools.sources import Sources
 MAX_CHARS = 16_000  # of a model's text; what a member will read is a small part of this
 
 _HANDLE = re.compile(r"m[0-9]{1,6}", re.IGNORECASE)
-_HANDLES = rf"\^?{_HANDLE.pattern}(?:(?:[,;–-] ?| | and ){_HANDLE.pattern}){{0,50}}"
+# One reference, as in m1, #m1, ^m1, m1:3, m1 14:03 or m1†L1-L2; and a list, as in "see m1, m2".
+_SUFFIX = re.compile(r"†[^\s,;†\[\]【】()]{0,40}")
+_REFERENCE = rf"(?>[#^]?{_HANDLE.pattern}(?:(?: [0-9]+)?:[0-9]+)?(?:{_SUFFIX.pattern})?)"
+_LABEL = r"(?:(?:[Ss]ources?|[Cc]it(?:e|ation)|[Rr]efs?|[Mm]essages?|[Ss]ee)(?:: ?| ))?"
+_HANDLES = rf" ?{_LABEL}{_REFERENCE}(?:(?: ?[,;，、；&–-] ?| | and ){_REFERENCE}){{0,50}} ?"
 # Round brackets count only around a real handle in lower case, since "(M1)" may be a processor.
-_CITATION = re.compile(rf" ?(?:[\[【]{{1,2}}(?i:{_HANDLES})[\]】]{{1,2}}|\({_HANDLES}\))")
+_FORMS = (
+    rf"\\?[\[【［〔]{{1,2}}(?i:{_HANDLES})\\?[\]】］〕]{{1,2}}",
+    rf"[(（]{_HANDLES}[)）]",
+    rf"<(?:cite|sup)>\[?{_HANDLES}\]?</(?:cite|sup)>",
+    rf"\ue200cite(?:\ue202{_HANDLE.pattern}){{1,50}}\ue201",  # the marks of OpenAI's own products
+)
+_CITATION = re.compile(f" ?(?:{'|'.join(_FORMS)})")
 _UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -79,10 +89,10 @@ def _marked(block: str, sources: Sources) -> Line | None:
 
     def marks(citation: re.Match[str]) -> str:
         nonlocal invented
-        found = [sources.get(handle) for handle in _HANDLE.findall(citation[0])]
+        found = [sources.get(handle) for handle in _HANDLE.findall(_SUFFIX.sub("", citation[0]))]
         if any(found):
             return "".join(mark(message.id) for message in found if message)
-        if citation[0].endswith(")"):
+        if citation[0].endswith((")", "）")):
             return citation[0]
         invented = True
         return ""

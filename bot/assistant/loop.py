@@ -8,10 +8,24 @@ from time import monotonic
 
 import structlog
 
+from bot.assistant import sizing
 from bot.assistant.budget import Budget, Payer
-from bot.assistant.models import chat
-from bot.assistant.models.chat import Call, ChatModel, Failure, ModelReply, NoAnswerError, Prompt
+from bot.assistant.models.chat import (
+    Call,
+    ChatModel,
+    Failure,
+    ModelReply,
+    NoAnswerError,
+    Prompt,
+    Round,
+    TooLongError,
+    ToolsRefusedError,
+    unusable,
+)
+from bot.assistant.models.refusals import failed
+from bot.assistant.models.replies import understood
 from bot.assistant.prompts import ANSWER_NOW
+from bot.assistant.sizing import Capacity
 from bot.config.settings import AssistantSettings
 from searchlib.remote.retries import ProviderError, with_retries
 from tools.definition import Declaration, Output
@@ -22,15 +36,15 @@ MAX_CALLS = 8  # in one round
 MAX_TOKENS = 300_000  # over all rounds, before the last request
 RESEARCH_SECONDS = 90
 TOTAL_SECONDS = 600  # with every retry and model; Discord allows 900 for a reply
-CHARS_PER_TOKEN = 3  # low on purpose: handles, times and names are dense in tokens
+MAX_SHRINKS = 3  # each halves the room, after a prompt proved too long
 _REPLY_TOKENS = 1000
-_ANSWER_SHARE = 0.2  # of the context, kept free for the model's thinking and answer
-_LEAST_ROOM = 1000  # characters; a smaller result is not worth a round
+_LEAST_RESULT = 350  # tokens; a smaller result is not worth a round
 
 Opening = Callable[[int], Awaitable[str]]  # writes the first turn in about so many characters
 Progress = Callable[[str], Awaitable[None]]
 Guard = Callable[[], Awaitable[object]]  # raises NoAnswerError if a prompt must not be sent now
 Watcher = Callable[[str, int | None, Failure | None], None]  # the model, its tokens, any failure
+Send = Callable[[Prompt], Awaitable[ModelReply]]
 
 log = structlog.get_logger()
 
@@ -46,18 +60,22 @@ class Assistant:
         self, models: Sequence[ChatModel], budget: Budget, settings: AssistantSettings
     ) -> None:
         self.budget = budget
-        self._models = models
         self._timeout = settings.chat_timeout_seconds
+        self.capacities = [
+            Capacity(model, settings.chat_context_tokens, self._timeout) for model in models
+        ]
         self._watcher: Watcher = lambda *_: None
         self.available = bool(models)
         self.model_name = models[0].name if models else None
-        self.context_chars = round(
-            settings.chat_context_tokens * (1 - _ANSWER_SHARE) * CHARS_PER_TOKEN
-        )
 
     def watch(self, watcher: Watcher) -> None:
         """Report every request to a model, retries included."""
         self._watcher = watcher
+
+    async def room(self, system: str, tools: Sequence[Declaration]) -> int:
+        """The tokens that the first model has for an opening."""
+        await self.capacities[0].learn()
+        return self.capacities[0].opening_tokens(system, tools)
 
     async def run(
         self,
@@ -68,17 +86,19 @@ class Assistant:
         progress: Progress | None = None,
         guard: Guard | None = None,
     ) -> Completion:
-        """Get an answer from the first model that gives one, or raise NoAnswerError."""
-        text = opening if isinstance(opening, str) else await opening(self.context_chars // 2)
-        prompt = Prompt(system, text, toolbox.declarations if toolbox else ())
+        """Get an answer from the first model that gives one, or raise NoAnswerError.
+
+        An opening that is a function is written to fit each model, and again if it did not.
+        """
         failure = NoAnswerError(Failure.NO_MODEL)
         try:
             async with asyncio.timeout(TOTAL_SECONDS):
-                for model in self._models:
-                    send = partial(self._send, model, payer, guard)
+                for capacity in self.capacities:
+                    model, send = capacity.model, partial(self._send, capacity, payer, guard)
                     try:
                         # Each model starts afresh: one model's signatures mean nothing to another.
-                        return await self._converse(send, prompt, toolbox, progress)
+                        chat = _Chat(capacity, send, system, toolbox, progress)
+                        return await chat.complete(opening)
                     except NoAnswerError as error:
                         log.warning("no answer from the model", model=model.name, reason=str(error))
                         if error.failure in (Failure.BUDGET, Failure.BLOCKED, Failure.OVERTAKEN):
@@ -88,41 +108,8 @@ class Assistant:
             raise NoAnswerError(Failure.UNAVAILABLE, "timed out") from None
         raise failure
 
-    async def _converse(
-        self,
-        send: Callable[[Prompt], Awaitable[ModelReply]],
-        prompt: Prompt,
-        toolbox: Toolbox | None,
-        progress: Progress | None,
-    ) -> Completion:
-        deadline = monotonic() + RESEARCH_SECONDS
-        tokens = 0
-        while (
-            toolbox
-            and len(prompt.rounds) < MAX_ROUNDS
-            and tokens < MAX_TOKENS
-            and monotonic() < deadline
-            and self.context_chars - prompt.chars >= _LEAST_ROOM
-        ):
-            reply = await send(prompt)
-            if not reply.calls:
-                return Completion(reply.text, reply.cut)
-            tokens += reply.tokens or prompt.chars // CHARS_PER_TOKEN
-            await toolbox.recheck()  # before the progress report, which quotes the model
-            first = reply.calls[0]
-            if progress and (activity := toolbox.activity(first.name, first.arguments)):
-                await progress(activity)
-            # Half of what is left, so that one long list leaves room to follow it up.
-            room = max((self.context_chars - prompt.chars) // 2, _LEAST_ROOM)
-            outputs = await _run_calls(toolbox, reply.calls, room)
-            prompt = replace(prompt, rounds=(*prompt.rounds, chat.Round(reply, outputs)))
-
-        system = f"{prompt.system}\n\n{ANSWER_NOW}" if toolbox else prompt.system
-        reply = await send(replace(prompt, system=system, may_call=False))
-        return Completion(reply.text, reply.cut)
-
     async def _send(
-        self, model: ChatModel, payer: Payer, guard: Guard | None, prompt: Prompt
+        self, capacity: Capacity, payer: Payer, guard: Guard | None, prompt: Prompt
     ) -> ModelReply:
         """Return a reply that has text or, where allowed, calls. Retry where that can help."""
 
@@ -130,63 +117,143 @@ class Assistant:
             if guard:
                 await guard()
             try:
-                reply = await self._send_once(model, payer, prompt)
+                reply = await self._send_once(capacity, payer, prompt)
             except NoAnswerError as error:
-                self._watcher(model.name, error.tokens, error.failure)
+                self._watcher(capacity.model.name, error.tokens, error.failure)
+                if error.failure is Failure.UNAVAILABLE and not capacity.told:
+                    capacity.forget()  # It may tell once it is up.
                 raise
-            self._watcher(model.name, reply.tokens, None)
+            self._watcher(capacity.model.name, reply.tokens, None)
             return reply
 
         return await with_retries(attempt)
 
-    async def _send_once(self, model: ChatModel, payer: Payer, prompt: Prompt) -> ModelReply:
-        estimate = prompt.chars // CHARS_PER_TOKEN + _REPLY_TOKENS
-        reservation = await self.budget.reserve(payer, estimate)
+    async def _send_once(self, capacity: Capacity, payer: Payer, prompt: Prompt) -> ModelReply:
+        reservation = await self.budget.reserve(payer, sizing.prompt_tokens(prompt) + _REPLY_TOKENS)
         try:
             async with asyncio.timeout(self._timeout):
-                reply = await model.complete(prompt)
+                reply = understood(await capacity.model.complete(prompt), prompt)
         except TimeoutError:
             # The estimate stays charged: the provider may well have done the work.
-            raise NoAnswerError(Failure.UNAVAILABLE, "timed out") from None
+            remedy = "timed out: raise CHAT_TIMEOUT_SECONDS, or choose a quicker model"
+            raise NoAnswerError(Failure.UNAVAILABLE, remedy) from None
         except ProviderError as error:
             await self.budget.settle(reservation, 0)
-            raise chat.failed(error) from None
+            raise failed(error, with_tools=bool(prompt.offered)) from None
         except NoAnswerError as error:
             await self.budget.settle(reservation, error.tokens)
             raise
         await self.budget.settle(reservation, reply.tokens)
-        if not (reply.text.strip() or (reply.calls and prompt.may_call)):
-            raise chat.unusable("no text", reply.tokens)
+        if capacity.truncated(prompt, reply):
+            raise TooLongError(tokens=reply.tokens)
+        if not (reply.text or (reply.calls and prompt.offered)):
+            raise unusable("no text", reply.tokens)
         return reply
 
-    async def check(self) -> list[tuple[str, str | None]]:
-        """Try one small round trip with a tool on each model. Return its name and any problem."""
-        return [(model.name, await self._problem(model)) for model in self._models]
 
-    async def _problem(self, model: ChatModel) -> str | None:
-        word = {"type": "object", "properties": {"word": {"type": "string"}}}
-        prompt = Prompt(
-            "This is a test of the connection.",
-            "Call echo with the word ready, then repeat what it returns.",
-            (Declaration("echo", "Return the word.", word),),
-        )
-        send = partial(self._send, model, Payer(None), None)
-        try:
-            reply = await send(prompt)
+@dataclass(eq=False)
+class _Chat:
+    """One model's work on one request."""
+
+    _capacity: Capacity
+    _send: Send
+    _system: str
+    _toolbox: Toolbox | None
+    _progress: Progress | None
+    _share: float = 1.0  # of the room that the estimates leave, how much to fill
+    _rounds: int = 0  # in the latest try
+
+    async def complete(self, opening: str | Opening) -> Completion:
+        """Start again with less, or without tools, for as long as the server asks for that."""
+        capacity = self._capacity
+        await capacity.learn()
+        tools = self._toolbox.declarations if self._toolbox else ()
+        ceiling, shrinks = capacity.context, 0
+        while True:
+            context, offering, text = capacity.context, capacity.takes_tools, opening
+            if not isinstance(text, str):
+                room = min(capacity.opening_tokens(self._system, tools), ceiling)
+                text = await sizing.fitted(text, str, room)
+            try:
+                reply = await self._converse(Prompt(self._system, text, tools, may_call=offering))
+                return Completion(reply.text, reply.cut)
+            except ToolsRefusedError:
+                capacity.takes_tools = False
+            except TooLongError as error:
+                capacity.overflowed(error.context)
+                shrinks += 1
+                if shrinks > MAX_SHRINKS or (isinstance(opening, str) and not self._rounds):
+                    raise
+                if capacity.context == context:  # The estimate was wrong, not the context.
+                    self._share /= 2
+                    if not self._rounds or shrinks > 1:
+                        ceiling = sizing.estimate(text) // 2
+
+    async def _converse(self, prompt: Prompt) -> ModelReply:
+        toolbox, usable = self._toolbox, self._capacity.usable
+        declared = sizing.tool_tokens(prompt.tools)
+        deadline = monotonic() + RESEARCH_SECONDS
+        self._rounds = spent = 0
+        taken = sizing.estimate(prompt.content)  # by all but the declarations
+        if taken > self._capacity.context:
+            raise TooLongError
+        while (
+            toolbox
+            and prompt.may_call
+            and self._rounds < MAX_ROUNDS
+            and spent < MAX_TOKENS
+            and monotonic() < deadline
+            and usable - taken >= max(declared, _LEAST_RESULT)
+        ):
+            reply = await self._send(prompt)
             if not reply.calls:
-                return "the model called no tool, so it cannot search"
-            done = chat.Round(reply, tuple(Output("ready") for _ in reply.calls))
-            await send(replace(prompt, rounds=(done,), may_call=False))
-        except NoAnswerError as error:
-            return str(error)
-        return None
+                return reply
+            spent += reply.tokens or taken + declared
+            # How far the server's count exceeds the estimate, as it can in other scripts.
+            excess = max(1.0, (reply.prompt_tokens or 0) / (taken + declared))
+            usable = int(self._capacity.usable / excess)
+            left = usable - taken
+            # Half of what is left, so that one long list leaves room to follow it up. Where
+            # little is left this is the last round, and it has the declarations' room as well.
+            room = max((left - declared) // 2, min(left, declared))
+            outputs = await self._results(toolbox, reply.calls, int(room * self._share))
+            prompt = replace(prompt, rounds=(*prompt.rounds, Round(reply, outputs)))
+            taken = sizing.estimate(prompt.content)
+            self._rounds += 1
+        return await self._send(_last(prompt))
+
+    async def _results(
+        self, toolbox: Toolbox, calls: Sequence[Call], tokens: int
+    ) -> tuple[Output, ...]:
+        """Providers insist on a result for every call, so the surplus ones get an error."""
+        await toolbox.recheck()  # before the progress report, which quotes the model
+        if self._progress and (activity := toolbox.activity(calls[0].name, calls[0].arguments)):
+            await self._progress(activity)
+        run = calls[:MAX_CALLS]
+        outputs = await asyncio.gather(
+            *(
+                sizing.fitted(
+                    partial(toolbox.call, call.name, call.arguments),
+                    lambda output: output.text,
+                    tokens // len(run),
+                )
+                for call in run
+            )
+        )
+        surplus = Output(f"Not run: at most {MAX_CALLS} calls at once.", error=True)
+        return (*outputs, *(surplus for _ in calls[MAX_CALLS:]))
 
 
-async def _run_calls(toolbox: Toolbox, calls: Sequence[Call], room: int) -> tuple[Output, ...]:
-    """Providers insist on a result for every call, so the surplus ones get an error."""
-    run = calls[:MAX_CALLS]
-    outputs = await asyncio.gather(
-        *(toolbox.call(call.name, call.arguments, room // len(run)) for call in run)
-    )
-    surplus = Output(f"Not run: at most {MAX_CALLS} calls at once.", error=True)
-    return (*outputs, *(surplus for _ in calls[MAX_CALLS:]))
+def _last(prompt: Prompt) -> Prompt:
+    """The request that offers no tools, and says so.
+
+    That is said in the last result, because some servers take no other turn after a result.
+    """
+    if not prompt.tools:
+        return prompt
+    if not prompt.rounds:
+        return replace(prompt, system=f"{prompt.system}\n\n{ANSWER_NOW}", may_call=False)
+    *rounds, done = prompt.rounds
+    *outputs, output = done.outputs
+    outputs.append(replace(output, text=f"{output.text}\n\n{ANSWER_NOW}"))
+    return replace(prompt, rounds=(*rounds, Round(done.reply, tuple(outputs))), may_call=False)

@@ -35,13 +35,14 @@ class AssistantSettings(BaseModel):
     chat_provider: Annotated[Literal["gemini", "openai", "none"], Lowercase] = "gemini"
     chat_model: str | None = None
     chat_fallback_model: str | None = None  # tried when the first fails, or "none"
-    chat_context_tokens: int = Field(default=128_000, ge=4000)  # the most in one request
+    chat_context_tokens: int | None = Field(default=None, ge=4000)  # unset, the server is asked
     chat_timeout_seconds: float = Field(default=60, gt=0, le=200)  # for one request
     gemini_api_key: Credential | None = None
     gemini_base_url: str | None = None
     gemini_api_version: str = "v1"
     openai_api_key: Credential | None = None
     openai_base_url: str | None = None  # any compatible endpoint
+    openai_dialect: Annotated[Literal["auto", "responses", "chat"], Lowercase] = "auto"
     requests_per_hour: int = Field(default=20, ge=1)  # one member's questions and summaries
     daily_token_budget: int = Field(default=5_000_000, ge=0)  # one server's
     schedule_budget_share: float = Field(default=0.25, ge=0, le=1)  # only schedules may use it

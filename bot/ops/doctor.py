@@ -66,7 +66,7 @@ async def _with_library(settings: Settings, stored: set[int]) -> Findings:
             ("Database", check_store(library)),
             ("Index", check_index(library)),
             ("Embeddings", check_embeddings(settings, library)),
-            ("Chat model", check_chat(settings, library)),
+            ("Chat model", check_chat(settings)),
             ("Fleet", check_fleet(library)),
         ):
             async for finding in _guarded(subject, findings):

@@ -37,11 +37,17 @@ class Services:
 
 @asynccontextmanager
 async def open_assistant(settings: AssistantSettings, library: Library) -> AsyncIterator[Assistant]:
+    async with open_models(settings) as models:
+        yield Assistant(models, Budget(library, settings), settings)
+
+
+@asynccontextmanager
+async def open_models(settings: AssistantSettings) -> AsyncIterator[list[ChatModel]]:
     async with AsyncExitStack() as stack:
         models = [_model(settings, name) for name in settings.chat_models]
         for model in models:
             stack.push_async_callback(model.close)
-        yield Assistant(models, Budget(library, settings), settings)
+        yield models
 
 
 def _model(settings: AssistantSettings, name: str) -> ChatModel:
@@ -53,8 +59,11 @@ def _model(settings: AssistantSettings, name: str) -> ChatModel:
         return GeminiModel(name, key, settings.gemini_base_url, settings.gemini_api_version)
 
     from bot.assistant.models.openai import OpenAIModel
+    from bot.assistant.models.responses import ResponsesModel
+    from bot.assistant.models.servers import is_openai
 
-    secret = settings.openai_api_key
-    return OpenAIModel(
-        name, secret.get_secret_value() if secret else None, settings.openai_base_url
-    )
+    secret, url = settings.openai_api_key, settings.openai_base_url
+    dialect = settings.openai_dialect
+    responses = is_openai(url) if dialect == "auto" else dialect == "responses"
+    kind = ResponsesModel if responses else OpenAIModel
+    return kind(name, secret.get_secret_value() if secret else None, url)

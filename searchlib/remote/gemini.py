@@ -36,7 +36,7 @@ def provider_errors() -> Iterator[None]:
         raise _judge(error) from None
     except (aiohttp.ClientError, httpx2.HTTPError, OSError, *_MALFORMED) as error:
         # The SDK wraps none of these.
-        raise ProviderError(type(error).__name__) from None
+        raise ProviderError(type(error).__name__, said=str(error)) from None
 
 
 def _judge(error: errors.APIError) -> ProviderError:
@@ -49,4 +49,7 @@ def _judge(error: errors.APIError) -> ProviderError:
                         daily = daily or "PerDay" in str(violations)
                     case {"retryDelay": str(delay)}:
                         wait = seconds(delay.removesuffix("s"))
-    return ProviderError(f"HTTP {error.code}", error.code, wait=wait, exhausted=daily)
+    said = str(error.message or "")
+    return ProviderError(
+        f"HTTP {error.code}", error.code, wait=wait, exhausted=daily, code=error.status, said=said
+    )

@@ -19,13 +19,28 @@ def provider_errors() -> Iterator[None]:
     try:
         yield
     except openai.APIStatusError as error:
-        raise ProviderError(
-            f"HTTP {error.status_code}",
-            error.status_code,
-            wait=seconds(error.response.headers.get("retry-after", "")),
-            exhausted=error.code == "insufficient_quota",
-            code=error.code,
-        ) from None
-    except (openai.APIError, ValueError, AttributeError, TypeError) as error:
+        wait = seconds(error.response.headers.get("retry-after", ""))
+        raise refusal(error.status_code, error.body, wait) from None
+    except (openai.APIError, ValueError, AttributeError, TypeError, LookupError) as error:
         # The SDK validates no reply, so one of another shape fails only as it is read.
-        raise ProviderError(type(error).__name__) from None
+        raise ProviderError(type(error).__name__, said=str(error.__cause__ or error)) from None
+
+
+def refusal(status: int, error: object, wait: float | None = None) -> ProviderError:
+    """Read the body of an error, which each server words in its own way."""
+    fields = error if isinstance(error, dict) else {"message": error}
+    said = str(fields.get("message") or fields.get("detail") or "")
+    match fields:
+        case {"metadata": {"raw": raw}}:  # OpenRouter passes on what its own provider said
+            said = f"{said}: {raw}"
+    code = fields.get("code")
+    if not isinstance(code, str):  # It is often the status again.
+        code = str(fields.get("type") or "")
+    return ProviderError(
+        f"HTTP {status}",
+        status,
+        wait=wait,
+        exhausted=code == "insufficient_quota",
+        code=code,
+        said=said,
+    )

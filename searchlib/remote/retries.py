@@ -31,8 +31,13 @@ class ProviderError(RetriableError):
         wait: float | None = None,
         exhausted: bool = False,
         code: str | None = None,
+        said: str = "",
     ) -> None:
-        """`status` is None where no reply came. `exhausted` marks a quota that lasts for hours."""
+        """`status` is None where no reply came. `exhausted` marks a quota that lasts for hours.
+
+        `said` is the provider's own explanation: never log it, nor show it to a member.
+        """
+        self.said = said
         self.status = status
         self.code = code
         self.unavailable = status is None or status == 408 or status >= 500

@@ -6,7 +6,7 @@ import re
 import ssl
 from collections import deque
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from unittest import mock
 
 from aiohttp import web
@@ -49,10 +49,19 @@ class Cut:
 
 
 @dataclass
+class Counted:
+    """Another step, with the server's count of the prompt's tokens."""
+
+    step: object
+    prompt_tokens: int
+
+
+@dataclass
 class Error:
     status: int
     retry_after: float | None = None
     daily: bool = False
+    message: str = "The provider's own words."
 
 
 @dataclass
@@ -78,7 +87,7 @@ class Request:
     text: str
     tools: list = field(default_factory=list)  # names
     results: list = field(default_factory=list)  # of every call so far; errors begin "Error: "
-    last: bool = False  # no tool may be called
+    last: bool = False  # no tool is offered
     raw: dict = field(default_factory=dict)
 
     def handle(self, words):
@@ -92,11 +101,13 @@ class Request:
 
 class ScriptedModel:
     route = ""
+    routes = ()  # (path, method's name) for each GET
 
     def __init__(self):
         self.requests = []
         self.problems = []
         self.tokens = 100  # what each reply is said to cost
+        self.context = 128_000  # what the server says of its model; None says nothing
         self._bodies = []
         self._steps = deque()
         self._default = None
@@ -115,6 +126,8 @@ class ScriptedModel:
     async def __aenter__(self):
         app = web.Application(client_max_size=20_000_000)
         app.router.add_post(self.route, self._serve)
+        for path, name in self.routes:
+            app.router.add_get(path, partial(self._tell, getattr(self, name)))
         self._runner = web.AppRunner(app, access_log=None)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
@@ -128,6 +141,12 @@ class ScriptedModel:
         self._closing.set()
         await self._runner.cleanup()
         assert not self.problems, self.problems
+
+    async def _tell(self, describe, http):
+        known = self.context and self.authorised(http)
+        response = web.json_response(describe(http)) if known else web.Response(status=404)
+        response.force_close()
+        return response
 
     async def _serve(self, http):
         response = await self._respond(http)
@@ -165,4 +184,9 @@ class ScriptedModel:
                 return web.json_response(reply, status=status)
             case Error():
                 return self.error(step)
+            case Counted(inner, prompt_tokens):
+                reply = self.reply(inner, request)
+                usage, field = self.prompt_count
+                reply[usage][field] = prompt_tokens
+                return web.json_response(reply)
         return web.json_response(self.reply(step, request))

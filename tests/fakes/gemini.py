@@ -14,11 +14,14 @@ SCHEMA_KEYS = {
     *("required", "$id", "$defs", "$ref", "$anchor", "propertyOrdering"),
 }
 STATUSES = {400: "INVALID_ARGUMENT", 429: "RESOURCE_EXHAUSTED", 503: "UNAVAILABLE"}
+UNSIGNED = b"skip_thought_signature_validator"
 RPC = "type.googleapis.com/google.rpc."
 
 
 class FakeGemini(ScriptedModel):
     route = "/v1/models/{model}:generateContent"
+    routes = (("/v1/models/{model}", "describe"),)
+    prompt_count = "usageMetadata", "promptTokenCount"
 
     def __init__(self):
         super().__init__()
@@ -28,6 +31,9 @@ class FakeGemini(ScriptedModel):
     @property
     def settings(self):
         return {"gemini_api_key": KEY, "gemini_base_url": self.url, "chat_fallback_model": "none"}
+
+    def describe(self, http):
+        return {"name": f"models/{http.match_info['model']}", "inputTokenLimit": self.context}
 
     def authorised(self, http):
         return http.headers.get("x-goog-api-key") == KEY
@@ -68,7 +74,8 @@ class FakeGemini(ScriptedModel):
         calls = [part for part in parts if "functionCall" in part]
         signature = base64.urlsafe_b64decode(calls[0].get("thoughtSignature", ""))
         ids = [part["functionCall"]["id"] for part in calls]
-        require(self._signed.get(signature) == (model, ids), "a missing or changed signature")
+        foreign = signature == UNSIGNED and not ids[0].startswith("call-")
+        require(foreign or self._signed.get(signature) == (model, ids), "a changed signature")
         responses = [part["functionResponse"] for part in response_parts]
         require([each["id"] for each in responses] == ids, "responses do not match the calls")
         require(all(each["name"] for each in responses), "a response with no name")
@@ -116,7 +123,7 @@ class FakeGemini(ScriptedModel):
         error = {
             "code": step.status,
             "status": STATUSES.get(step.status, "UNKNOWN"),
-            "message": "The provider's own words.",
+            "message": step.message,
             "details": details,
         }
         return web.json_response({"error": error}, status=step.status)

@@ -13,6 +13,8 @@ FIELDS = {"model", "messages", "tools", "tool_choice"}  # those that every serve
 
 class FakeOpenAI(ScriptedModel):
     route = "/v1/chat/completions"
+    routes = (("/v1/models", "describe"),)
+    prompt_count = "usage", "prompt_tokens"
 
     def __init__(self):
         super().__init__()
@@ -26,6 +28,10 @@ class FakeOpenAI(ScriptedModel):
             "openai_api_key": KEY,
             "openai_base_url": f"{self.url}/v1",
         }
+
+    def describe(self, _http):
+        names = ("local-model", "big", "small")
+        return {"data": [{"id": name, "max_model_len": self.context} for name in names]}
 
     def authorised(self, http):
         return http.headers.get("Authorization") == f"Bearer {KEY}"
@@ -46,7 +52,9 @@ class FakeOpenAI(ScriptedModel):
             if message["role"] == "assistant":
                 require(not awaited, "a call with no result")
                 for call in message["tool_calls"]:
-                    require(call.get("extra_content") == _signature(call["id"]), "a lost signature")
+                    signed = call.get("extra_content") == _signature(call["id"])
+                    require(signed or not call["id"].startswith("call-"), "a lost signature")
+                    require(call["type"] == "function", "a call with no type")
                     require(
                         isinstance(json.loads(call["function"]["arguments"]), dict), "no object"
                     )
@@ -103,7 +111,7 @@ class FakeOpenAI(ScriptedModel):
     def error(self, step):
         code = "insufficient_quota" if step.daily else None
         headers = {} if step.retry_after is None else {"Retry-After": str(step.retry_after)}
-        error = {"message": "The provider's own words.", "type": "error", "code": code}
+        error = {"message": step.message, "type": "error", "code": code}
         return web.json_response({"error": error}, status=step.status, headers=headers)
 
 

@@ -1,13 +1,16 @@
 """Gemini, through google-genai."""
 
+from collections.abc import Sequence
 from typing import Any, cast
 
 from google.genai import types
 
 from bot.assistant.models.chat import Call, Failure, ModelReply, NoAnswerError, Prompt, unusable
 from searchlib.remote.gemini import connect, disconnect, provider_errors
+from searchlib.remote.retries import ProviderError
 
 _OUTPUT_TOKENS = 32_768  # thinking counts too, and some models accept no lower cap
+_UNSIGNED = b"skip_thought_signature_validator"  # what Google asks for on a call it did not make
 
 _CUT = {"MAX_TOKENS", "CONTINUATION"}
 _GARBLED = {
@@ -29,9 +32,18 @@ _BLOCKED = {
 
 
 class GeminiModel:
+    hosted = True
+
     def __init__(self, name: str, api_key: str, base_url: str | None, api_version: str) -> None:
         self.name = name
         self._client = connect(api_key, base_url, api_version)
+
+    async def context_tokens(self) -> int | None:
+        try:
+            with provider_errors():
+                return (await self._client.aio.models.get(model=self.name)).input_token_limit
+        except ProviderError:
+            return None
 
     async def complete(self, prompt: Prompt) -> ModelReply:
         with provider_errors():
@@ -53,9 +65,20 @@ def _contents(prompt: Prompt) -> list[types.Content]:
             )
             for call, out in zip(done.reply.calls, done.outputs, strict=True)
         ]
-        contents.append(cast(types.Content, done.reply.verbatim))
+        contents.append(cast(types.Content, done.reply.verbatim or _calling(done.reply.calls)))
         contents.append(types.Content(role="user", parts=responses))
     return contents
+
+
+def _calling(calls: Sequence[Call]) -> types.Content:
+    parts = [
+        types.Part(
+            function_call=types.FunctionCall(id=call.id, name=call.name, args=call.fields),
+            thought_signature=_UNSIGNED,
+        )
+        for call in calls
+    ]
+    return types.Content(role="model", parts=parts)
 
 
 def _config(prompt: Prompt) -> types.GenerateContentConfig:
@@ -67,23 +90,20 @@ def _config(prompt: Prompt) -> types.GenerateContentConfig:
         automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
         automatic_continuation=False,
     )
-    if prompt.tools:
+    if prompt.offered:
         declarations = [
             types.FunctionDeclaration(
                 name=tool.name, description=tool.description, parameters_json_schema=tool.parameters
             )
-            for tool in prompt.tools
+            for tool in prompt.offered
         ]
-        mode = types.FunctionCallingConfigMode("AUTO" if prompt.may_call else "NONE")
         config.tools = [types.Tool(function_declarations=declarations)]
-        config.tool_config = types.ToolConfig(
-            function_calling_config=types.FunctionCallingConfig(mode=mode)
-        )
     return config
 
 
 def _reply(response: types.GenerateContentResponse) -> ModelReply:
-    tokens = response.usage_metadata.total_token_count if response.usage_metadata else None
+    usage = response.usage_metadata or types.GenerateContentResponseUsageMetadata()
+    tokens = usage.total_token_count
     if response.prompt_feedback and response.prompt_feedback.block_reason:
         raise NoAnswerError(Failure.BLOCKED, "the prompt was blocked", tokens=tokens)
     if not response.candidates:
@@ -105,4 +125,6 @@ def _reply(response: types.GenerateContentResponse) -> ModelReply:
         for part in parts
         if (call := part.function_call)
     )
-    return ModelReply(text, calls, reason in _CUT, tokens, candidate.content)
+    return ModelReply(
+        text, calls, reason in _CUT, tokens, usage.prompt_token_count, candidate.content
+    )

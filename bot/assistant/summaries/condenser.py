@@ -12,8 +12,9 @@ from bot.access.gate import Gate
 from bot.assistant.basis import Basis, fallen, revisions_of, stands, surviving
 from bot.assistant.budget import Payer
 from bot.assistant.lines import Line
-from bot.assistant.loop import CHARS_PER_TOKEN, Assistant, Progress
+from bot.assistant.loop import Assistant, Progress
 from bot.assistant.models.chat import Failure, NoAnswerError, SourcesChangedError
+from bot.assistant.sizing import CHARS_PER_TOKEN, estimate
 from bot.assistant.summaries.material import (
     Block,
     Notes,
@@ -40,6 +41,7 @@ UNSTAGED_CHARS = 20_000  # a period this short is read in one go
 STAGE_WORTHY_CHARS = 3_000  # notes on a smaller channel-day would be no shorter than it is
 MAX_MERGED_NOTES = 40
 PARALLEL_REQUESTS = 6
+_SAMPLED = 500  # messages, to judge how dense in tokens a period is
 
 _T = TypeVar("_T")
 _R = TypeVar("_R")
@@ -69,15 +71,15 @@ class Job:
 class Condenser:
     """The work of one summary. Afterwards `declined` holds what the model would not read."""
 
-    def __init__(self, job: Job, assistant: Assistant, store: StageStore) -> None:
+    def __init__(self, job: Job, assistant: Assistant, store: StageStore, tokens: int) -> None:
+        """`tokens` is the room for material in one request."""
         self._job = job
         self._store = store
         self._assistant = assistant
         self._zone = job.zone
         self._messages = job.reading.messages
         self._by_id = {message.id: message for message in self._messages}
-        # The rest of a small model's context is for its instructions and follow-up reading.
-        self._room = min(REQUEST_CHARS, assistant.context_chars // 2)
+        self._room = _room(self._messages, tokens)
         self._failure = Failure.EMPTY
         self.declined: list[Result] = []
 
@@ -192,6 +194,17 @@ class Condenser:
         if not (notes := read_notes(completion.text, sources)):
             raise NoAnswerError(Failure.EMPTY, "no cited note")
         return Notes("Notes on several channels or days", within(notes, room))
+
+
+def _room(messages: Sequence[Result], tokens: int) -> int:
+    """The characters of a request, which are fewer in a script that takes more tokens.
+
+    They go down in steps, so that readers of much the same messages cut them into the same stages.
+    """
+    sample = " ".join(each.text for each in messages[:: len(messages) // _SAMPLED + 1])
+    chars_per_token = (len(sample) + 1) / (estimate(sample) + 1)
+    step = next((each for each in (CHARS_PER_TOKEN, 2, 1.4) if each <= chars_per_token), 0.9)
+    return min(REQUEST_CHARS, int(tokens * step))
 
 
 def _fits(messages: Sequence[Result], room: int) -> bool:

@@ -10,10 +10,11 @@ from bot.assistant.basis import Basis, channel_revisions, stands, verify
 from bot.assistant.budget import Payer
 from bot.assistant.language import write_in
 from bot.assistant.lines import Cited, Kind, Line
-from bot.assistant.loop import Assistant, Progress
-from bot.assistant.models.chat import Failure, NoAnswerError, SourcesChangedError
+from bot.assistant.loop import MAX_SHRINKS, Assistant, Completion, Progress
+from bot.assistant.models.chat import Failure, NoAnswerError, SourcesChangedError, TooLongError
+from bot.assistant.sizing import CHARS_PER_TOKEN
 from bot.assistant.summaries import sections
-from bot.assistant.summaries.condenser import Condenser, Job
+from bot.assistant.summaries.condenser import REQUEST_CHARS, Condenser, Job
 from bot.assistant.summaries.notes import arrange, read_notes, without_empty_sections
 from bot.assistant.summaries.prompts import FINAL
 from bot.assistant.summaries.reading import Brief, Reading, Summary, last_visit, read
@@ -30,6 +31,7 @@ DEFAULT_PERIOD = "24h"
 MODEL_SECONDS = 600  # Discord accepts the reply to a command for 900
 MODEL_ATTEMPTS = 3  # another follows if access narrowed or a source changed during the last
 PROGRESS_SECONDS = 2  # each report is an edit of a Discord message
+_INSTRUCTION_TOKENS = 150  # the same for every reader, so that they share stages
 MAX_LINES = 20
 MAX_CHANNELS_NAMED = 20
 TOO_SLOW = "the model ran out of time; asking again carries on from where it stopped"
@@ -126,18 +128,12 @@ class Summariser:
         if not self._assistant.available:
             raise NoAnswerError(Failure.NO_MODEL)
         gate, brief, zone, reading = job.gate, job.brief, job.zone, job.reading
-        condenser = Condenser(job, self._assistant, self._stages)
-        material = await condenser.material(sources)
-        await job.progress("Writing the summary")
         scope = replace(job.scope, channel_ids=reading.channel_ids)
         period = brief.period.start, brief.period.end
         toolbox = Toolbox(
             gate, scope, SUMMARY, sources, zone, period, job.scopes, lambda: gate.notice
         )
-        request = f"{_instructions(brief, reading, zone)}\n\n{material}"
-        completion = await self._assistant.run(
-            FINAL, request, job.payer, toolbox, guard=lambda: job.check(sources)
-        )
+        completion, condenser = await self._fitted(job, sources, toolbox)
         if not (notes := read_notes(completion.text, sources)):
             raise NoAnswerError(Failure.EMPTY, "no cited line")
         if not (await verify(gate, job.scope, notes, list(sources))).lines:
@@ -146,6 +142,30 @@ class Summariser:
         lines = arrange(notes, first=lambda note: not own.isdisjoint(note.source_ids))
         lines += sections.declined(condenser.declined, zone)
         return [*lines, sections.CUT_SHORT] if completion.cut else lines
+
+    async def _fitted(
+        self, job: Job, sources: Sources, toolbox: Toolbox
+    ) -> tuple[Completion, Condenser]:
+        """Condense and summarise; and again in smaller requests, if one proves too long."""
+        instructions = _instructions(job.brief, job.reading, job.zone)
+        most, shrinks = REQUEST_CHARS // CHARS_PER_TOKEN, 0
+        while True:
+            room = await self._assistant.room(FINAL, toolbox.declarations)
+            tokens = min(room - _INSTRUCTION_TOKENS, most)
+            condenser = Condenser(job, self._assistant, self._stages, tokens)
+            try:
+                request = f"{instructions}\n\n{await condenser.material(sources)}"
+                await job.progress("Writing the summary")
+                completion = await self._assistant.run(
+                    FINAL, request, job.payer, toolbox, guard=lambda: job.check(sources)
+                )
+            except TooLongError:
+                most, shrinks = tokens // 2, shrinks + 1
+                if shrinks > MAX_SHRINKS:
+                    raise
+                sources.clear()
+            else:
+                return completion, condenser
 
 
 def _instructions(brief: Brief, reading: Reading, zone: ZoneInfo) -> str:

@@ -5,8 +5,8 @@ import pytest
 from bot.config.settings import AssistantSettings
 from bot.runtime.services import open_assistant
 from searchlib.remote import retries
+from tests.fakes.dialects import DIALECTS
 from tests.fakes.gemini import FakeGemini
-from tests.fakes.openai import FakeOpenAI
 
 
 @pytest.fixture
@@ -15,7 +15,7 @@ async def gemini():
         yield model
 
 
-@pytest.fixture(params=[FakeGemini, FakeOpenAI])
+@pytest.fixture(params=DIALECTS)
 async def each_model(request):
     async with request.param() as model:
         yield model

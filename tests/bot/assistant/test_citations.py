@@ -27,7 +27,13 @@ def cited(text):
 
 
 @pytest.mark.parametrize(
-    "citation", ["[m1][m2]", "[m1, m2]", "[M1], [m2]", "(m1; m2)", "[[m1]] [^m2]", "【m1】[m9, m2]"]
+    "citation",
+    [
+        *("[m1][m2]", "[m1, m2]", "[M1], [m2]", "(m1; m2)", "[[m1]] [^m2]", "【m1】[m9, m2]"),
+        *("【m1†L1-L2】【m2:0†source】", "[cite: m1, m2]", "(see m1 and m2)", "［m1］（m2）"),
+        *("[m1、m2]", "\\[m1\\][ #m2 ]", "[m1 14:03]<cite>m2</cite>"),
+        "\ue200cite\ue202m1\ue202m2\ue201",
+    ],
 )
 def test_handles_become_marks_however_a_model_writes_them(citation):
     assert cited(f"Yes {citation}.") == ["Yes⟦501⟧⟦502⟧."]

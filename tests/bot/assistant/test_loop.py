@@ -7,8 +7,9 @@ from structlog.testing import capture_logs
 from bot.assistant import loop
 from bot.assistant.budget import Payer
 from bot.assistant.models.chat import Failure, NoAnswerError, Prompt
-from bot.assistant.models.openai import OpenAIModel
 from bot.assistant.prompts import ANSWER_NOW
+from bot.config.settings import AssistantSettings
+from bot.runtime.services import open_models
 from tests.fakes.chat import Blocked, Calls, Cut, Drop, Empty, Error, Hang, Raw
 from tests.tools.history import PUBLIC, message, store
 from tools.profiles import QUESTION
@@ -60,7 +61,9 @@ async def test_each_bound_ends_in_a_request_for_the_answer(
     async def requests_made(assistant):
         each_model.requests.clear()
         assert (await research(assistant, library)).text == "Enough."
-        assert each_model.requests[-1].system.endswith(ANSWER_NOW)
+        last = each_model.requests[-1]
+        assert not last.tools
+        assert (last.results or [last.system])[-1].endswith(ANSWER_NOW)
         return len(each_model.requests)
 
     assistant = await assistant_on(each_model)
@@ -68,7 +71,7 @@ async def test_each_bound_ends_in_a_request_for_the_answer(
 
     small = await assistant_on(each_model, chat_context_tokens=4000)
     assert await requests_made(small) <= loop.MAX_ROUNDS
-    assert sum(map(len, each_model.requests[-1].results)) < small.context_chars
+    assert sum(map(len, each_model.requests[-1].results)) < 4000 * 3
 
     each_model.tokens = loop.MAX_TOKENS
     assert await requests_made(assistant) == 2
@@ -144,20 +147,19 @@ async def test_a_model_that_hangs_is_given_up(each_model, assistant_on, monkeypa
         assert await outcome(await assistant_on(each_model)) is Failure.UNAVAILABLE
 
 
-async def test_the_self_check_makes_a_round_trip_with_a_tool(each_model, assistant_on):
-    assistant = await assistant_on(each_model, chat_model="big")
-    each_model.script(Calls(("echo", {"word": "ready"})), "ready", "I call no tools.")
-    assert await assistant.check() == [("big", None)]
-    assert "called no tool" in (await assistant.check())[0][1]
-    keyless = await assistant_on(each_model, gemini_api_key="wrong", openai_api_key="wrong")
-    assert "check the key" in (await keyless.check())[0][1]
-
-
 @pytest.mark.parametrize(
-    ("base_url", "store"),
-    [(None, False), ("https://eu.api.openai.com/v1", False), ("http://127.0.0.1:1/v1", "left out")],
+    ("base_url", "dialect", "path", "store"),
+    [
+        (None, "auto", "/responses", False),
+        ("https://eu.api.openai.com/v1", "auto", "/responses", False),
+        (None, "chat", "/chat/completions", False),
+        ("https://api.openai.com.example/v1", "auto", "/chat/completions", "left out"),
+        ("http://127.0.0.1:1/v1", "responses", "/responses", False),
+    ],
 )
-async def test_openai_itself_is_told_to_store_nothing(base_url, store):
-    model = OpenAIModel("model", "key", base_url)
-    assert model.request(Prompt("system", "question")).get("store", "left out") == store
-    await model.close()
+async def test_openai_itself_is_told_to_store_nothing(base_url, dialect, path, store):
+    openai = {"openai_api_key": "key", "openai_base_url": base_url, "openai_dialect": dialect}
+    settings = AssistantSettings(chat_provider="openai", chat_model="model", **openai)
+    async with open_models(settings) as [model]:
+        assert model.path == path
+        assert model.request(Prompt("system", "question")).get("store", "left out") == store

@@ -3,14 +3,13 @@ import pytest
 from bot.posting.delivery import AUDIENCE_NOTE
 from tests.bot.commands.ask_world import MARK, SEARCH, citing, everything, labels, posts, world
 from tests.fakes.chat import Blocked, Calls, Error
+from tests.fakes.dialects import DIALECTS
 from tests.fakes.discord_markdown import citation
-from tests.fakes.gemini import FakeGemini
-from tests.fakes.openai import FakeOpenAI
 
 QUESTION = "When is the release date?"
 
 
-@pytest.mark.parametrize("fake", [FakeGemini, FakeOpenAI])
+@pytest.mark.parametrize("fake", DIALECTS)
 async def test_an_answer_links_its_source_and_nothing_hidden_reaches_the_model(run_bot, fake):
     async with world(run_bot, fake, timezone="Asia/Tokyo") as w:
         w.model.script(SEARCH, citing("is Friday"))
@@ -180,7 +179,7 @@ def hostile_calls(w):
     )
 
 
-@pytest.mark.parametrize("fake", [FakeGemini, FakeOpenAI])
+@pytest.mark.parametrize("fake", DIALECTS)
 async def test_a_hostile_model_leaks_nothing_and_crashes_nothing(run_bot, fake):
     async with world(run_bot, fake) as w:
         await w.ana.send(w.general, f"release notes go in {w.staff.mention}")

@@ -46,10 +46,11 @@ async def test_a_sound_installation_passes_and_names_what_the_bot_cannot_read(se
     staff, news = guild.create_text_channel("staff"), guild.create_text_channel("news")
     server.backend.deny(staff.id, guild.id, view_channel=True)
     server.backend.deny(news.id, guild.id, read_message_history=True)
-    model.script(Calls(("echo", {"word": "ready"})), "ready")
+    bike = Calls(("search_messages", {"phrasings": ["bike"]}))
+    model.script(bike, lambda request: f"In the rack [{request.handle('covered rack')}].")
     text = await report()
     assert "FAIL" not in text
-    for words in ("pg_trgm", "ok Index", "384 dimensions", "called a tool", "intents are on"):
+    for words in ("pg_trgm", "ok Index", "384 dimensions", "cited the right", "intents are on"):
         assert words in text
     assert f"reads 1 of 3 channels. Not read: {staff.id}, #news. To include one, give" in text
 

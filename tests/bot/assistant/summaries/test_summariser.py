@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from bot.assistant.budget import Payer
+from bot.assistant.sizing import estimate
 from bot.assistant.summaries import reading, summariser
 from bot.assistant.summaries.reading import Brief
 from bot.assistant.summaries.stages import StageStore
@@ -90,6 +91,21 @@ async def test_every_message_reaches_the_model_once_and_news_survives_each_stage
     for stage in stages(each_model):
         assert not stage.tools
         assert len(set(re.findall(r"chatter (\d+\.\d+)", stage.text))) <= 1
+
+
+async def test_requests_shrink_for_a_dense_script_and_again_if_the_server_asks(
+    library, gemini, summarise
+):
+    chatter = [said(f"chatter {n} " + "渡轮黎明出发" * 20) for n in range(60)]
+    await library.writer.put_messages([*chatter, said("NEWS at dawn")])
+    gemini.context = 4096
+    gemini.script(Error(413))
+    gemini.always(faithful)
+
+    assert "- NEWS at dawn⟦" in await summarise(gemini)
+
+    tokens = [estimate(each.system + each.text) for each in stages(gemini)]
+    assert 4096 * 0.8 > tokens[0] > tokens[-2] * 1.3
 
 
 async def test_stages_serve_the_next_reader_and_carry_nothing_of_the_first(
