@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 from searchlib.clock import Clock, system_clock
+from searchlib.embeddings.cross_encoder import CrossEncoder
 from searchlib.embeddings.identity import ModelTagger
 from searchlib.embeddings.local import LocalEmbedder
 from searchlib.embeddings.provider import Embedder
@@ -33,18 +34,24 @@ class Library:
     """Made by `open_library`."""
 
     def __init__(
-        self, database: Database, index_dir: Path, embedder: Embedder | None, clock: Clock
+        self,
+        database: Database,
+        index_dir: Path,
+        embedder: Embedder | None,
+        clock: Clock,
+        cross_encoder: CrossEncoder | None = None,
     ) -> None:
         feed = Feed(database, clock)
         self.database = database
         self.embedder = embedder
+        self.cross_encoder = cross_encoder
         self.clock = clock
         self.reader = Reader(database)
         self.writer = Writer(feed)
         self.rules = Rules(feed)
         self.follower = Follower(feed, index_dir)
         tagger = ModelTagger(feed, embedder) if embedder else None
-        self.searcher = Searcher(database, self.follower, tagger, clock)
+        self.searcher = Searcher(database, self.follower, tagger, clock, cross_encoder)
         self._sweep = Sweep(feed, tagger) if tagger else None
 
     async def search(self, scope: Scope, query: Query) -> SearchResponse:
@@ -96,6 +103,8 @@ async def open_library(
     index_dir: Path | str,
     embedder: Embedder | None = None,
     clock: Clock = system_clock,
+    *,
+    cross_encoder: CrossEncoder | None = None,
 ) -> AsyncIterator[Library]:
     """Open a store, creating or upgrading its tables, with this node's index in `index_dir`."""
     await asyncio.to_thread(migrate, database_url)
@@ -105,7 +114,7 @@ async def open_library(
         stack.push_async_callback(database.close)
         if isinstance(embedder, LocalEmbedder):
             embedder = embedder.for_store((await Feed(database, clock).head()).model)
-        library = Library(database, Path(index_dir), embedder, clock)
+        library = Library(database, Path(index_dir), embedder, clock, cross_encoder)
         stack.push_async_callback(library.follower.close)
         stack.callback(library.searcher.close)
         await ensure_folded(database, DERIVATION)

@@ -62,6 +62,11 @@ class Hit:
         return self.relevance is not None and self.relevance < RELEVANT
 
 
+class JudgedBy(StrEnum):
+    MODEL = "model"  # the cross-encoder read the first hits
+    WORDS = "words"  # it was not needed, is off, failed, or does not know their language
+
+
 class Degraded(StrEnum):
     NO_EMBEDDINGS = "no_embeddings"
     EMBEDDING_FAILED = "embedding_failed"
@@ -94,6 +99,7 @@ class SearchResponse:
     excluded: tuple[str, ...] = ()  # what `-word` ruled out
     notice: str | None = None  # one plain sentence on what is missing, for people and models
     relevant: bool | None = None  # False if nothing relevant was found; None if not judged
+    judged_by: JudgedBy | None = None
 
 
 @dataclass(frozen=True, slots=True)

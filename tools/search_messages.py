@@ -11,6 +11,7 @@ from tools.operators import refusal
 from tools.transcript import fitting, transcript
 
 _BEST_SHARE = 10  # one hit in so many is named as among the best
+_ALL_WEAK = "All of these hits are weak: probably none is about this. Reword it, or say so."
 
 
 class SearchMessages(Narrowed):
@@ -65,7 +66,9 @@ class SearchMessages(Narrowed):
         # Hits are scattered, so each would need a time of its own, and the day is what dates it.
         written = transcript(kept, binding.sources, binding.zone, times=False)
         lines = [written if found else "Nothing matched."]
-        if len(kept) > 1:
+        if found and answer.relevant is False:
+            lines.insert(0, _ALL_WEAK)
+        elif len(kept) > 1:
             best = kept[: math.ceil(len(kept) / _BEST_SHARE)]
             lines.append("Best: " + " ".join(map(binding.sources.handle, best)))
         if len(kept) < len(found) or len(found) == query.size:

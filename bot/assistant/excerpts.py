@@ -51,6 +51,7 @@ async def find_excerpts(
         prefer_recent=prefer_recent,
         context=0,
         text_chars=size.text_chars,
+        question=True,
     )
     response = await library.search(scope, query)
     hits = [] if response.relevant is False else response.hits

@@ -71,6 +71,8 @@ def answer_json(answer: SearchResponse) -> str:
             "took_ms": round(answer.took_ms, 3),
             "excluded": answer.excluded,
             "notice": answer.notice,
+            "relevant": answer.relevant,
+            "judged_by": answer.judged_by,
         }
     )
 
@@ -80,6 +82,7 @@ def _hit(hit: Hit) -> dict[str, object]:
     return _message(hit.message) | {
         "found_by": hit.found_by,
         "score": hit.score,
+        "relevance": hit.relevance,
         "context": context,
     }
 

@@ -71,8 +71,9 @@ async def _search_once(settings: Settings, request: Request, as_json: bool) -> b
         scope = await operator_scope(library, settings)
         query = await request.resolve(library.reader, scope, library.clock(), settings.zone)
         await library.sync()
-        if not as_json and "mode" not in request.model_fields_set:
-            query = replace(query, mode=None)
+        if not as_json:
+            mode = query.mode if "mode" in request.model_fields_set else None
+            query = replace(query, mode=mode, drop_weak=True)
         answer = await library.search(scope, query)
     if as_json:
         typer.echo(answer_json(answer))

@@ -111,6 +111,7 @@ class SearchCommands(commands.Cog):
             newest_first=order == "Newest first",
             prefer_recent=order == "Prefer recent",
             text_chars=HIT_CHARS,
+            drop_weak=True,
         )
         search = partial(self._pages, wanted)
         found, count = await search(interaction, 0)

@@ -16,6 +16,7 @@ from bot.config.environment import ENV_FILE
 from bot.config.settings import ScalingSettings, Settings
 from bot.errors import UserError
 from searchlib import Embedder, Library, Scope, StoreError, open_library
+from searchlib.embeddings.cross_encoder import CrossEncoder
 from searchlib.embeddings.gemini import GeminiEmbedder
 from searchlib.embeddings.local import LocalEmbedder
 from searchlib.embeddings.openai import OpenAIEmbedder
@@ -115,10 +116,12 @@ async def open_library_on(
     postgres: Postgres, settings: Settings, *, embeddings: bool = True
 ) -> AsyncIterator[Library]:
     embedder = create_embedder(settings) if embeddings else None
+    cross_encoder = CrossEncoder(settings.cache_dir / "models") if embedder else None
     async with AsyncExitStack() as stack:
         if embedder:
             stack.push_async_callback(embedder.close)
-        opening = open_library(postgres.url, settings.data_dir / "index", embedder)
+        index_dir = settings.data_dir / "index"
+        opening = open_library(postgres.url, index_dir, embedder, cross_encoder=cross_encoder)
         try:
             library = await stack.enter_async_context(opening)
         except StoreError as error:

@@ -5,6 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from searchlib.request import TEXT_CHARS
+from searchlib.text.passages import has_words
 from searchlib.text.references import as_shown
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ def document_inputs(text: str, lead_in: str, chars: int) -> list[tuple[int, str]
     if not text.strip():
         return []
     (start, first), *rest = chunks(text, min(chars, TEXT_CHARS))
+    rest = [(at, each) for at, each in rest if has_words(each)]
     first = f"{lead_in[:_LEAD_IN_CHARS]}\n{first}".strip()
     return [(at, as_shown(each, {})) for at, each in [(start, first), *rest]]
 

@@ -13,14 +13,16 @@ from searchlib.embeddings.inputs import without_noise
 from searchlib.embeddings.provider import normalised
 from searchlib.errors import InvalidRequestError
 from searchlib.records import Vectors
+from searchlib.text.languages import ENGLISH
 
-ENGLISH = frozenset({"en"})
+ENGLISH_ONLY = frozenset({ENGLISH})
 
 
 @dataclass(frozen=True, slots=True)
 class _Model:
     repository: str
     languages: frozenset[str] | None
+    related: float  # the least cosine of a query and a text on the same matter
     chunk_chars: int
     document_tokens: int  # enough for a passage of prose; a log or code of that length is cut
     query_prefix: str = ""
@@ -31,9 +33,9 @@ DEFAULT_MODEL = "intfloat/e5-small-v2"
 MINILM_MODEL = "Xenova/all-MiniLM-L6-v2"  # stores hold its vectors under this name
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _MODELS = {
-    DEFAULT_MODEL: _Model(DEFAULT_MODEL, ENGLISH, 800, 128, "query: ", "passage: "),
-    MINILM_MODEL: _Model("sentence-transformers/all-MiniLM-L6-v2", ENGLISH, 800, 128),
-    MULTILINGUAL_MODEL: _Model(MULTILINGUAL_MODEL, None, 400, 256),
+    DEFAULT_MODEL: _Model(DEFAULT_MODEL, ENGLISH_ONLY, 0.85, 800, 128, "query: ", "passage: "),
+    MINILM_MODEL: _Model("sentence-transformers/all-MiniLM-L6-v2", ENGLISH_ONLY, 0.45, 800, 128),
+    MULTILINGUAL_MODEL: _Model(MULTILINGUAL_MODEL, None, 0.5, 400, 256),
 }
 _NAMES = {model.repository: name for name, model in _MODELS.items()}
 _QUERY_TOKENS = 256
@@ -53,6 +55,7 @@ class LocalEmbedder:
         self._spec = _MODELS[self.model]
         self.chunk_chars = self._spec.chunk_chars
         self.languages = self._spec.languages
+        self.related = self._spec.related
         self._cache_dir = cache_dir
         self._local = LocalModel(cache_dir, self._spec.repository)
         self._background = background_threads(_MOST_THREADS, "embedder")

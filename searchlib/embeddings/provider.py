@@ -13,7 +13,8 @@ class Embedder(Protocol):
     """A provider. Its calls raise `EmbeddingError`, or `TextRejectedError` for a refused text.
 
     Its model is recognised by what it returns, unless it has `pinned = True` to vouch for `model`.
-    One that knows only some languages lists their ISO 639-1 codes in `languages`.
+    One that knows only some languages lists their ISO 639-1 codes in `languages`, and `related` may
+    give the cosine from which its vectors are of texts on one matter.
     """
 
     model: str  # its name; vectors are never compared between two names
@@ -33,6 +34,11 @@ class Embedder(Protocol):
 def languages_of(embedder: Embedder) -> frozenset[str] | None:
     """The languages that an embedder knows, or None for any."""
     return getattr(embedder, "languages", None)
+
+
+def related_from(embedder: Embedder) -> float:
+    """The least cosine of texts on one matter. Where that is not known, any two may be."""
+    return getattr(embedder, "related", -1.0)
 
 
 def reason_for(error: Exception) -> str:

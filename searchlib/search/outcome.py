@@ -5,7 +5,7 @@ from datetime import datetime
 
 from searchlib.index.messages import BUCKETS
 from searchlib.request import Mode
-from searchlib.results import Coverage, Degraded, Hit, NodeReport, SearchResponse
+from searchlib.results import Coverage, Degraded, Hit, JudgedBy, NodeReport, SearchResponse
 from searchlib.text.references import utc_text
 
 LOCAL = "local"  # the asking node's id
@@ -31,6 +31,9 @@ class Outcome:
     peers: dict[str, str | None] = field(default_factory=dict)  # why each did not answer, if so
     buckets_missing: frozenset[int] = frozenset()  # from either leg
     vectors_missing: bool = False  # some of those are missing from the semantic leg
+    relevant: bool | None = None
+    judged_by: JudgedBy | None = None
+    second_stage_failed: bool = False
     leg_seconds: dict[str, float] = field(default_factory=dict)
 
     def lose_meaning(self, reason: Degraded) -> None:
@@ -44,6 +47,7 @@ class Outcome:
 
     def fail(self, error: str) -> None:
         self.served, self.hits, self.error = None, [], error
+        self.relevant = self.judged_by = None
 
     def response(self, took_ms: float, excluded: tuple[str, ...]) -> SearchResponse:
         peers = [
@@ -59,7 +63,16 @@ class Outcome:
         degraded = Degraded.SEMANTIC_PARTIAL if self.vectors_missing else self.degraded
         notice = self._incomplete_notice(coverage) if self.served else self._failure_notice()
         return SearchResponse(
-            tuple(self.hits), self.served, self.modes, degraded, coverage, took_ms, excluded, notice
+            tuple(self.hits),
+            self.served,
+            self.modes,
+            degraded,
+            coverage,
+            took_ms,
+            excluded,
+            notice,
+            self.relevant,
+            self.judged_by,
         )
 
     @property
@@ -87,6 +100,8 @@ class Outcome:
             gaps.append(f"about {missing:.0%} of the history was not searched")
         elif not coverage.complete:
             gaps.append("part of the search did not finish")
+        if self.second_stage_failed:
+            gaps.append("relevance was judged by the words alone")
         if self.loaded_back_to:
             gaps.append(f"history is loaded back to {utc_text(self.loaded_back_to)} so far")
         return f"Results may be incomplete: {'; '.join(gaps)}." if gaps else None

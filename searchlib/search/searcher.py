@@ -8,6 +8,7 @@ from typing import Protocol
 import structlog
 
 from searchlib.clock import Clock
+from searchlib.embeddings.cross_encoder import CrossEncoder
 from searchlib.embeddings.identity import ModelTagger
 from searchlib.embeddings.queries import QueryVectors
 from searchlib.errors import SearchError
@@ -25,7 +26,8 @@ from searchlib.search.fusion import VOTING, Fused, by_time, fuse
 from searchlib.search.legs import Legs, ScatterGather
 from searchlib.search.outcome import BUILDING, Outcome
 from searchlib.search.plan import make_plan
-from searchlib.search.readback import read_back
+from searchlib.search.readback import Readback
+from searchlib.search.second_stage import FIRST_HITS, SecondStage, is_judged
 from searchlib.store.database import Database
 from searchlib.store.search import read_preflight
 from searchlib.text.syntax import Phrasing, parse
@@ -58,11 +60,13 @@ class Searcher:
         follower: Follower,
         tagger: ModelTagger | None,
         clock: Clock,
+        cross_encoder: CrossEncoder | None = None,
     ) -> None:
         self._database = database
         self._follower = follower
         self._clock = clock
         self._query_vectors = QueryVectors(tagger) if tagger else None
+        self._second_stage = SecondStage(tagger.embedder if tagger else None, cross_encoder)
         self.executor = SearchExecutor(follower.suspect_damage)
         self.fleet: Fleet | None = None
         self.observer = SearchObserver()
@@ -141,7 +145,8 @@ class Searcher:
         if outcome.error and not text and not semantic:
             outcome.fail(outcome.error)
             return
-        most = query.size + _SPARE_HITS
+        judging = is_judged(query)
+        most = max(query.size, FIRST_HITS if judging else 0) + _SPARE_HITS
         fused = await self.executor.run(_fused, legs, text, semantic, most)
         if query.size > POOL:  # More candidates would change the first hits, so they only follow.
             legs = replace(legs, options=replace(options, depth=query.size))
@@ -149,10 +154,12 @@ class Searcher:
             more = await self.executor.run(_fused, legs, text, semantic, most)
             fused = fused.followed_by(more, most)
         terms = [term for each in text for term in each.plan.terms]
+        readback = Readback(self._database, scope, query, phrasings, terms, semantic)
         with self.executor.reading():
-            outcome.hits = await read_back(
-                self._database, scope, query, phrasings, terms, view.messages, fused, semantic
-            )
+            found = await readback.confirmed(view.messages, fused)
+        if judging:
+            found = await self._second_stage.judge(legs, text, readback, found)
+        outcome.hits = await readback.hits(found[: query.size])
 
 
 def _fused(

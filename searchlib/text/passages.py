@@ -34,6 +34,11 @@ def cut(text: str, chars: int, start: int = 0) -> str:
     return spoilers.write([spoilers.Stretch(before), *passage, spoilers.Stretch(after)])
 
 
+def has_words(text: str) -> bool:
+    """An emoji counts as one, and a code fence or a rule does not."""
+    return any(located_words(text))
+
+
 def matched_spans(
     text: str, phrasings: Iterable[str], terms: Collection[str] = ()
 ) -> list[tuple[int, int]]:

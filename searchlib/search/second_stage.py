@@ -1,0 +1,157 @@
+"""Reorder a question's first hits, and judge which hits are relevant.
+
+The cross-encoder reads the first hits where it can. The others are judged by the phrasing's words.
+docs/ranking.md has the measurements behind the numbers.
+"""
+
+import asyncio
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import structlog
+
+from searchlib.embeddings.cross_encoder import CrossEncoder, Pair
+from searchlib.embeddings.inputs import without_noise
+from searchlib.embeddings.provider import Embedder, reason_for
+from searchlib.request import Mode, Query
+from searchlib.results import Hit, JudgedBy
+from searchlib.search.candidates import TextCandidates
+from searchlib.search.evidence import PAUSE, Evidence, gather
+from searchlib.search.legs import Legs
+from searchlib.search.readback import Confirmed, Readback
+from searchlib.text.passages import cut
+from searchlib.text.questions import is_question
+
+log = structlog.get_logger()
+
+FIRST_HITS = 20  # those that the cross-encoder reads, whatever the limit
+SECONDS = 3.0  # for those, with any wait behind other searches
+_PASSAGE_CHARS = 400
+_EARLIER_CHARS = 160
+_SCORE_WEIGHT = 0.3  # against the logarithm of a hit's place
+
+# A hit that was read is relevant if its score, with these added, reaches a bar.
+_SHARE_WEIGHT = 3  # times its share of the words
+_NAMES_A_MEMBER = 2  # such a question is about this chat
+# The more text is searched, the higher the best hit scores by chance. So the bar goes by that.
+_TERMS_SEARCHED = (10_000, 80_000, 4_000_000)
+_BARS = (-4.0, -1.2, -0.4)
+# Any other hit is relevant if it holds this much of the words.
+_LEAST_SHARE = 0.25
+_SHARE_STEEPNESS = 10
+
+
+def is_judged(query: Query) -> bool:
+    return query.question is not False and not query.newest_first
+
+
+class SecondStage:
+    def __init__(self, embedder: Embedder | None, cross_encoder: CrossEncoder | None) -> None:
+        self._embedder = embedder
+        self._cross_encoder = cross_encoder
+        self._load_failed = False
+
+    async def judge(
+        self,
+        legs: Legs,
+        text: Sequence[TextCandidates],
+        readback: Readback,
+        found: list[Confirmed],
+    ) -> list[Confirmed]:
+        """The same hits with their relevance, in their new order. The outcome gets the verdict."""
+        query, outcome = readback.query, legs.outcome
+        rows = np.array([each.row for each in found], np.intp)
+        evidence = await legs.executor.run(
+            gather, legs, text, readback.semantic, rows, self._embedder, self._cross_encoder
+        )
+        question = query.question or any(is_question(plan.phrasing) for plan in legs.plans)
+        words_suffice = not question and evidence.exact[:FIRST_HITS].any()
+        scores: dict[int, float] = {}
+        if query.mode is not Mode.KEYWORD and not words_suffice:
+            try:
+                scores = await self._scores(readback, found, evidence)
+            except Exception as error:  # whatever goes wrong, the hits still go out
+                log.warning("[search] second stage failed", reason=reason_for(error))
+                outcome.second_stage_failed = True
+
+        judged = [
+            replace(each, hit=replace(each.hit, relevance=_relevance(evidence, scores, place)))
+            for place, each in enumerate(found)
+        ]
+        outcome.judged_by = JudgedBy.MODEL if scores else JudgedBy.WORDS
+        outcome.relevant = _verdict([each.hit for each in judged[:FIRST_HITS]])
+        if question:
+            judged = _reordered(judged, scores)
+        if query.drop_weak:
+            return [each for each in judged if outcome.relevant is not False and not each.hit.weak]
+        return judged
+
+    async def _scores(
+        self, readback: Readback, found: list[Confirmed], evidence: Evidence
+    ) -> dict[int, float]:
+        """The cross-encoder's score for each of the first hits that it may read, by place."""
+        places = evidence.readable[:FIRST_HITS].nonzero()[0].tolist()
+        if not places or not self._cross_encoder:
+            return {}
+        if not self._load_failed:  # only the first load is waited for; a retry is on the clock
+            self._load_failed = True
+            await self._cross_encoder.load()
+            self._load_failed = False
+        async with asyncio.timeout(SECONDS):
+            pairs = await _pairs(readback, found[:FIRST_HITS], evidence, places)
+            return dict(zip(places, await self._cross_encoder.score(pairs), strict=True))
+
+
+def _relevance(evidence: Evidence, scores: dict[int, float], place: int) -> float | None:
+    share = 1.0 if evidence.exact[place] else float(evidence.shares[place])
+    if place in scores:
+        bar = np.interp(math.log1p(evidence.searched), np.log(_TERMS_SEARCHED), _BARS)
+        named = _NAMES_A_MEMBER if evidence.plans[place].authors else 0
+        return _logistic(scores[place] + _SHARE_WEIGHT * share + named - float(bar))
+    if share < _LEAST_SHARE and evidence.close[place]:
+        return None
+    return _logistic(_SHARE_STEEPNESS * (share - _LEAST_SHARE))
+
+
+def _verdict(hits: Sequence[Hit]) -> bool | None:
+    standing = [hit for hit in hits if not hit.weak]
+    if not standing:
+        return False
+    return True if any(hit.relevance is not None for hit in standing) else None
+
+
+async def _pairs(
+    readback: Readback, first: list[Confirmed], evidence: Evidence, places: list[int]
+) -> list[Pair]:
+    """Each hit is read under its thread's title, after the message that it seems to answer."""
+    chosen = [first[place] for place in places]
+    messages = {each.hit.message.id: each.hit.message for each in chosen}
+    passages = await readback.passages(chosen, _PASSAGE_CHARS)
+    earlier = await readback.earlier(list(messages.values()), 1, _EARLIER_CHARS)
+    pairs = []
+    for place, message, passage in zip(places, messages.values(), passages, strict=True):
+        lines = [message.channel] if message.thread else []
+        before = [each for each in earlier[message.id] if message.sent_at - each.sent_at <= PAUSE]
+        if message.reply_to in messages:
+            parent = messages[message.reply_to]
+            before = [replace(parent, text=cut(parent.text, _EARLIER_CHARS))]
+        lines += [f"{each.author}: {without_noise(each.text)}" for each in before]
+        lines.append(f"{message.author}: {without_noise(passage)}")
+        pairs.append((evidence.plans[place].phrasing.text, "\n".join(lines)))
+    return pairs
+
+
+def _reordered(found: list[Confirmed], scores: dict[int, float]) -> list[Confirmed]:
+    """The scored hits trade places, and each takes the fusion score of its new place."""
+    best_first = sorted(scores, key=lambda at: math.log(at + 2) - _SCORE_WEIGHT * scores[at])
+    ordered = list(found)
+    for place, source in zip(sorted(scores), best_first, strict=True):
+        hit = replace(found[source].hit, score=found[place].hit.score)
+        ordered[place] = replace(found[source], hit=hit)
+    return ordered
+
+
+def _logistic(value: float) -> float:
+    return 1 / (1 + math.exp(-value))
