@@ -6,6 +6,8 @@ services:
       DATABASE_URL: postgresql://backscroll@/backscroll?host=/run/postgresql
       BACKSCROLL_DATA_DIR: /data
       BACKSCROLL_CACHE_DIR: /opt/cache
+    # For a model's server on the host, such as Ollama. Only Docker Desktop has this name by itself.
+    extra_hosts: ["host.docker.internal:host-gateway"]
     volumes:
       - data:/data
       - socket:/run/postgresql
