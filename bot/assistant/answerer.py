@@ -2,36 +2,46 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from zoneinfo import ZoneInfo
 
 from bot.access.gate import Gate
-from bot.assistant import prompts
+from bot.assistant import evidence, prompts
 from bot.assistant.basis import Basis, basis_of, stands, verify
+from bot.assistant.briefing import Briefing
 from bot.assistant.budget import Payer
-from bot.assistant.citations import MAX_CHARS, cite, with_handles
+from bot.assistant.citations import MAX_CHARS, cite
 from bot.assistant.covering import cover_progress
+from bot.assistant.excerpts import QUOTED_HITS
 from bot.assistant.fallback import matching_conversations
-from bot.assistant.focus import Focus, focus_of
-from bot.assistant.language import write_in
+from bot.assistant.focus import Focus, Found, focus_of
 from bot.assistant.lines import Kind, Line, source_ids
 from bot.assistant.loop import Assistant, Progress
 from bot.assistant.models.chat import Failure, NoAnswerError, SourcesChangedError
 from bot.assistant.question import Exchange, Outcome, Question, Response
-from bot.assistant.time_marks import as_readable
 from searchlib import Result, Scope
 from searchlib.text.references import linked_messages
 from tools.profiles import QUESTION
 from tools.sources import Shown, Sources
 from tools.toolbox import Scopes, Toolbox
-from tools.transcript import fitting, indented, loading_note, one_line, transcript
+from tools.transcript import loading_note
 
 _ATTEMPTS = 2  # the second is for a model that had read something which changed meanwhile
 _MARKER = rf"[*`]{{0,2}}{re.escape(prompts.NOT_FOUND)}[*`]{{0,2}}[:.]?"
 _NOT_FOUND = re.compile(rf"\A{_MARKER}|^{_MARKER}\Z", re.IGNORECASE | re.MULTILINE)
 _REFERENCES = 5
 _REFERENCE_CHARS = 2000
-_OPENING_PARTS = 6  # references, earlier turns and their sources each get this part of the context
+
+
+@dataclass(frozen=True, slots=True)
+class _Search:
+    """The question's own search, which code makes before any model is asked."""
+
+    scope: Scope
+    references: Sequence[Result]  # the messages in scope that the question replies to or links
+    focus: Focus
+    found: Found
+    basis: Basis  # of the excerpts that a member would be shown
 
 
 @dataclass(eq=False)
@@ -44,6 +54,7 @@ class Answerer:
     _question: Question
     _scopes: Scopes  # called before the work, during it and after it, since access can change
     _progress: Progress | None
+    _models_search: _Search | None = field(default=None, init=False)
 
     async def answer(self, history: Sequence[Exchange]) -> Response:
         """Answer with a model, or else with search results, labelled so.
@@ -96,9 +107,14 @@ class Answerer:
             if self._progress:
                 await self._progress(cover_progress(activity, sources))
 
+        briefing = await self._briefing(scope, earlier, sources)
+
+        async def opening(room: int) -> str:
+            return briefing.write(room, sources)
+
         completion = await self._assistant.run(
             prompts.QUESTION,
-            await self._opening(scope, earlier, sources),
+            opening,
             Payer(question.server_id),
             Toolbox(gate, scope, QUESTION, sources, zone, None, rechecked, lambda: gate.notice),
             report,
@@ -127,68 +143,65 @@ class Answerer:
         return Response(asked, replace(cited, lines=tuple(lines)), basis, None, outcome)
 
     async def _without_model(self, earlier: Sequence[Exchange], failure: Failure) -> Response:
-        gate, question = self._gate, self._question
-        scope, sources = await self._scopes(), Sources()
-        also = [exchange.question for exchange in earlier[-1:]]
-        also += (message.text for message in await self._references(scope))
-        focus = await self._focus(scope, sources)
-        found = await focus.find(gate, scope, also)
-        label, *quoted = matching_conversations(found.findings, failure, sources)
-        lines = [label, *found.notes, *quoted]
-        basis = await basis_of(gate, scope, sources)
+        gate, scope, sources = self._gate, await self._scopes(), Sources()
+        search = await self._reusable_search(scope) or await self._search(scope, earlier)
+        label, *quoted = matching_conversations(search.found.findings, failure, sources)
         now = await self._scopes()
-        if not basis.channels.keys() <= now.channel_ids:
+        if not search.basis.channels.keys() <= now.channel_ids:
             return await self._without_model(earlier, failure)
-        asked, _ = await gate.name_channels(now, question.text)
-        cited = await verify(gate, now, lines, list(sources))
-        return Response(asked, cited, basis, failure, self._outcome(found=bool(cited.sources)))
+        asked, _ = await gate.name_channels(now, self._question.text)
+        cited = await verify(gate, now, [label, *search.found.notes, *quoted], list(sources))
+        outcome = self._outcome(found=bool(cited.sources))
+        return Response(asked, cited, search.basis, failure, outcome)
 
     def _outcome(self, *, found: bool) -> Outcome:
         return Outcome.of(found=found, failed=self._gate.search_failed or self._gate.left_out)
 
-    async def _focus(self, scope: Scope, sources: Sources) -> Focus:
-        now = self._gate.library.clock().astimezone(self._zone)
-        focus = await focus_of(self._gate, scope, self._question, now)
-        sources.note(Shown(channels=focus.channel_ids))
-        return focus
+    async def _search(
+        self, scope: Scope, earlier: Sequence[Exchange], limit: int = QUOTED_HITS
+    ) -> _Search:
+        """Search for the question, with the one before it and the messages that it refers to."""
+        gate, question = self._gate, self._question
+        ids = [*filter(None, [question.reply_to]), *linked_messages(question.text)]
+        references = await gate.reader.messages(scope, ids[:_REFERENCES], _REFERENCE_CHARS)
+        also = [exchange.question for exchange in earlier[-1:]]
+        also += (message.text for message in references)
+        focus = await focus_of(gate, scope, question, gate.library.clock().astimezone(self._zone))
+        found = await focus.find(gate, scope, also, limit)
 
-    async def _opening(self, scope: Scope, earlier: Sequence[Exchange], sources: Sources) -> str:
-        """Write what the model knows before it calls a tool."""
-        gate, question, zone = self._gate, self._question, self._zone
-        room = await self._assistant.room(prompts.QUESTION, ()) * 3 // _OPENING_PARTS
-        now = gate.library.clock().astimezone(zone)
-        facts = [
-            f"Now: {now:%A %Y-%m-%d %H:%M}. All times are in the server's zone, {zone.key}.",
-            f"Asker: {one_line(question.asker)}"
-            + (f" (id {question.asker_id})" if question.asker_id else ""),
-        ]
-        if question.channel:
-            facts.append(f"Asked in: #{one_line(question.channel)}")
-        if hint := (await self._focus(scope, sources)).hint:
-            facts.append(hint)
-        sections = ["\n".join(facts)]
+        quoted = Sources()
+        quoted.note(Shown(channels=focus.channel_ids))
+        for excerpt in found.findings.excerpts:
+            for message in excerpt.messages:
+                quoted.handle(message)
+        return _Search(scope, references, focus, found, await basis_of(gate, scope, quoted))
 
+    async def _reusable_search(self, scope: Scope) -> _Search | None:
+        """The search that was made for a model, if it was complete and nothing in it has changed."""
+        search, self._models_search = self._models_search, None
+        if search is None or search.scope != scope:
+            return None
+        if self._gate.left_out or not search.found.findings.searched:
+            return None
+        return search if await stands(self._gate, scope, search.basis) else None
+
+    async def _briefing(
+        self, scope: Scope, earlier: Sequence[Exchange], sources: Sources
+    ) -> Briefing:
+        gate, question = self._gate, self._question
+        search = self._models_search = await self._search(scope, earlier, evidence.HITS)
+        focus, found = search.focus, search.found
+        asked, named = await gate.name_channels(scope, question.text)
+        sources.note(Shown(channels=named | focus.channel_ids))
         cited = source_ids(line for exchange in reversed(earlier) for line in exchange.lines)
-        if found := fitting(await gate.reader.messages(scope, cited), room):
-            sections.append(f"Messages cited earlier:\n{transcript(found, sources, zone)}")
-        for exchange in earlier:
-            share = room // len(earlier)
-            answer = as_readable(with_handles(exchange.lines, sources), zone)
-            sources.other_texts.update((exchange.question, answer))
-            sections.append(
-                f"Earlier question: {indented(exchange.question[:share])}\n"
-                f"Your answer: {indented(answer[:share])}"
-            )
-        if found := fitting(await self._references(scope), room):
-            sections.append(f"The question refers to:\n{transcript(found, sources, zone)}")
-
-        text, named = await gate.name_channels(scope, question.text)
-        sources.note(Shown(channels=named))
-        sources.other_texts.add(text)
-        sections.append(f"{write_in([text], 'the question')}\nQuestion: {indented(text)}")
-        return "\n\n".join(sections)
-
-    async def _references(self, scope: Scope) -> list[Result]:
-        """The messages in scope that the question replies to or links."""
-        ids = [*filter(None, [self._question.reply_to]), *linked_messages(self._question.text)]
-        return await self._gate.reader.messages(scope, ids[:_REFERENCES], _REFERENCE_CHARS)
+        return Briefing(
+            question,
+            asked,
+            focus.now,
+            earlier,
+            await gate.reader.messages(scope, cited),
+            search.references,
+            focus.hint,
+            found.notes,
+            await evidence.evidence_from(gate, scope, found.findings),
+        )

@@ -1,17 +1,18 @@
 """Find the conversations that bear on a question, and the messages to quote from each."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from semantic_text_splitter import TextSplitter
 
 from bot.assistant.quoting import FOR_MEMBER, Excerpt, Size, choose
-from searchlib import Filters, Query, Scope
+from searchlib import Filters, Hit, Query, Scope
 from searchlib.request import MAX_PHRASING_BYTES, MAX_PHRASINGS
 from tools.definition import Searchable
 
-_HITS = 30
+QUOTED_HITS = 30  # the conversations of later hits are not read
+
 _NO_FILTERS = Filters()
 # In a question, `rm -rf` excludes nothing, quotes bind nothing and a link is not a word.
 _NOT_WORDS = re.compile(r"[\"“”„]|(?<!\S)-(?=[^\W\d])|https?://[\w.]+/channels/\S+|<[#@][!&]?\d+>")
@@ -19,10 +20,12 @@ _NOT_WORDS = re.compile(r"[\"“”„]|(?<!\S)-(?=[^\W\d])|https?://[\w.]+/chan
 
 @dataclass(frozen=True, slots=True)
 class Findings:
-    excerpts: tuple[Excerpt, ...]  # the best first
+    excerpts: tuple[Excerpt, ...]  # the best first; none if nothing is relevant
     searched: bool  # if not, having no excerpts does not mean that there is nothing to find
     notice: str | None  # as in a `SearchResponse`
     whole: bool  # all of the question was searched for
+    hits: tuple[Hit, ...]  # relevant or not
+    quote: Callable[[Sequence[Hit], Size], list[Excerpt]]  # other excerpts, for some of the hits
 
 
 async def find_excerpts(
@@ -31,6 +34,7 @@ async def find_excerpts(
     texts: Sequence[str],
     size: Size = FOR_MEMBER,
     *,
+    limit: int = QUOTED_HITS,
     filters: Filters = _NO_FILTERS,
     prefer_recent: bool = False,
     without: int | None = None,
@@ -46,21 +50,30 @@ async def find_excerpts(
         wanted,
         mode=None,
         filters=filters,
-        limit=_HITS,
-        max_limit=_HITS,
+        limit=limit,
+        max_limit=limit,
         prefer_recent=prefer_recent,
         context=0,
         text_chars=size.text_chars,
         question=True,
     )
     response = await library.search(scope, query)
-    hits = [] if response.relevant is False else response.hits
+    quotable = [] if response.relevant is False else response.hits[:QUOTED_HITS]
     conversations = await library.reader.conversations(
-        scope, [hit.message.id for hit in hits], Filters(bots=filters.bots), size.text_chars
+        scope, [hit.message.id for hit in quotable], Filters(bots=filters.bots), size.text_chars
     )
-    excerpts = choose(hits, conversations, wanted, size, without, leading)
-    searched = response.served_mode is not None or not wanted
-    return Findings(tuple(excerpts), searched, response.notice, whole)
+
+    def quote(hits: Sequence[Hit], size: Size) -> list[Excerpt]:
+        return choose(hits, conversations, wanted, size, without, leading)
+
+    return Findings(
+        tuple(quote(quotable, size)),
+        searched=response.served_mode is not None or not wanted,
+        notice=response.notice,
+        whole=whole,
+        hits=tuple(hit for hit in response.hits if hit.message.id != without),
+        quote=quote,
+    )
 
 
 def phrasings(texts: Sequence[str]) -> tuple[tuple[str, ...], bool]:

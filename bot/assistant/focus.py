@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from bot.access.gate import Gate
-from bot.assistant.excerpts import Findings, find_excerpts
+from bot.assistant.excerpts import QUOTED_HITS, Findings, find_excerpts
 from bot.assistant.intent import HERE, Intent, Place, read_question
 from bot.assistant.lines import Kind, Line, plain
 from bot.assistant.question import Question
-from bot.assistant.quoting import FOR_MEMBER, Size
 from bot.assistant.time_marks import period_mark
 from bot.options.times import Period
 from searchlib import ChannelMatch, Filters, Scope
@@ -57,18 +56,18 @@ class Focus:
                 each.astimezone(self.now.tzinfo) for each in (period.start, period.end)
             )
             filters += [f"after={after:%Y-%m-%dT%H:%M}", f"before={before:%Y-%m-%dT%H:%M}"]
-        return f"Search first with {', '.join(filters)}; if that fails, without." if filters else ""
+        return f"Filters that fit the question: {', '.join(filters)}" if filters else ""
 
     async def find(
         self,
         gate: Gate,
         scope: Scope,
         also: Sequence[str] = (),
-        size: Size = FOR_MEMBER,
+        limit: int = QUOTED_HITS,
     ) -> Found:
         """Search where and when the question says, and if that finds nothing, more widely.
 
-        `also` is what led to the question.
+        `also` is what led to the question, and `limit` is on the hits.
         """
         # In a follow-up such as "and yesterday?", the subject is in what led to it.
         texts = also if self.intent.summary and also else [self.subject, *also]
@@ -80,7 +79,7 @@ class Focus:
                 gate,
                 scope,
                 texts,
-                size,
+                limit=limit,
                 filters=Filters(where, after=when.start, before=when.end)
                 if when
                 else Filters(where),
