@@ -177,7 +177,7 @@ class Answerer:
         return _Search(scope, references, focus, found, await basis_of(gate, scope, quoted))
 
     async def _reusable_search(self, scope: Scope) -> _Search | None:
-        """The search that was made for a model, if it was complete and nothing in it has changed."""
+        """The search that was made for a model, if it was complete and has not been overtaken."""
         search, self._models_search = self._models_search, None
         if search is None or search.scope != scope:
             return None
