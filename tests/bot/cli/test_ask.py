@@ -43,8 +43,12 @@ def test_a_batch_answers_each_line_within_its_channel(stored, backscroll, tmp_pa
 async def test_a_models_answer_is_found_only_if_it_cites_and_does_not_decline(
     stored, backscroll, tmp_path, monkeypatch
 ):
-    async def fail(*_):
-        raise StoreError("gone")
+    search = Library.search
+
+    async def fail(library, scope, query):
+        if query.phrasings == ("tomatoes",):
+            raise StoreError("gone")
+        return await search(library, scope, query)
 
     async def ask():
         arguments = ("ask", "--batch", tmp_path / "batch", "--channel", "30")

@@ -9,6 +9,7 @@ from tests.fakes.chat import Calls
 from tests.fakes.gemini import FakeGemini
 
 MARK = "zorblax"
+NOT_SECRET = "Which Friday is it?"  # the search for this question finds nothing hidden
 SEARCH = Calls(("search_messages", {"phrasings": ["release date", "when do we ship"]}))
 
 

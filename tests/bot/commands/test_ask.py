@@ -1,7 +1,16 @@
 import pytest
 
 from bot.posting.delivery import AUDIENCE_NOTE
-from tests.bot.commands.ask_world import MARK, SEARCH, citing, everything, labels, posts, world
+from tests.bot.commands.ask_world import (
+    MARK,
+    NOT_SECRET,
+    SEARCH,
+    citing,
+    everything,
+    labels,
+    posts,
+    world,
+)
 from tests.fakes.chat import Blocked, Calls, Error
 from tests.fakes.dialects import DIALECTS
 from tests.fakes.discord_markdown import citation
@@ -124,7 +133,7 @@ async def test_a_channel_lost_between_rounds_is_neither_read_on_nor_quoted_as_pr
             return take
 
         w.model.script(once_the_role_is_taken(SEARCH), citing("is Friday"))
-        answer = (await w.sam.slash(w.general, "ask", question=QUESTION)).response.content
+        answer = (await w.sam.slash(w.general, "ask", question=NOT_SECRET)).response.content
         assert MARK not in w.model.sent
         assert "It is Friday" in answer
 
@@ -132,7 +141,7 @@ async def test_a_channel_lost_between_rounds_is_neither_read_on_nor_quoted_as_pr
         await w.sim.settle()
         quoting = Calls(("search_messages", {"phrasings": [MARK]}))
         w.model.script(SEARCH, once_the_role_is_taken(quoting))
-        answer = (await w.sam.slash(w.general, "ask", question=QUESTION)).response.content
+        answer = (await w.sam.slash(w.general, "ask", question=NOT_SECRET)).response.content
         assert "The sources changed" in answer
         assert MARK not in str([each.json for each in w.sim.http_requests])
 

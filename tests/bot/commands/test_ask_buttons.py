@@ -4,7 +4,7 @@ from bot.access.mentions import MentionChannels
 from bot.assistant.asking import EXPIRED
 from bot.commands.ask import NOT_SHAREABLE
 from bot.posting.delivery import AUDIENCE_NOTE
-from tests.bot.commands.ask_world import MARK, SEARCH, citing, everything, posts, world
+from tests.bot.commands.ask_world import MARK, NOT_SECRET, SEARCH, citing, everything, posts, world
 from tests.fakes.chat import Calls
 from tests.fakes.discord_markdown import citation
 
@@ -26,14 +26,14 @@ async def follow_up(w, member, message, *steps, question="And why?"):
 async def test_share_posts_a_safe_answer_once_even_after_a_restart(run_bot):
     async with world(run_bot) as w:
         await w.sim.library.writer.set_loaded_back_to({w.staff.id: w.sim.now()})
-        answer = await ask(w, w.sam, ONLY_GENERAL, citing("is Friday"))
+        answer = await ask(w, w.sam, citing("is Friday"), question=NOT_SECRET)
         assert "loaded back" in answer.content
         await w.sim.restart()
         await w.sam.click(answer, label="Share")
         again = await w.sam.click(answer, label="Share")
 
         [shared] = posts(w.general, w.ana)
-        assert shared.content.startswith(f"**Sam asked: {QUESTION}**\nIt is Friday")
+        assert shared.content.startswith(f"**Sam asked: {NOT_SECRET}**\nIt is Friday")
         assert shared.content.endswith(AUDIENCE_NOTE)
         assert "loaded back" not in shared.content  # that was the hidden channel's history
         assert shared.flags.suppress_embeds
@@ -42,7 +42,9 @@ async def test_share_posts_a_safe_answer_once_even_after_a_restart(run_bot):
 
 async def test_share_is_refused_for_anything_hidden_that_was_shown_cited_or_not(run_bot):
     async with world(run_bot) as w:
-        await w.ana.send(w.general, f"Minutes are in {w.staff.mention}")
+        notices = w.guild.create_text_channel("notices")
+        await w.sim.settle()
+        await w.ana.send(notices, f"Minutes are in {w.staff.mention}")
         w.sim.backend.edit_channel(w.general.id, {"topic": f"Staff use {w.staff.mention}"})
         await w.sim.settle()
         for call in [
@@ -54,10 +56,14 @@ async def test_share_is_refused_for_anything_hidden_that_was_shown_cited_or_not(
             ("lookup", {"name": "author"}),
             ("lookup", {"name": "general"}),
         ]:
-            answer = await ask(w, w.sam, Calls(call), ONLY_GENERAL, citing("is Friday"))
+            answer = await ask(w, w.sam, Calls(call), citing("is Friday"), question=NOT_SECRET)
+            assert MARK not in w.model.requests[-1].text
             assert MARK in w.model.requests[-1].results[0], call
             [refusal] = (await w.sam.click(answer, label="Share")).followups
             assert (refusal.content, refusal.ephemeral) == (NOT_SHAREABLE, True), call
+        answer = await ask(w, w.sam, citing("is Friday"))  # the question's own search finds it
+        [refusal] = (await w.sam.click(answer, label="Share")).followups
+        assert refusal.content == NOT_SHAREABLE
         assert posts(w.general, w.ana) == []
 
         w.model.script(SEARCH, citing("is Friday"))
