@@ -146,6 +146,7 @@ class Assistant:
         await self.budget.settle(reservation, reply.tokens)
         if capacity.truncated(prompt, reply):
             raise TooLongError(tokens=reply.tokens)
+        capacity.counted(prompt, reply)
         if not (reply.text or (reply.calls and prompt.offered)):
             raise unusable("no text", reply.tokens)
         return reply
@@ -190,12 +191,12 @@ class _Chat:
                         ceiling = sizing.estimate(text) // 2
 
     async def _converse(self, prompt: Prompt) -> ModelReply:
-        toolbox, usable = self._toolbox, self._capacity.usable
+        toolbox, capacity = self._toolbox, self._capacity
         declared = sizing.tool_tokens(prompt.tools)
         deadline = monotonic() + RESEARCH_SECONDS
         self._rounds = spent = 0
         taken = sizing.estimate(prompt.content)  # by all but the declarations
-        if taken > self._capacity.context:
+        if taken > capacity.context:
             raise TooLongError
         while (
             toolbox
@@ -203,19 +204,16 @@ class _Chat:
             and self._rounds < MAX_ROUNDS
             and spent < MAX_TOKENS
             and monotonic() < deadline
-            and usable - taken >= max(declared, _LEAST_RESULT)
+            and capacity.usable - taken >= max(declared, _LEAST_RESULT)
         ):
             reply = await self._send(prompt)
             if not reply.calls:
                 return reply
             spent += reply.tokens or taken + declared
-            # How far the server's count exceeds the estimate, as it can in other scripts.
-            excess = max(1.0, (reply.prompt_tokens or 0) / (taken + declared))
-            usable = int(self._capacity.usable / excess)
-            left = usable - taken
+            left = capacity.usable - taken
             # Half of what is left, so that one long list leaves room to follow it up. Where
             # little is left this is the last round, and it has the declarations' room as well.
-            room = max((left - declared) // 2, min(left, declared))
+            room = max((left - declared) // 2, min(left, declared), _LEAST_RESULT)
             outputs = await self._results(toolbox, reply.calls, int(room * self._share))
             prompt = replace(prompt, rounds=(*prompt.rounds, Round(reply, outputs)))
             taken = sizing.estimate(prompt.content)

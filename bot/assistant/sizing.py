@@ -21,12 +21,13 @@ _RESULTS_SHARE = 0.25  # of the rest, kept free at first for the results of tool
 _TOOLS_PREAMBLE = 100  # tokens in which a chat template explains how to call
 _SLACK = 8  # tokens by which two counts of one prompt may differ
 _REWRITES = 2
+_MOST_EXCESS = 1.5  # beyond that, a small context would have no room left at all
 
 _T = TypeVar("_T")
 
 
 def estimate(text: str) -> int:
-    """The tokens in a text, for a tokenizer that is poor outside English, as small models' are.
+    """The tokens in a text, on the high side for a tokenizer that was made for many languages.
 
     A token is about 3.8 characters of English, one digit, 1.4 Greek letters or 0.9 Chinese ones.
     """
@@ -68,6 +69,7 @@ class Capacity:
         self.told: int | None = None  # the context that the server says it gives
         self.context = SMALL_CONTEXT  # the one that prompts are sized for
         self.takes_tools = True
+        self._excess = 1.0  # how far the server's counts exceed the estimates
         self._setting = setting
         self._timeout = timeout
         self._asking = asyncio.Lock()
@@ -96,10 +98,19 @@ class Capacity:
             self.told = named
         self.context = min(self.context, self.told or self.context)
 
+    def counted(self, prompt: Prompt, reply: ModelReply) -> None:
+        """Learn from the server's count whether this model needs more tokens for this chat.
+
+        It goes in quarters, so that a summary's stages keep their size, and can be used again.
+        """
+        if reply.prompt_tokens:
+            ratio = reply.prompt_tokens / prompt_tokens(prompt)
+            self._excess = min(max(math.ceil((ratio - 0.1) * 4) / 4, 1.0), _MOST_EXCESS)
+
     @property
     def usable(self) -> int:
-        """The tokens that a prompt may have."""
-        return int(self.context * (1 - _ANSWER_SHARE))
+        """The tokens that a prompt may have, by estimate."""
+        return int(self.context * (1 - _ANSWER_SHARE) / self._excess)
 
     def opening_tokens(self, system: str, tools: Sequence[Declaration]) -> int:
         """The room for a first turn.
@@ -113,12 +124,14 @@ class Capacity:
     def truncated(self, prompt: Prompt, reply: ModelReply) -> bool:
         """Whether the usage figures show that the server dropped part of a prompt in silence.
 
-        It did if it read a whole context's worth, or fewer tokens than there were words.
+        It did if it read a whole context's worth, or fewer tokens than there were words. A prompt
+        that left the model no room to finish its reasoning counts too.
         """
         read = reply.prompt_tokens
         if not read:
             return False
-        if self.told and read >= self.told - _SLACK:
+        filled = (reply.tokens or read) if reply.cut and not reply.text else read
+        if self.told and filled >= self.told - _SLACK:
             return True
         least = len(prompt.content.split())
         if prompt.rounds and (before := prompt.rounds[-1].reply.prompt_tokens):

@@ -32,7 +32,7 @@ def _domain(base_url: str | None) -> str:
 async def context_tokens(client: AsyncOpenAI, model: str) -> int | None:
     """The context that the server gives the model, which may be far less than it was made for."""
     root = str(client.base_url).rstrip("/").removesuffix("/v1")
-    for ask in (_listed, _llama_cpp, _ollama):
+    for ask in (_listed,) if is_hosted(root) else (_listed, _llama_cpp, _ollama):
         try:
             with provider_errors():
                 tokens = await ask(client, root, model)

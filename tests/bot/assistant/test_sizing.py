@@ -8,7 +8,7 @@ from bot.assistant import prompts, sizing
 from bot.assistant.budget import Payer
 from bot.assistant.loop import MAX_SHRINKS
 from bot.assistant.models.chat import TooLongError
-from tests.fakes.chat import Calls, Counted, Error
+from tests.fakes.chat import Calls, Counted, Cut, Error
 from tests.fakes.openai import FakeOpenAI
 from tests.tools.history import PUBLIC, message, store
 from tools.profiles import QUESTION
@@ -122,6 +122,16 @@ async def test_a_question_that_was_dropped_for_a_result_is_noticed(library, assi
     async with FakeOpenAI() as model:
         model.script(listing, Counted("Lost.", 3600), listing, Counted("Whole.", 5200))
         assert (await ask(await assistant_on(model), library, most=8000)).text == "Whole."
+
+
+async def test_the_servers_counts_correct_the_estimates(library, each_model, assistant_on):
+    each_model.context = each_model.tokens = 4096
+    each_model.script(Counted("Done.", 4000), Counted(Cut("<think>Well"), 3000), "Done.")
+    assistant = await assistant_on(each_model)
+    await ask(assistant, library)
+    await ask(assistant, library)
+    first, corrected, with_room_to_think = sizes(each_model)
+    assert first > corrected > with_room_to_think
 
 
 async def test_a_model_that_takes_no_tools_is_asked_without_them(library, each_model, assistant_on):
