@@ -27,6 +27,8 @@ run: $(INSTALLED) ## Run the bot
 	@$(BIN)/backscroll run
 
 test: $(INSTALLED) ## Run the tests, on several cores
+	@# Many tests start the program, and with PYTHONDONTWRITEBYTECODE each would compile it.
+	@$(BIN)/python -m compileall -q bot searchlib tools
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal \
 		--max-worker-restart 0 $(ARGS)
 

@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import functools
+import gc
 import itertools
 import os
 import tempfile
@@ -15,6 +17,8 @@ import searchlib
 from bot.cli.main import run_command
 from bot.config.settings import VARIABLES, Settings
 from bot.storage.postgres.server import embedded_postgres
+from searchlib.embeddings import encoder
+from searchlib.embeddings.cross_encoder import CrossEncoder
 from searchlib.embeddings.local import LocalEmbedder
 from searchlib.store.migrate import migrate
 
@@ -31,14 +35,34 @@ def pytest_configure():
         os.environ.pop(name, None)
 
 
+def pytest_collection_finish():
+    """Spare the garbage collector the modules and tests, which would be most of its every pass."""
+    gc.freeze()
+
+
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_setupnodes():
-    """Download the model before the workers start, so that none loads half of it.
+    """Download the models before the workers start, so that they do not each do so.
 
     Postgres is downloaded under a lock of its own.
     """
     with contextlib.suppress(searchlib.EmbeddingError):  # The tests that need it will say so.
         asyncio.run(LocalEmbedder(CACHE_DIR / "models").load())
+        asyncio.run(CrossEncoder(CACHE_DIR / "models").load())
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _models_loaded_once():
+    """Commands that run in this process share the cache's models, which hold no state."""
+    load = encoder.Encoder
+    load_once = functools.cache(load)
+
+    def shared(folder):
+        return (load_once if folder.is_relative_to(CACHE_DIR) else load)(folder)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(encoder, "Encoder", shared)
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -49,7 +73,8 @@ def postgres():
         tempfile.TemporaryDirectory(prefix="backscroll-test-") as folder,
         embedded_postgres(Path(folder), CACHE_DIR, fast) as server,
     ):
-        _administer(server, "CREATE DATABASE migrated")
+        with psycopg.connect(server.url, autocommit=True) as connection:
+            connection.execute("CREATE DATABASE migrated")
         migrate(_url(server, "migrated"))
         yield server
 
@@ -58,25 +83,26 @@ def _url(server, database):
     return server.url.replace("/postgres?", f"/{database}?")
 
 
-def _administer(server, statement):
-    with psycopg.connect(server.url, autocommit=True) as connection:
-        connection.execute(statement)
+@pytest.fixture(scope="session")
+def administrator(postgres):
+    with psycopg.connect(postgres.url, autocommit=True) as connection:
+        yield connection
 
 
 @pytest.fixture
-def create_database(postgres):
+def create_database(postgres, administrator):
     """Make more databases: migrated ones, or empty ones with `template="template0"`."""
     names = []
 
     def create(template="migrated"):
         name = f"test_{next(_database_numbers)}"
-        _administer(postgres, f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY file_copy")
+        administrator.execute(f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY file_copy")
         names.append(name)
         return _url(postgres, name)
 
     yield create
     for name in names:
-        _administer(postgres, f"DROP DATABASE {name} WITH (FORCE)")
+        administrator.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
+from functools import cache
 from typing import Any, ClassVar, Protocol
 
 from pydantic import BaseModel, ConfigDict, model_validator
@@ -69,7 +70,7 @@ class Tool(BaseModel, ABC):
 
     @classmethod
     def declaration(cls, profile: Profile) -> Declaration:
-        schema = cls.model_json_schema()
+        schema = _json_schema(cls)
         properties = {}
         for name, full in schema["properties"].items():
             typed = {**full.get("anyOf", [{}])[0], **full}
@@ -90,3 +91,9 @@ class Tool(BaseModel, ABC):
     @abstractmethod
     async def run(self, binding: Binding, room: int) -> str:
         """Return about `room` characters at most."""
+
+
+@cache
+def _json_schema(tool: type[Tool]) -> dict[str, Any]:
+    """Pydantic takes milliseconds to make one, and each question has a toolbox of its own."""
+    return tool.model_json_schema()
