@@ -1,4 +1,8 @@
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
 from tests.bot.commands.summary_world import HOUR, private, world
+from tests.fakes.discord_markdown import citation
 
 
 async def test_a_servers_own_zone_holds_for_every_date_there_and_nowhere_else(run_bot):
@@ -16,12 +20,13 @@ async def test_a_servers_own_zone_holds_for_every_date_there_and_nowhere_else(ru
 
         w.model.script("It is Friday [m1]")
         answer = await private(w.ana, w.general, "ask", question=f"Is {w.fact.jump_url} so?")
-        assert "[31 Dec 2025]" in answer
+        assert citation(w.fact) in answer
         assert "America/Denver" in w.model.requests[-1].text
         assert "#general 2025-12-31\nm1 17:00" in w.model.requests[-1].text
         summary = await private(w.ana, w.general, "summary", period="yesterday")
-        assert "1 message, 31 Dec 2025 (America/Denver)" in summary
-        assert "[31 Dec 2025]" in summary
+        midnight = int(datetime(2025, 12, 31, tzinfo=ZoneInfo("America/Denver")).timestamp())
+        assert f"1 message, <t:{midnight}:f> to <t:{midnight + 24 * HOUR}:f>" in summary
+        assert w.fact.jump_url in summary
         assert "Friday" in await private(w.ana, w.general, "search", query="during:yesterday")
         assert "Denver" in await private(w.ana, w.general, "digest on")
         assert "Denver" in await private(w.ada, w.general, "schedule add", destination=w.news)
