@@ -13,7 +13,7 @@ BIN := .venv/bin
 UV := $(BIN)/uv --system-certs
 INSTALLED := .venv/.installed
 
-.PHONY: help install demo run test lint format bench soak fuzz platforms lock
+.PHONY: help install demo run test lint format bench soak servers fuzz platforms lock
 
 help:
 	@sed -n 's/^\([a-z]*\):.*## /make \1:/p' Makefile | awk -F: '{printf "%-16s%s\n", $$1, $$2}'
@@ -49,6 +49,9 @@ bench: $(INSTALLED) ## Measure speed and quality: make bench CORPUS=folder
 
 soak: $(INSTALLED) ## Run the bot through a long series of faults
 	$(BIN)/python -m tests.soak $(ARGS)
+
+servers: $(INSTALLED) ## Ask through real Ollama and llama.cpp, with a tiny model
+	$(BIN)/python -m tests.servers $(ARGS)
 
 fuzz: $(INSTALLED) ## Fuzz the parsers: make fuzz ARGS="[NAME|all] [SECONDS]"
 	@$(UV) pip install --quiet --python $(BIN)/python --constraints requirements.txt --group fuzz
