@@ -30,7 +30,7 @@ class Found:
 @dataclass(frozen=True, slots=True)
 class Focus:
     intent: Intent
-    subject: str  # the question without the channels to look in
+    subject: str  # the question without where and when to look
     channels: tuple[ChannelMatch, ...]
     unknown: tuple[str, ...]  # channels that it names and that are hidden or do not exist
     now: datetime
@@ -72,57 +72,57 @@ class Focus:
         # In a follow-up such as "and yesterday?", the subject is in what led to it.
         texts = also if self.intent.summary and also else [self.subject, *also]
         period, channel_ids = self.intent.said_in, self.channel_ids or None
-        steps = [(channel_ids, period), (channel_ids, None), (None, None)]
-        for step in dict.fromkeys(steps):
-            where, when = step
+        first = Filters(channel_ids)
+        if period:
+            first = replace(first, after=period.start, before=period.end)
+        wider = [] if self.intent.strict else [Filters(channel_ids), Filters()]
+        for filters in dict.fromkeys([first, *wider]):
             findings = await find_excerpts(
                 gate,
                 scope,
                 texts,
                 limit=limit,
-                filters=Filters(where, after=when.start, before=when.end)
-                if when
-                else Filters(where),
+                filters=filters,
                 prefer_recent=self.intent.recent,
                 without=self.asked_in,
             )
             if findings.excerpts or not findings.searched:
                 break
-        notes = []
-        if findings.excerpts and step != steps[0]:
-            wider = "other times" if where == channel_ids else "elsewhere"
-            notes.append(f"Nothing matched {self._narrowing(period)}, so this is from {wider}.")
-        elif step == steps[0] and (channel_ids or period):
-            notes.append(f"Searched {self._narrowing(period)}.")
-        lines = (Line(note, Kind.NOTE) for note in notes)
-        return Found(findings, (*self.unknown_notes, *lines))
+        notes = self.unknown_notes
+        if filters == first != Filters():
+            notes += (Line(f"Searched the messages {self._narrowing(period)}.", Kind.NOTE),)
+        elif filters != first and findings.excerpts:
+            source = "other times" if filters.channel_ids == channel_ids else "elsewhere"
+            note = f"No message {self._narrowing(period)} matched, so this is from {source}."
+            notes += (Line(note, Kind.NOTE),)
+        return Found(findings, notes)
 
     def _narrowing(self, period: Period | None) -> str:
         parts = []
         if self.channels:
             parts.append("in " + plain(", ".join(f"#{each.name}" for each in self.channels)))
         if period:
-            parts.append(f"for {period_mark(period.start, min(period.end, self.now))}")
+            parts.append(f"dated {period_mark(period.start, min(period.end, self.now))}")
         return " ".join(parts)
 
 
 async def focus_of(gate: Gate, scope: Scope, question: Question, now: datetime) -> Focus:
     """`now` is in the server's zone."""
     intent = read_question(question.text, now)
-    looked_in = []
+    asides = list(intent.asides)
     channels: dict[int, ChannelMatch] = {}
     unknown: list[str] = []
     for place in intent.places:
         if found := await _channels_at(gate, scope, place, question.channel_id):
             channels |= {each.id: each for each in found}
-            looked_in.append(place.typed)
+            asides.append(place.typed)
         elif place.name.startswith("#"):
             unknown.append(place.name)
         elif place.name.startswith("<") or (place.name == HERE and question.channel_id):
             unknown.append(HIDDEN_CHANNEL)
     subject = question.text
-    for typed in sorted(looked_in, key=len, reverse=True):  # `#help` is a part of `#help-desk`
-        subject = subject.replace(typed, " ")
+    for typed in sorted(asides, key=len, reverse=True):  # `#help` is a part of `#help-desk`
+        subject = re.sub(rf"(?<![a-z]){re.escape(typed)}(?![a-z])", " ", subject)
     subject, _ = await gate.name_channels(scope, subject)
     return Focus(
         intent,

@@ -46,6 +46,11 @@ _SPEECH = re.compile(
     r"|announced?|complain\w*|reported|linked)\b",
     re.IGNORECASE,
 )
+_WHO_SAID = re.compile(
+    r"\b(?:(?:people|anyone|anybody|someone|somebody|everyone) )?"
+    r"(?:sa(?:y|id|ying)|mention(?:ed)?|discuss(?:ed|ing)?|talk(?:ed|ing)?)\b",
+    re.IGNORECASE,
+)
 _PAST = re.compile(r"\b(?:did|was|were|had|has|have|happened)(?:n't)?\b", re.IGNORECASE)
 _NOT_PAST = re.compile(r"\b(?:is|are|will|do|does|can|(?:what|when|who|where)'?s)\b", re.IGNORECASE)
 _SINCE = re.compile(
@@ -69,6 +74,8 @@ class Intent:
     places: tuple[Place, ...]  # where the answer is said to be
     period: Period | None  # as named
     said_in: Period | None  # when the answer is likely to have been written
+    strict: bool  # it asks what was said there or then, so nothing else answers it
+    asides: tuple[str, ...]  # its words that an answer would not have, such as `yesterday`
     recent: bool  # a later message is worth more than an earlier one
     summary: bool  # it has no subject, and asks what went on
 
@@ -80,8 +87,8 @@ def read_question(text: str, now: datetime, *, follows: bool = False) -> Intent:
     """
     own = _PASTED.sub(" pasted ", text)
     mentioned = list(_PLACE.finditer(own))[:MAX_PLACES]
-    period, rest = _period(_PLACE.sub(" ", own), now)
-    unfinished = period is not None and period.end > now
+    period, dates, rest = _period(_PLACE.sub(" ", own), now)
+    lately = period is not None and period.end >= now - _MARGIN
     to_come = period is not None and period.start >= now  # nothing has been said in it yet
     about_rules = _ABOUT_RULES.search(rest) and not _SPEECH.search(rest)
     places = [each for each in mentioned if not about_rules and not _is_subject(each)]
@@ -93,32 +100,40 @@ def read_question(text: str, now: datetime, *, follows: bool = False) -> Intent:
         summary = asks_for_news and bool(places or period)
     else:
         summary = asks_for_news or bool(places or period)
+    said_in = _said_in(period, own, now) if period and not to_come else None
+    asides = [each[0] for each in _WHO_SAID.finditer(own) if places or lately]
+    if said_in and lately:  # an older date stays, because search ranks by it
+        asides += dates
     return Intent(
         tuple(Place(each[0], each["name"] or each["bare"] or HERE) for each in places),
         period,
-        _said_in(period, own, now) if period and not to_come else None,
-        recent=unfinished or bool(_RECENT.search(rest)),
+        said_in,
+        strict=bool(_SPEECH.search(own)) and (lately or not period),
+        asides=tuple(asides),
+        recent=lately or bool(_RECENT.search(rest)),
         summary=summary,
     )
 
 
-def _period(text: str, now: datetime) -> tuple[Period | None, str]:
-    """The period that the text names, from its first date to its last, and the rest of the text."""
+def _period(text: str, now: datetime) -> tuple[Period | None, list[str], str]:
+    """The period from the text's first date to its last, those dates, and the rest of the text."""
     moments: list[datetime] = []
+    dates = []
     for _ in range(2):
         if not (named := named_period(text, now)):
             break
         start, end, words = named
         before, _, after = text.partition(words)
         if _UNTIL.search(before) and not moments:
-            return None, text  # which leaves nearly all of the history, and search ranks by it
+            return None, [], text  # that is nearly all of the history, and search ranks by it
         moments += (start, end)
+        dates.append(words)
         if _SINCE.search(before) or _SINCE.match(words[:6]):
             moments.append(now)
         text = f"{before} {after}"
     if not moments:
-        return None, text
-    return Period(min(moments).astimezone(UTC), max(moments).astimezone(UTC)), text
+        return None, [], text
+    return Period(min(moments).astimezone(UTC), max(moments).astimezone(UTC)), dates, text
 
 
 def _said_in(period: Period, text: str, now: datetime) -> Period | None:

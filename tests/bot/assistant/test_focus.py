@@ -62,7 +62,7 @@ async def test_a_named_channel_and_period_narrow_the_search_and_the_reply_says_s
     for place in ("#help", f"<#{HELP}>", "the help channel"):
         shown, text, _ = await ask(f"What was said about the printer in {place} yesterday?")
         assert shown == {YESTERDAY}
-        assert "Searched in #help for 29 Apr 2027 (UTC)." in text
+        assert "Searched the messages in #help dated 29 Apr 2027 (UTC)." in text
     assert (await ask("How was the picnic yesterday?"))[0] == {TODAY}
     assert (await ask("printer in this channel", channel_id=HELP))[0] == {OLD, YESTERDAY}
     assert HELP in (await ask("unicorns in #help"))[2].basis.channels
@@ -72,9 +72,11 @@ async def test_what_lies_outside_is_shown_only_if_nothing_is_inside_and_is_label
     shown, text, _ = await ask("Where was the kiln last week?")
     assert shown == {5 * DAY}
     assert "so this is from other times." in text
+    assert (await ask("Did anyone mention the kiln yesterday?"))[0] == set()
+    assert (await ask("Who won yesterday?"))[0] == set()  # an old message has only that word
     shown, text, _ = await ask("kiln in #help")
     assert shown == {5 * DAY}
-    assert "Nothing matched in #help, so this is from elsewhere." in text
+    assert "No message in #help matched, so this is from elsewhere." in text
 
 
 async def test_a_question_with_no_subject_is_a_summary_in_the_servers_zone(ask):
