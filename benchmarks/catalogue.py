@@ -25,7 +25,7 @@ def _served(query: Query, answer: SearchResponse) -> bool:
 
 def reads(of: Subjects, library: Library, scope: Scope) -> Operations:
     def search(*phrasings: str, **options: Any) -> Operation:
-        query = Query(phrasings, **options)
+        query = Query(phrasings, question=False, **options)
         return Operation(partial(library.search, scope, query), partial(_served, query))
 
     def recent(count: int, *filters: Filters, **options: Any) -> Operation:

@@ -60,7 +60,9 @@ async def answers(
     """An answer to each question, to which every node contributed."""
     found = []
     for question in questions:
-        query = Query(question.phrasings, mode, limit=ours.RESULTS, max_limit=200, context=0)
+        query = Query(
+            question.phrasings, mode, limit=ours.RESULTS, max_limit=200, context=0, question=False
+        )
         async with asyncio.timeout(120):
             while True:
                 answer = await library.search(scope, query)

@@ -99,7 +99,7 @@ async def asked_again(library: Library, seed: int) -> list[Case]:
         """
     )
     return [
-        (Query((f"{text} explain",)), {key, *replies})
+        (Query((f"{text} explain",), question=False), {key, *replies})
         for key, text, replies in random.Random(seed).sample(rows, min(CASES, len(rows)))
     ]
 

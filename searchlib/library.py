@@ -82,6 +82,7 @@ class Library:
         """
         async with asyncio.TaskGroup() as group:
             group.create_task(self.follower.run())
+            group.create_task(self.searcher.second_stage.load())
             if self._sweep:
                 group.create_task(self._sweep.run(replace_model=replace_model))
 

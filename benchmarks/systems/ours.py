@@ -24,6 +24,7 @@ async def search(library: Library, scope: Scope, question: Question) -> Sequence
         top_up=QUESTION.top_up,
         context=0,
         text_chars=QUESTION.text_chars,
+        question=False,  # the peers have no second stage
     )
     answer = await library.search(scope, query)
     if answer.served_mode is not Mode.HYBRID or answer.degraded or not answer.coverage.complete:

@@ -23,6 +23,7 @@ from bot.runtime.opening import has_store, nothing_stored, open_app
 from bot.runtime.portal import INTENTS, PORTAL, explain_connection_errors, invite_link
 from bot.runtime.supervision import first_of
 from searchlib import EmbeddingError, Library, SearchError
+from searchlib.embeddings.local import DEFAULT_MODEL, MINILM_MODEL
 from searchlib.store import inventory
 
 MB = 1_000_000
@@ -66,6 +67,7 @@ async def _with_library(settings: Settings, stored: set[int]) -> Findings:
             ("Database", check_store(library)),
             ("Index", check_index(library)),
             ("Embeddings", check_embeddings(settings, library)),
+            ("Relevance", check_relevance(library)),
             ("Chat model", check_chat(settings)),
             ("Fleet", check_fleet(library)),
         ):
@@ -150,8 +152,21 @@ async def check_embeddings(settings: Settings, library: Library) -> Findings:
     else:
         text = f"{library.embedder.model} gave a vector of {len(vector)} dimensions."
         yield Finding(Verdict.OK, "Embeddings", text)
+    if library.embedder.model == MINILM_MODEL and not settings.embeddings_model:
+        text = (
+            f"The history keeps the model that it was embedded with. {DEFAULT_MODEL} finds more: "
+            f"set EMBEDDINGS_MODEL={DEFAULT_MODEL} and restart the bot, which then embeds "
+            "everything again. Until it is done, older messages are found by their words."
+        )
+        yield Finding(Verdict.NOTE, "Embeddings", text)
     if advice := language_advice(library, await library.reader.everything()):
         yield Finding(Verdict.NOTE, "Languages", advice)
+
+
+async def check_relevance(library: Library) -> Findings:
+    if model := library.cross_encoder:
+        await model.score([("Is this working?", "It is working.")])
+        yield Finding(Verdict.OK, "Relevance", f"{model.model} scored an answer.")
 
 
 async def check_fleet(library: Library) -> Findings:

@@ -3,9 +3,9 @@
 import asyncio
 import os
 import shutil
-import threading
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -84,15 +84,18 @@ class LocalModel:
         self._folder = cache_dir / f"{repository.replace('/', '--')}.{_FORMAT}"
         self._encoder: Encoder | None = None
         self._failure = ""
-        self._loading = threading.Lock()
+        self._retrying = False
+        self._thread = ThreadPoolExecutor(1, "model-loader")  # so that a slow hub holds no other
 
     async def load(self) -> Encoder:
-        return self._encoder or await asyncio.to_thread(self._load)
+        if self._encoder:
+            return self._encoder
+        if self._retrying:  # a download that fails takes most of a minute: nobody queues for more
+            raise EmbeddingError(self._failure)
+        return await asyncio.get_running_loop().run_in_executor(self._thread, self._load)
 
     def _load(self) -> Encoder:
-        # A download that fails takes most of a minute. After one, callers do not queue for more.
-        if not self._loading.acquire(blocking=not self._failure):
-            raise EmbeddingError(self._failure)
+        self._retrying = bool(self._failure)
         try:
             if not self._encoder:
                 if not self._folder.exists():
@@ -110,7 +113,7 @@ class LocalModel:
             self._failure = f"The model {self._repository} {problem} ({type(error).__name__})."
             raise EmbeddingError(self._failure) from error
         finally:
-            self._loading.release()
+            self._retrying = False
 
 
 def _fetch(repository: str, folder: Path) -> None:

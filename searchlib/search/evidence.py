@@ -1,5 +1,6 @@
 """What the index can say of whether a search's hits are relevant, before a model reads them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -17,12 +18,13 @@ from searchlib.search.forms import Forms
 from searchlib.search.languages import written_in
 from searchlib.search.legs import Legs
 from searchlib.search.plan import Plan
+from searchlib.text.questions import word_count
 
 PAUSE = timedelta(minutes=30)  # a neighbour further away than this says nothing of a hit
 _NEIGHBOURS = np.array([-2, -1, 0, 1])
 # What a word counts for at each of those places, and in the message that the hit replies to.
 _COUNTS_FOR = np.array([0.5, 0.8, 1.0, 0.5, 0.8], np.float32)[:, None]
-_HEAVIEST = 6  # a long question is not held to more weight than this many of its terms have
+_LONG_WORDS = 20  # no answer repeats all of a longer question, so less of it is asked for
 _FULL_MATCH = 0.4  # of BM25's 0 to 1. One mention in a long document is less, and counts for less.
 _CORRECTED = 0.7  # what a word counts for when it is one typo from the one that was typed
 
@@ -110,7 +112,8 @@ def _word_shares(index: FilteredIndex, plans: Sequence[Plan], rows: Rows) -> Sco
     shares = np.zeros((len(plans), len(rows)), np.float32)
     for at, plan in enumerate(plans):
         typed = [term for term in plan.terms if term.spelling or term.text not in corrections]
-        total = sum(sorted(term.weight for term in typed)[-_HEAVIEST:])
+        total = sum(term.weight for term in typed)
+        total /= math.sqrt(max(word_count(plan.phrasing) / _LONG_WORDS, 1))
         for term in typed:
             meant = map(Forms, index.corrections.get(term.spelling, ()))
             instead = [_CORRECTED * held[each] for each in meant if each in held]

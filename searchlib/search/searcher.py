@@ -66,7 +66,7 @@ class Searcher:
         self._follower = follower
         self._clock = clock
         self._query_vectors = QueryVectors(tagger) if tagger else None
-        self._second_stage = SecondStage(tagger.embedder if tagger else None, cross_encoder)
+        self.second_stage = SecondStage(tagger.embedder if tagger else None, cross_encoder)
         self.executor = SearchExecutor(follower.suspect_damage)
         self.fleet: Fleet | None = None
         self.observer = SearchObserver()
@@ -158,7 +158,7 @@ class Searcher:
         with self.executor.reading():
             found = await readback.confirmed(view.messages, fused)
         if judging:
-            found = await self._second_stage.judge(legs, text, readback, found)
+            found = await self.second_stage.judge(legs, text, readback, found)
         outcome.hits = await readback.hits(found[: query.size])
 
 

@@ -39,7 +39,7 @@ _NAMES_A_MEMBER = 2  # such a question is about this chat
 _TERMS_SEARCHED = (10_000, 80_000, 4_000_000)
 _BARS = (-4.0, -1.2, -0.4)
 # Any other hit is relevant if it holds this much of the words.
-_LEAST_SHARE = 0.25
+_LEAST_SHARE = 1 / 3
 _SHARE_STEEPNESS = 10
 
 
@@ -51,7 +51,16 @@ class SecondStage:
     def __init__(self, embedder: Embedder | None, cross_encoder: CrossEncoder | None) -> None:
         self._embedder = embedder
         self._cross_encoder = cross_encoder
-        self._load_failed = False
+        self._load_begun = False
+
+    async def load(self) -> None:
+        """Load the cross-encoder, the first time only. Later tries count as a search's time."""
+        if self._cross_encoder and not self._load_begun:
+            self._load_begun = True
+            try:
+                await self._cross_encoder.load()
+            except Exception as error:  # whatever goes wrong, searches go on
+                log.warning("[search] the cross-encoder did not load", reason=reason_for(error))
 
     async def judge(
         self,
@@ -95,10 +104,7 @@ class SecondStage:
         places = evidence.readable[:FIRST_HITS].nonzero()[0].tolist()
         if not places or not self._cross_encoder:
             return {}
-        if not self._load_failed:  # only the first load is waited for; a retry is on the clock
-            self._load_failed = True
-            await self._cross_encoder.load()
-            self._load_failed = False
+        await self.load()
         async with asyncio.timeout(SECONDS):
             pairs = await _pairs(readback, found[:FIRST_HITS], evidence, places)
             return dict(zip(places, await self._cross_encoder.score(pairs), strict=True))

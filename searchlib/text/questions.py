@@ -16,7 +16,13 @@ def is_question(phrasing: Phrasing) -> bool:
     """
     if phrasing.required:
         return False
-    words = cached_words(phrasing.text)
-    length = sum(len(word.parts) / _LETTERS_A_WORD if word.unspaced else 1 for word in words)
     marked = any(each.strip(_MARKS) != each for each in phrasing.text.split())
-    return marked or length > _FEW_WORDS or (length > 1 and words[0].parts[0] in _OPENERS)
+    length = word_count(phrasing)
+    if marked or length > _FEW_WORDS:
+        return True
+    return length > 1 and cached_words(phrasing.text)[0].parts[0] in _OPENERS
+
+
+def word_count(phrasing: Phrasing) -> float:
+    words = cached_words(phrasing.text)
+    return sum(len(word.parts) / _LETTERS_A_WORD if word.unspaced else 1 for word in words)

@@ -11,7 +11,9 @@ import yarl
 
 from bot.config.settings import Settings
 from bot.ops.doctor import MB, check_disk, check_embeddings, examine
-from searchlib import Server
+from searchlib import Server, open_library
+from searchlib.embeddings.local import MINILM_MODEL, LocalEmbedder
+from tests.conftest import CACHE_DIR
 from tests.fakes.chat import Calls, Error
 from tests.fakes.discord_loopback import TOKEN, LoopbackDiscord
 from tests.fakes.gemini import FakeGemini
@@ -50,6 +52,7 @@ async def test_a_sound_installation_passes_and_names_what_the_bot_cannot_read(se
     model.script(bike, lambda request: f"In the rack [{request.handle('covered rack')}].")
     text = await report()
     assert "FAIL" not in text
+    assert "ok Relevance" in text
     for words in ("pg_trgm", "ok Index", "384 dimensions", "cited the right", "intents are on"):
         assert words in text
     assert f"reads 1 of 3 channels. Not read: {staff.id}, #news. To include one, give" in text
@@ -145,3 +148,12 @@ async def test_a_history_that_is_not_english_is_noticed(hybrid_library):
     [note] = await notes()
     assert "in Korean and Thai" in note
     assert "EMBEDDINGS_MODEL=" in note
+
+
+async def test_a_store_of_the_earlier_model_is_told_how_to_change(database_url, tmp_path):
+    earlier = LocalEmbedder(CACHE_DIR / "models", MINILM_MODEL)
+    async with open_library(database_url, tmp_path, earlier) as library:
+        _, note = [f.text async for f in check_embeddings(Settings(), library)]
+        assert "EMBEDDINGS_MODEL=intfloat/e5-small-v2" in note
+        chosen = Settings(embeddings_model=MINILM_MODEL)
+        assert len([f async for f in check_embeddings(chosen, library)]) == 1

@@ -115,4 +115,5 @@ async def test_a_released_backup_restores_whole(rows, database_url, tmp_path, em
         del rows["store"][0]["identity"], rows["store"][0]["position"]
         rows["history_cursors"][0]["rescanned_at"] = "1970-01-01T00:00:00+00:00"
         await assert_same_rows(library, rows)
+    async with searchlib.open_library(database_url, tmp_path, embedder, lambda: NOW) as library:
         await assert_usable(library)

@@ -158,7 +158,9 @@ async def test_a_failure_costs_only_the_second_stage(judged, reader, fault, monk
 
     wanted = judged.say(ANSWER)
     with monkeypatch.context() as patch:
-        patch.setattr(reader, "load" if fault == "load" else "score", fail)
+        patch.setattr(reader, "score", fail)
+        if fault == "load":
+            patch.setattr(reader, "load", fail)
         patch.setattr(second_stage, "SECONDS", 0.05)
         response = await judged.search(QUESTION)
     assert (hit_ids(response), response.served_mode) == ([wanted], Mode.HYBRID)
