@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from searchlib import Conversation, Hit, Result, matched_spans
 from searchlib.conversations.conversation import asks, says_something
-from searchlib.conversations.division import PAUSE
+from searchlib.conversations.room import PAUSE
 from tools.transcript import fitting
 
 

@@ -2,7 +2,8 @@
 
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from searchlib.results import Result
@@ -21,12 +22,21 @@ def asks(message: Result) -> bool:
 
 
 def says_something(message: Result) -> bool:
-    return _size(message) >= _REMARK_BYTES or _is_concrete(message)
+    return size(message) >= _REMARK_BYTES or _is_concrete(message)
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """The earlier message that one continues."""
+
+    earlier_id: int
+    certainty: float  # from 0 to 1, that the two are of one conversation
 
 
 @dataclass(frozen=True, slots=True)
 class Conversation:
     messages: tuple[Result, ...]  # of one channel, oldest first
+    links: Mapping[int, Link] = field(default_factory=dict, compare=False)  # by the later id
     goes_on: bool = False  # the read stopped before its end
 
     @property
@@ -36,12 +46,27 @@ class Conversation:
     @property
     def opener(self) -> Result:
         """The first message that says something."""
-        return next(filter(says_something, self.messages), None) or max(self.messages, key=_size)
+        return next(filter(says_something, self.messages), None) or max(self.messages, key=size)
 
     @property
     def last_word(self) -> Result:
         """The last message that says something."""
         return next(filter(says_something, reversed(self.messages)), self.messages[-1])
+
+    def certainties(self, centre: Result) -> dict[int, float]:
+        """How certain it is that each message belongs with this one, by id.
+
+        That is the product of the links that lead from one to the other. A short thread has no
+        links, and no doubt.
+        """
+        found = {centre.id: 1.0}
+        key = centre.id
+        while link := self.links.get(key):
+            found[link.earlier_id] = found[key] * link.certainty
+            key = link.earlier_id
+        for key, link in self.links.items():  # oldest first
+            found.setdefault(key, found[link.earlier_id] * link.certainty)
+        return {message.id: found.get(message.id, 1.0) for message in self.messages}
 
     def resolution(self, question: Result | None = None) -> Result | None:
         """The message likeliest to have resolved a question, by default the opener."""
@@ -61,7 +86,7 @@ class Conversation:
             direct = message.reply_to == question.id or _addresses(message, question)
             if distance >= _NEAR and not (direct or message.pinned):
                 continue
-            merit = math.sqrt(min(_size(message), _FULL_BYTES) / _FULL_BYTES) - distance / 40
+            merit = math.sqrt(min(size(message), _FULL_BYTES) / _FULL_BYTES) - distance / 40
             merit += 0.4 * direct + 0.3 * _is_concrete(message) + message.pinned
             merit += 0.4 * (message.id in acknowledged)
             merit -= 0.5 * asks(message) + 0.5 * (message.author_id == asker) + message.outdated
@@ -74,7 +99,7 @@ def _addresses(message: Result, other: Result) -> bool:
     return other.author_id in message.mentions or name in aliases(other.author, "", "")
 
 
-def _size(message: Result) -> int:
+def size(message: Result) -> int:
     return len(message.text.encode())
 
 
