@@ -14,15 +14,15 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
-from datetime import UTC
 from pathlib import Path
 
-from bot.assistant.fallback import matching_conversations
-from bot.assistant.models.chat import Failure
+from bot.assistant.asking import Asking
+from bot.assistant.question import Question
 from bot.config.environment import load_settings
+from bot.config.settings import AssistantSettings
 from bot.runtime.opening import open_app
-from searchlib import Library, Scope
-from tools.sources import Sources
+from bot.runtime.services import Services, open_assistant
+from searchlib import Scope
 
 MESSAGES = 20_000  # from the start of each file
 CASES = 100  # of each kind, in each file
@@ -57,14 +57,16 @@ def without_links(path: Path, folder: Path) -> tuple[int, dict[str, list[Case]]]
     return int(export["channel"]["id"]), sampled
 
 
-async def measure(library: Library, channel_id: int, cases: list[Case]) -> str:
+async def measure(asking: Asking, channel_id: int, cases: list[Case]) -> str:
     """Judge the excerpt that quotes the message asked for. Having none counts as holding none."""
-    scope = Scope(frozenset({channel_id}), unconfirmed=True)
+
+    async def scopes() -> Scope:
+        return Scope(frozenset({channel_id}), unconfirmed=True)
+
     right = quoted = 0
     for key, text, conversation in cases:
-        lines = await matching_conversations(
-            library, scope, [text], Failure.NO_MODEL, Sources(), UTC
-        )
+        answered = await asking.ask(Question(text, "someone"), scopes)
+        lines = answered.response.cited.lines
         ids = next((line.source_ids for line in lines if key in line.source_ids), ())
         right += len(conversation.intersection(ids))
         quoted += len(ids)
@@ -79,11 +81,13 @@ async def main(files: list[Path], folder: Path) -> None:
     os.environ.pop("DATABASE_URL", None)
     os.environ.update(BACKSCROLL_DATA_DIR=str(folder / "data"), EMBEDDINGS_ENABLED="false")
     subprocess.run([sys.executable, "-m", "bot", "import", str(exports)], check=True)
-    async with open_app(load_settings()) as library:
+    settings = load_settings()
+    async with open_app(settings) as library, open_assistant(AssistantSettings(), library) as none:
+        asking = Services(settings, library, none).asking
         await library.sync()
         for name, (channel_id, kinds) in channels.items():
             for kind, cases in kinds.items():
-                print(f"{name}, by a {kind} message: {await measure(library, channel_id, cases)}")
+                print(f"{name}, by a {kind} message: {await measure(asking, channel_id, cases)}")
 
 
 if __name__ == "__main__":

@@ -68,8 +68,8 @@ def unlinked(name: str) -> str:
     return name.replace("://", ":\u200b//")
 
 
-def quote(message: Result, remark: str = "") -> Line:
-    return Line(f"{_said(message, remark)} {mark(message.id)}", Kind.TEXT)
+def quote(message: Result) -> Line:
+    return Line(f"{_said(message)} {mark(message.id)}", Kind.TEXT)
 
 
 def excerpt(
@@ -115,9 +115,9 @@ def load(dumped: str) -> tuple[Line, ...]:
     return tuple(Line(text, Kind(kind)) for text, kind in json.loads(dumped))
 
 
-def _said(message: Result, remark: str = "") -> str:
+def _said(message: Result) -> str:
     flag = " (marked outdated)" if message.outdated else ""
-    return plain(one_line(message.text, f"{unlinked(message.author)}{flag}: ", remark))
+    return plain(one_line(message.text, f"{unlinked(message.author)}{flag}: "))
 
 
 def _ids(text: str, *, linked_only: bool = False) -> tuple[int, ...]:

@@ -11,16 +11,21 @@ SHORT_THREAD = 40  # messages; a longer thread is divided like a channel
 
 
 def conversations_in(messages: Iterable[Result]) -> list[Conversation]:
-    """Put each message in one conversation. These come in the order in which they began."""
+    """Put each message in one conversation. These come in the order in which they began.
+
+    A thread has the id of the message that it was started from, which belongs with the thread.
+    """
+    ordered = sorted(messages, key=lambda each: each.id)
+    threads = {message.channel_id for message in ordered if message.thread}
     channels: defaultdict[int, list[Result]] = defaultdict(list)
-    for message in sorted(messages, key=lambda each: each.id):
-        channels[message.channel_id].append(message)
+    for message in ordered:
+        channels[message.id if message.id in threads else message.channel_id].append(message)
     found = [conversation for run in channels.values() for conversation in _divide(run)]
     return sorted(found, key=lambda each: each.messages[0].id)
 
 
 def _divide(run: Sequence[Result]) -> list[Conversation]:
-    if run[0].thread and len(run) <= SHORT_THREAD:
+    if 0 < sum(message.thread for message in run) <= SHORT_THREAD:
         return [Conversation(tuple(run))]
     room = Room()
     for message in run:

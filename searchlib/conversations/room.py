@@ -11,16 +11,14 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from searchlib.conversations.conversation import Link, asks, says_something, size
+from searchlib.conversations.conversation import PAUSE, Link, asks, says_something, size
 from searchlib.results import Result
 from searchlib.text.names import addressee, aliases, possible_aliases, tokens
 
-PAUSE = timedelta(minutes=30)  # after a longer silence, only a reply or a name carries on
 _AT_ONCE = timedelta(minutes=3)  # a newcomer's question so soon is part of the talk
 _LULL = timedelta(minutes=10)  # a question after so long a lull is a new one, whoever asks it
 _LATE = timedelta(hours=12)  # how long a name, or a question that nobody answered, stays open
-_VOTERS = 20  # messages
-_RECENT = 12  # messages that tell how the room is talking
+_RECENT = 20  # messages that vote, and that tell how the room is talking
 _CROWD = 5  # so many messages in a row, each by someone else, mean that position says little
 _READ_CHARS = 300  # how far into a text names and words are looked for
 
@@ -84,8 +82,9 @@ class Room:
 
     def _noted(self, message: Result) -> _Turn:
         text = message.text[:_READ_CHARS]
+        written = tokens(text)
         # A word's first letters stand in for its stem, and the shortest words say little.
-        words = frozenset(w[:6] for w in tokens(text) if len(w) > 3 and w not in self._called)
+        words = frozenset(w[:6] for w in written if len(w) > 3 and w not in self._called)
         turn = _Turn(message, len(self._turns), None, 0.5 if message.reply_to else 0, words)
         if parent := self._by_id.get(message.reply_to):
             turn.to = parent.message.author_id
@@ -94,8 +93,10 @@ class Room:
             theirs = self._latest.get(author_id)
             if theirs and author_id != message.author_id and theirs.within(_LATE, turn):
                 turn.to = author_id
-                name, sure = addressee(text)
-                turn.directed = 1 if sure or message.mentions else 0.5 if name else 0
+                if message.mentions or addressee(text)[1]:
+                    turn.directed = 1
+                elif written[:1] and self._called.get(written[0]) == author_id:
+                    turn.directed = 0.5
                 break
         return turn
 
@@ -131,7 +132,7 @@ class Room:
     def _elected(self, turn: _Turn, for_new: float) -> tuple[_Turn | None, float]:
         """The strongest voter in the winning conversation, and that one's share of the vote."""
         parties = (self._latest.get(each) for each in (turn.to, turn.message.author_id))
-        voters = dict.fromkeys([*self._turns[-_VOTERS:], *filter(None, parties)])
+        voters = dict.fromkeys([*self._turns[-_RECENT:], *filter(None, parties)])
         votes = {each: self._vote(each, turn) for each in voters if each.within(_LATE, turn)}
         totals: defaultdict[Group, float] = defaultdict(float)
         for voter, vote in votes.items():

@@ -57,7 +57,8 @@ class Reader:
     ) -> dict[int, Conversation]:
         """The conversation of each of the messages that is in scope, by that message's id.
 
-        Only the messages near the given ones are read, with what those reply to and their replies.
+        Only the messages near the given ones are read, with what those reply to and their replies,
+        and the thread that one started or the message that started its thread.
         """
         if not (wanted := dict.fromkeys(ids)):
             return {}
