@@ -5,7 +5,8 @@ from time import monotonic
 from typing import Any
 
 from bot.assistant.budget import Budget
-from bot.assistant.loop import Assistant, Completion
+from bot.assistant.evidence import MAX_CHARS
+from bot.assistant.loop import Assistant, Completion, Opening
 from bot.assistant.models.chat import ChatModel, NoAnswerError
 from bot.assistant.question import Question
 from bot.assistant.sizing import SMALL_CONTEXT, Capacity
@@ -24,14 +25,23 @@ _SHORTEST_KEY = 6  # a shorter one is a stand-in for a server that needs none
 _KEY_LIKE = re.compile(r"\b(?:sk-|AIza)[\w*.-]+|[\w-]{0,80}\*{3,}[\w-]*|(?<=://)[^/@\s]+(?=@)")
 
 
-class _Observed(Assistant):
-    """Keeps the failure that an answer would replace by search results."""
+class _Trial(Assistant):
+    """Fills the first turn as a real history would, and keeps the failure that ends an answer."""
 
+    padding = ""
     error: NoAnswerError | None = None
 
-    async def run(self, *args: Any, **kwargs: Any) -> Completion:
+    async def run(
+        self, system: str, opening: str | Opening, *args: Any, **kwargs: Any
+    ) -> Completion:
+        async def padded(room: int) -> str:
+            text = opening if isinstance(opening, str) else await opening(room)
+            spare = max(0, min(room, MAX_CHARS) - len(text))
+            whole_lines, _, _ = self.padding[:spare].rpartition("\n")
+            return f"{whole_lines}\n\n{text}"
+
         try:
-            return await super().run(*args, **kwargs)
+            return await super().run(system, padded, *args, **kwargs)
         except NoAnswerError as error:
             self.error = error
             raise
@@ -58,10 +68,14 @@ async def check_chat(settings: Settings) -> Findings:
 async def _ask(
     settings: Settings, library: Library, sample: Sample, model: ChatModel
 ) -> list[tuple[Verdict, str]]:
-    assistant = _Observed([model], Budget(library, settings), settings)
+    assistant = _Trial([model], Budget(library, settings), settings)
     requests: list[object] = []
     assistant.watch(lambda *request: requests.append(request))
     labelled, began = sample.labelled[0], monotonic()
+    others = (each for each in sample.messages if each.id not in labelled.relevant)
+    assistant.padding = "\n".join(
+        ["Other chat, which has no handles:", *(f"{m.author.name}: {m.text}" for m in others)]
+    )
     asking = Services(settings, library, assistant).asking
     answered = await asking.ask(
         Question(labelled.query, sample.askers[0]), library.reader.everything

@@ -58,15 +58,14 @@ class FakeGemini(ScriptedModel):
         for calling, responding in zip(contents[1::2], contents[2::2], strict=True):
             results += self._results(model, calling["parts"], responding["parts"])
 
-        mode = body.get("toolConfig", {}).get("functionCallingConfig", {}).get("mode")
-        require(tools or not mode, "a calling mode with no tools")
+        require("toolConfig" not in body, "a calling mode, where the default will do")
         return Request(
             model,
             body["systemInstruction"]["parts"][0]["text"],
             contents[0]["parts"][0]["text"],
             [tool["name"] for tool in tools],
             results,
-            last=not tools or mode == "NONE",
+            last=not tools,
             raw=body,
         )
 

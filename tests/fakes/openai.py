@@ -71,7 +71,7 @@ class FakeOpenAI(ScriptedModel):
             user["content"],
             [tool["name"] for tool in tools],
             results,
-            last=not tools or body["tool_choice"] == "none",
+            last=not tools,
             raw=body,
         )
 

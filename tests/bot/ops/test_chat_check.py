@@ -19,6 +19,7 @@ async def test_each_model_is_asked_on_the_sample_and_a_failure_is_explained(envi
         found = [each async for each in check_chat(Settings(**model.settings | models))]
 
     assert [each.verdict for each in found] == ["FAIL", "FAIL", "note"]
+    assert all(8500 < len(each.text) < 9500 for each in model.requests)
     refused, uncited, context = (each.text for each in found)
     assert refused.endswith("said: Odd request. Key [key], or [key], at http://[key]@c/")
     assert "small: it replied to “Where can I lock my bike?”" in uncited
