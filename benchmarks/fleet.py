@@ -108,7 +108,7 @@ async def round_trip_ms(asker: Asker, node_id: str, scans: Sequence[Scan]) -> fl
         share = await asker.ask(node_id, index, asker.request(index, assignment, task))
         assert not isinstance(share, Problem), share
         merge = shards.text_of if task.plans else shards.nearest_of
-        merge(index, [share, share], task.options.pool)
+        merge(index, [share, share], task.options.depth)
 
     async def home(index: FilteredIndex, task: Task) -> None:
         await asker.executor.run(shards.scan, index, assignment[node_id], task)

@@ -71,6 +71,7 @@ class Degraded(StrEnum):
     NO_EMBEDDINGS = "no_embeddings"
     EMBEDDING_FAILED = "embedding_failed"
     SEMANTIC_PARTIAL = "semantic_partial"
+    UNKNOWN_LANGUAGE = "unknown_language"
 
 
 @dataclass(frozen=True, slots=True)

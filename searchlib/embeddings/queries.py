@@ -8,7 +8,7 @@ import numpy as np
 
 from searchlib.embeddings.identity import ModelTagger, Tagged
 from searchlib.embeddings.inputs import chunks
-from searchlib.embeddings.provider import normalised
+from searchlib.embeddings.provider import languages_of, normalised
 from searchlib.errors import EmbeddingError
 from searchlib.records import Vectors
 
@@ -20,6 +20,7 @@ class QueryVectors:
     def __init__(self, tagger: ModelTagger) -> None:
         self._tagger = tagger
         self._embedder = tagger.embedder
+        self.languages = languages_of(tagger.embedder)
         self._tag = ""  # of the cached vectors
         self._cache: OrderedDict[str, Vectors] = OrderedDict()
         self._load_failed = False

@@ -145,7 +145,7 @@ class FleetSearch:
         )
         ranges = zip(self._assignment.values(), found, strict=True)
         return Gathered(
-            merge(index, [shard for shard in found if shard], task.options.pool),
+            merge(index, [shard for shard in found if shard], task.options.depth),
             frozenset(bucket for buckets, shard in ranges if not shard for bucket in buckets),
         )
 

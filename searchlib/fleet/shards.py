@@ -19,7 +19,7 @@ ShardLists = list[Scored]  # in this node's rows
 def scan(index: FilteredIndex, buckets: range, task: Task) -> ShardLists:
     index = index.within(buckets)
     if not task.plans:
-        return semantic_leg.propose(index, np.array(task.queries), task.options.pool)
+        return semantic_leg.propose(index, np.array(task.queries), task.options.depth)
     found = [text_leg.propose(index, plan, task.options) for plan in task.plans]
     return [tier for each in found for tier in (each.strict, each.loose)]
 

@@ -79,6 +79,16 @@ class VectorTable(VectorValues):
     def exist_for(self, message_rows: Rows) -> Mask:
         return np.asarray(self._count.take(message_rows, mode="clip") > 0)
 
+    def nearest_chunks(self, message_rows: Rows, queries: Vectors) -> Scores:
+        """Each message's best similarity, or NaN if it has no vector: (queries, messages)."""
+        counts = self._count.take(message_rows, mode="clip")
+        best = np.full((len(queries), len(counts)), np.nan, np.float32)
+        if counts.any():
+            similarities = self.similarities(self.owned_by(message_rows), queries)
+            starts = (counts.cumsum() - counts)[counts > 0]
+            best[:, counts > 0] = np.maximum.reduceat(similarities, starts, axis=1)
+        return best
+
     def owned_by(self, message_rows: Rows) -> Rows:
         """All the live vectors of these messages."""
         return runs(self.first_of(message_rows), self._count.take(message_rows, mode="clip"))

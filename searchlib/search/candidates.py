@@ -7,25 +7,23 @@ import numpy as np
 
 from searchlib.index.arrays import Mask, Rows, Scores
 from searchlib.records import Vectors
+from searchlib.search.languages import written_in
 from searchlib.search.plan import Plan
+from searchlib.search.row_filter import RowFilter
 
 NO_ROWS: Rows = np.empty(0, np.intp)
 FOCUSED = 30  # more candidates, from the members and the period that a phrasing names
 POOL = 100  # raw matches that a leg ranks, unless more hits than that are wanted
+LEAST_SPREAD = 0.005  # of similarities; those that lie closer differ only by rounding
 
 
 @dataclass(frozen=True, slots=True)
 class Options:
-    depth: int  # the length of each list
+    depth: int = POOL  # how many raw matches are ranked, and the length of each list
     top_up: bool = True
     top_up_newest: int | None = None
     newest_first: bool = False
     now: int | None = None  # set to prefer recent messages
-
-    @property
-    def pool(self) -> int:
-        """How many raw matches are ranked."""
-        return max(self.depth, POOL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,4 +72,11 @@ class SemanticCandidates:
     plan: Plan
     query: Vectors
     channels: Mask  # those that may be searched by meaning, by code
+    languages: frozenset[str] | None  # those that the model knows; None for any
     nearest: Scored  # by similarity
+
+    def judges(self, index: RowFilter, rows: Rows) -> Mask:
+        """Whether the model can say anything of each row: it has a vector, in a known language."""
+        view = index.view
+        able = view.vectors.exist_for(rows) & self.channels[view.messages.channel.take(rows)]
+        return able if self.languages is None else able & written_in(index, rows, self.languages)

@@ -22,6 +22,7 @@ from searchlib.search import semantic_leg, text_leg
 from searchlib.search.candidates import Options, Scored, SemanticCandidates, TextCandidates
 from searchlib.search.executor import SearchExecutor
 from searchlib.search.filtered_index import FilteredIndex
+from searchlib.search.languages import scope_languages
 from searchlib.search.outcome import Outcome
 from searchlib.search.plan import Plan
 from searchlib.search.substrings import find_fragments, fragments_of, with_verbatim
@@ -149,8 +150,13 @@ class Legs:
     async def _semantic(self) -> list[SemanticCandidates]:
         if not self.query_vectors:
             return []
+        languages = self.query_vectors.languages
+        plans = self._plans_in(languages)
+        if not plans:
+            self.outcome.lose_meaning(Degraded.UNKNOWN_LANGUAGE)
+            return []
         try:
-            tag, queries = await self.query_vectors.get([plan.meaning for plan in self.plans])
+            tag, queries = await self.query_vectors.get([plan.meaning for plan in plans])
         except Exception as error:  # whatever a provider does, the text results still go out
             _log_semantic_failure(error)
             self.outcome.lose_meaning(Degraded.EMBEDDING_FAILED)
@@ -168,7 +174,7 @@ class Legs:
                 index = self._embedded()
             if not index:
                 return []
-            work = partial(semantic_leg.candidates, index, self.plans, self.options, queries)
+            work = partial(semantic_leg.candidates, index, plans, self.options, queries, languages)
             if not self.scatter:
                 return await self.executor.run(work)
             gathered = await self.scatter.nearest(index, queries, self.options)
@@ -180,6 +186,18 @@ class Legs:
             return []
         self.outcome.vectors_missing = bool(missing)
         return found
+
+    def _plans_in(self, languages: frozenset[str] | None) -> list[Plan]:
+        """The phrasings that a model of these languages can compare with some of the messages."""
+        if languages is None:
+            return self.plans
+        with self.executor.reading():
+            shares = scope_languages(self.index)
+        unknown = sum(share for language, share in shares.items() if language not in languages)
+        self.outcome.unknown_language = unknown
+        if shares and shares.keys().isdisjoint(languages):
+            return []
+        return [plan for plan in self.plans if plan.language in languages]
 
     def _embedded(self) -> FilteredIndex | None:
         """What may be searched by meaning; None if the index has no vectors."""

@@ -14,6 +14,7 @@ _MOSTLY_EMBEDDED = 0.9
 _REASONS = {
     Degraded.NO_EMBEDDINGS: "search by meaning is switched off",
     Degraded.EMBEDDING_FAILED: "search by meaning is not working at the moment",
+    Degraded.UNKNOWN_LANGUAGE: "search by meaning does not know this language",
 }
 
 
@@ -26,6 +27,7 @@ class Outcome:
     hits: list[Hit] = field(default_factory=list)
     error: str | None = None  # why some or all of this node's part did not run
     embedded: float = 1.0  # the share of the searched messages that have a vector
+    unknown_language: float = 0.0  # the share that is in a language which the model lacks
     other_model: bool = False  # the stored vectors are not from the model that embeds queries
     loaded_back_to: datetime | None = None
     peers: dict[str, str | None] = field(default_factory=dict)  # why each did not answer, if so
@@ -93,6 +95,9 @@ class Outcome:
             gaps.append(f"{self._why_no_meaning}, so only the words were matched")
         elif self.degraded:
             gaps.append("only part of the history was searched by meaning")
+        elif self.unknown_language > 1 - _MOSTLY_EMBEDDED:
+            share = f"{self.unknown_language:.0%}"
+            gaps.append(f"search by meaning does not know the language of {share} of the messages")
         elif self.embedded < _MOSTLY_EMBEDDED:
             gaps.append(f"about {self.embedded:.0%} of the messages can be found by meaning so far")
         if coverage.buckets_missing:

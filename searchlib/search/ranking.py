@@ -1,36 +1,34 @@
 """Order each leg's candidates, with the neighbours and replies that they lift, into lists."""
 
 from collections.abc import Sequence
-from datetime import timedelta
-from functools import cached_property
 
 import numpy as np
 
-from searchlib.index.arrays import Mask, Rows, Scores, firsts, sorted_with_places
-from searchlib.index.messages import microseconds, written_by
+from searchlib.index.arrays import Mask, Rows, Scores
+from searchlib.results import FoundBy
 from searchlib.search.bm25 import term_matches
-from searchlib.search.candidates import NO_ROWS, Options, SemanticCandidates, TextCandidates
+from searchlib.search.candidates import (
+    LEAST_SPREAD,
+    NO_ROWS,
+    POOL,
+    Options,
+    Scored,
+    SemanticCandidates,
+    TextCandidates,
+)
 from searchlib.search.filtered_index import FilteredIndex
+from searchlib.search.fusion import Votes, second_votes
 from searchlib.search.plan import Plan
+from searchlib.search.priors import Priors
 from searchlib.search.windows import Windows
 from searchlib.store.source import Flag
 
-# Priors, as logarithms of the factor on a score.
-_LENGTH = 0.15
-_QUESTION = -0.1
-_PINNED = 0.25
-_BY_NAMED = 0.2
-_NEAR_NAMED = 0.55
-_IN_PERIOD = 0.9
-_RECENT = 0.7
-_HALF_LIFE = timedelta(days=30) // timedelta(microseconds=1)
-_REPEATED = np.float32(0.5)  # the factor on an author's copies of a better-placed text
-
 # These put similarities on a scale where shares and priors mean what they do for words.
-_SHARPNESS = 5.5
+_SHARPNESS = 0.4  # for each standard deviation of the nearest messages' similarities
+_FURTHEST = -40  # as a logarithm; less would round to nothing
 _SEMANTIC_PRIOR_POWER = 2
 # A model knows little of rare words, so the semantic leg is told who holds all of them.
-_SINGLED_OUT = 2.0
+_SINGLED_OUT = 7.4
 _MOST_SINGLED_OUT = 3
 
 
@@ -39,12 +37,12 @@ def rank(
     options: Options,
     text: Sequence[TextCandidates],
     semantic: Sequence[SemanticCandidates],
-) -> tuple[list[Rows], list[Rows]]:
-    """One list for each of the text candidates, and one for each of the semantic."""
+) -> list[Votes]:
+    """The votes of each leg, for each phrasing."""
     lists = [each.rows for each in text] + [each.nearest.rows for each in semantic]
     rows = np.concatenate([NO_ROWS, *lists])
     if not len(rows):
-        return [each.fragments[: options.depth] for each in text], []
+        return [Votes.for_list(each.fragments[: options.depth], FoundBy.TEXT) for each in text]
     ranker = _Ranker(index, options, Windows(index, rows))
     # Several words that few messages hold together say which message is meant.
     singled_out = {
@@ -54,26 +52,28 @@ def rank(
     }
     rare = [singled_out.get(each.plan.phrasing.text, NO_ROWS) for each in semantic]
     text_lists = ranker.text(text) if text else []
-    return text_lists, ranker.semantic(semantic, rare) if semantic else []
+    votes = [Votes.for_list(each, FoundBy.TEXT) for each in text_lists]
+    if not semantic:
+        return votes
+    phrasings = [each.plan.phrasing.text for each in semantic]
+    by_meaning = dict(zip(phrasings, ranker.semantic(semantic, rare), strict=True))
+    for each, by_words in zip(text, text_lists, strict=True):
+        near = by_meaning.pop(each.plan.phrasing.text, None)
+        judged = semantic[0].judges(index, by_words) & (near is not None)
+        votes += second_votes(by_words, judged, NO_ROWS if near is None else near)
+    return votes + [Votes.for_list(each, FoundBy.SEMANTIC) for each in by_meaning.values()]
 
 
 class _Ranker:
     def __init__(self, index: FilteredIndex, options: Options, around: Windows) -> None:
-        self._selection = index
+        self._index = index
         self._table = table = index.view.messages
         self._depth = options.depth
         self._around = around
         self._rows = rows = around.targets
-        self._priors: dict[object, Scores] = {}
+        self._priors = Priors(index, options, around)
         self._allowed = index.allows(rows)
         self._written = self._allowed & ~table.has(rows, Flag.BLANK)
-        self._digests = table.digest.take(rows)
-        self._times = table.sent_at.take(rows)
-        self._base = _LENGTH * np.log(np.minimum(table.chars.take(rows), 400) + 20)
-        self._base += _QUESTION * table.has(rows, Flag.QUESTION)
-        self._base += _PINNED * table.has(rows, Flag.PINNED)
-        if options.now is not None:
-            self._base += _RECENT * 0.5 ** (np.maximum(options.now - self._times, 0) / _HALF_LIFE)
 
     def text(self, lists: Sequence[TextCandidates]) -> list[Rows]:
         table, around = self._table, self._around
@@ -85,14 +85,14 @@ class _Ranker:
             lambda rows: term_matches(table, table.keys_of(rows), terms),
         )
         return [
-            self._text_list(each, own * self._prior(each.plan))
+            self._text_list(each, own * self._priors.of(each.plan))
             for each, own in zip(lists, scores, strict=True)
         ]
 
     def _text_list(self, found: TextCandidates, scores: Scores) -> Rows:
         """Strict matches, then fragments, then the top-up."""
         strict = np.sort(self._around.places(found.strict))
-        parts = [self._ordered(strict, scores)]
+        parts = [self._priors.ordered(strict, scores)]
         if len(found.verbatim):
             exact = np.isin(parts[0], found.verbatim)
             parts = [parts[0][exact], parts[0][~exact]]
@@ -103,60 +103,40 @@ class _Ranker:
             rest[strict] = False
             if len(found.fragments):
                 rest &= ~np.isin(self._rows, found.fragments)
-            parts.append(self._obeying(found.plan, self._ordered(rest.nonzero()[0], scores)))
+            parts.append(self._obeying(found.plan, self._priors.ordered(rest.nonzero()[0], scores)))
         return np.concatenate(parts)[: self._depth]
 
     def semantic(self, lists: Sequence[SemanticCandidates], rare: Sequence[Rows]) -> list[Rows]:
-        matches = np.exp(_SHARPNESS * np.concatenate([each.nearest.scores for each in lists]))
-        scores = self._around.by_message([each.nearest.rows for each in lists], matches)
-        return [self._semantic_list(*each) for each in zip(lists, scores, rare, strict=True)]
+        judged = self._allowed & lists[0].judges(self._index, self._rows)
+        nearest = [
+            each.nearest.take(judged[self._around.places(each.nearest.rows)]) for each in lists
+        ]
+        matches = np.concatenate([_matches(each.scores, each) for each in nearest])
+        scores = self._around.by_message([each.rows for each in nearest], matches)
+        return [
+            self._semantic_list(found, near, own, singled_out, judged)
+            for found, near, own, singled_out in zip(lists, nearest, scores, rare, strict=True)
+        ]
 
-    def _semantic_list(self, found: SemanticCandidates, scores: Scores, singled_out: Rows) -> Rows:
-        vectors = self._selection.view.vectors
-        if len(singled_out):
-            chunks = vectors.owned_by(singled_out[found.channels[self._table.channel[singled_out]]])
-            similarities = vectors.similarities(chunks, found.query[None])[0]
-            places = self._around.places(vectors.owner[chunks].astype(np.intp))
-            np.maximum.at(scores, places, np.exp(_SHARPNESS * similarities + _SINGLED_OUT))
-        scores *= self._prior(found.plan) ** _SEMANTIC_PRIOR_POWER
-        places = ((scores > 0) & self._embedded).nonzero()[0]
-        return self._obeying(found.plan, self._ordered(places, scores))[: self._depth]
-
-    @cached_property
-    def _embedded(self) -> Mask:
-        return self._allowed & self._selection.view.vectors.exist_for(self._rows)
+    def _semantic_list(
+        self, found: SemanticCandidates, nearest: Scored, scores: Scores, rare: Rows, judged: Mask
+    ) -> Rows:
+        if len(rare):
+            places = self._around.places(rare)
+            [similarities] = self._index.view.vectors.nearest_chunks(rare, found.query[None])
+            scores[places] = np.fmax(scores[places], _SINGLED_OUT * _matches(similarities, nearest))
+        scores *= self._priors.of(found.plan) ** _SEMANTIC_PRIOR_POWER
+        rows = self._priors.ordered(((scores > 0) & judged).nonzero()[0], scores)
+        return self._obeying(found.plan, rows)[: self._depth]
 
     def _obeying(self, plan: Plan, rows: Rows) -> Rows:
-        return rows[plan.obeyed_by(self._selection.view, rows)] if plan.binds else rows
-
-    def _ordered(self, places: Rows, scores: Scores) -> Rows:
-        """Best first, with repeated texts moved down. Places ascend, so ties go to the newer."""
-        if len(places) < 2:
-            return self._rows[places]
-        places = places[_descending(scores[places])]
-        digests, by_digest = sorted_with_places(self._digests[places])
-        repeats = by_digest[~firsts(digests)]
-        if len(repeats):
-            lowered = scores[places]
-            lowered[repeats] *= _REPEATED
-            places = places[_descending(lowered)]
-        return self._rows[places]
-
-    def _prior(self, plan: Plan) -> Scores:
-        """How likely each message is to be wanted, whatever its words."""
-        key = plan.authors, plan.subjects, plan.period
-        if key not in self._priors:
-            prior = self._base.copy()
-            if plan.authors:
-                prior += _NEAR_NAMED * self._around.near(plan.authors)
-                prior += _BY_NAMED * written_by(self._table.author.take(self._rows), plan.subjects)
-            if plan.period:
-                start, end = map(microseconds, plan.period)
-                prior += _IN_PERIOD * ((self._times >= start) & (self._times < end))
-            self._priors[key] = np.exp(prior, dtype=np.float32)
-        return self._priors[key]
+        return rows[plan.obeyed_by(self._index.view, rows)] if plan.binds else rows
 
 
-def _descending(scores: Scores) -> Rows:
-    # Floats that are not negative sort as their bits do.
-    return sorted_with_places(~scores.view(np.uint32))[1]
+def _matches(similarities: Scores, nearest: Scored) -> Scores:
+    """1 for the nearest message. Models differ in their range, so the nearest set the scale."""
+    if not len(nearest):
+        return np.zeros_like(similarities)
+    spread = max(nearest.scores[:POOL].std(), LEAST_SPREAD)
+    deviations = (similarities - nearest.scores.max()) / spread
+    return np.asarray(np.exp(np.clip(_SHARPNESS * deviations, _FURTHEST, 0)))

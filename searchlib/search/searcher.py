@@ -16,13 +16,13 @@ from searchlib.index.follower import Follower
 from searchlib.index.messages import microseconds
 from searchlib.index.view import View
 from searchlib.records import MAX_ID
-from searchlib.request import Mode, Query, Scope, clamp
+from searchlib.request import Mode, Query, Scope
 from searchlib.results import Degraded, SearchResponse
 from searchlib.search import ranking
 from searchlib.search.candidates import POOL, Options, SemanticCandidates, TextCandidates
 from searchlib.search.executor import SearchExecutor
 from searchlib.search.filtered_index import FilteredIndex
-from searchlib.search.fusion import VOTING, Fused, by_time, fuse
+from searchlib.search.fusion import Fused, by_time, fuse
 from searchlib.search.legs import Legs, ScatterGather
 from searchlib.search.outcome import BUILDING, Outcome
 from searchlib.search.plan import make_plan
@@ -127,9 +127,8 @@ class Searcher:
         with self.executor.reading():
             index = FilteredIndex.of(view, preflight.scope, query.filters, preflight.withdrawn_ids)
             plans = [make_plan(index, each, preflight, now) for each in phrasings]
-        depth = clamp(query.size, VOTING, POOL)
         recent_at = microseconds(now) if query.prefer_recent else None
-        options = Options(depth, query.top_up, query.top_up_newest, query.newest_first, recent_at)
+        options = Options(POOL, query.top_up, query.top_up_newest, query.newest_first, recent_at)
         legs = Legs(
             self._database,
             self.executor,
@@ -168,4 +167,4 @@ def _fused(
     table = legs.index.view.messages
     if legs.options.newest_first:
         return by_time(table, [each.strict for each in text], most)
-    return fuse(table, *ranking.rank(legs.index, legs.options, text, semantic), most)
+    return fuse(table, ranking.rank(legs.index, legs.options, text, semantic), most)

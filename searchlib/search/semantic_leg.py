@@ -90,10 +90,11 @@ def candidates(
     plans: Sequence[Plan],
     options: Options,
     queries: Vectors,
+    languages: frozenset[str] | None,
     proposed: Sequence[Scored] | None = None,
 ) -> list[SemanticCandidates]:
     """Bind the nearest to each plan. Unless others have `proposed`, scan all the buckets."""
-    found = [[each] for each in proposed or propose(index, queries, options.pool)]
+    found = [[each] for each in proposed or propose(index, queries, options.depth)]
     for focus in {(plan.authors, plan.period) for plan in plans if plan.authors or plan.period}:
         places = [at for at, plan in enumerate(plans) if (plan.authors, plan.period) == focus]
         more = propose(index.focused(*focus), queries[places], FOCUSED)
@@ -104,7 +105,7 @@ def candidates(
         near = _quoting(index, plan, query, options) if plan.required else concatenated(lists)
         if plan.excluded:
             near = near.take(plan.obeyed_by(index.view, near.rows))
-        bound.append(SemanticCandidates(plan, query, index.channels, near))
+        bound.append(SemanticCandidates(plan, query, index.channels, languages, near))
     return bound
 
 
@@ -113,4 +114,4 @@ def _quoting(index: FilteredIndex, plan: Plan, query: Vectors, options: Options)
     vectors = index.view.vectors
     holding = words.all_of(plan.required, plan.excluded)
     rows = vectors.owned_by(index.top(holding, _MOST_QUOTING, newest=True)[0])
-    return _nearest(index, rows, vectors.similarities(rows, query[None])[0], options.pool)
+    return _nearest(index, rows, vectors.similarities(rows, query[None])[0], options.depth)

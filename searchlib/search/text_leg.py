@@ -45,7 +45,7 @@ def candidates(
         loose = _loose(index, plan, options).rows
     else:
         loose = proposed.loose.rows
-    if (plan.authors or plan.period) and len(loose) == options.pool:
+    if (plan.authors or plan.period) and len(loose) == options.depth:
         focused = _best_loose(index.focused(plan.authors, plan.period), plan, FOCUSED)
         loose = np.concatenate([loose, focused.rows])
     return TextCandidates(plan, strict.rows, loose, topping_up=True)
@@ -54,19 +54,19 @@ def candidates(
 def _strict(index: FilteredIndex, plan: Plan, options: Options) -> Scored:
     rare = len(plan.phrasing.groups) > 1
     query = plan.strict(index.view)
-    return Scored(*index.top(query, options.pool, newest=options.newest_first, rare=rare))
+    return Scored(*index.top(query, options.depth, newest=options.newest_first, rare=rare))
 
 
 def _tops_up(plan: Plan, options: Options, strict: Scored) -> bool:
     wanted = options.top_up and not options.newest_first
-    return wanted and bool(plan.terms) and len(strict) < options.pool
+    return wanted and bool(plan.terms) and len(strict) < options.depth
 
 
 def _loose(index: FilteredIndex, plan: Plan, options: Options) -> Scored:
     if not (options.top_up_newest and (loose := plan.loose(index.view))):
-        return _best_loose(index, plan, options.pool)
+        return _best_loose(index, plan, options.depth)
     newest, _ = index.top(loose, options.top_up_newest, newest=True)
-    return Scored(*index.top(words.all_of([loose, words.among(newest)]), options.pool))
+    return Scored(*index.top(words.all_of([loose, words.among(newest)]), options.depth))
 
 
 def _best_loose(index: FilteredIndex, plan: Plan, most: int) -> Scored:

@@ -30,7 +30,7 @@ from numpy.typing import NDArray
 
 from searchlib.index.arrays import Mask, Rows, Scores, distinct, numbered
 from searchlib.index.messages import MessageTable, written_by
-from searchlib.search.filtered_index import FilteredIndex
+from searchlib.search.row_filter import RowFilter
 from searchlib.store.source import Flag
 
 # How much of a match counts for the messages that come 4, 3, 2 and 1 after it, for the message
@@ -61,13 +61,24 @@ def _by_window(lines: NDArray[Any]) -> NDArray[Any]:
     return np.ndarray(shape, lines.dtype, lines, strides=(*outer, line, line, column))
 
 
+def sitting(index: RowFilter, rows: Rows, offsets: Rows) -> tuple[Rows, Mask]:
+    """The rows at each offset from these, and whether each is visible and of the same sitting."""
+    table = index.view.messages
+    near = table.beside(rows, offsets)  # (offsets, rows)
+    together = index.visible(near) & (table.channel.take(near) == table.channel.take(rows))
+    together &= np.abs(table.sent_at.take(near) - table.sent_at.take(rows)) <= _SITTING
+    return near, together
+
+
 class Windows:
     """The strips around all of one search's candidates and their replies, made once for every list.
 
     `targets` are the messages that may be ranked, newest first. Scores come in that order.
     """
 
-    def __init__(self, index: FilteredIndex, candidates: Rows) -> None:
+    OWN = _OWN
+
+    def __init__(self, index: RowFilter, candidates: Rows) -> None:
         table = index.view.messages
         candidates = distinct(candidates)
         parents, replies = table.replies(candidates, _MOST_REPLIES)
@@ -104,6 +115,15 @@ class Windows:
     def places(self, candidates: Rows) -> Rows:
         """Where these candidates stand in `targets`."""
         return self._places_by_row[self._rows.searchsorted(candidates)]
+
+    def of(self, candidates: Rows) -> tuple[Rows, Scores]:
+        """The rows and shares, (8, N), of each one's window and then of what it replies to."""
+        rows = np.concatenate([self._strips[_MIDDLE : _MIDDLE + _WINDOW], self._centres[None]])
+        shares = np.zeros(rows.shape, np.float32)
+        shares[:_WINDOW] = self._shares[:, _MIDDLE]
+        rows[-1, self._replies], shares[-1, self._replies] = self._centres[self._parents], _TO_REPLY
+        columns = self._centres.searchsorted(candidates)
+        return rows[:, columns], shares[:, columns]
 
     def by_terms(
         self, columns: Mask, weights: Scores, matches_of: Callable[[Rows], Scores]
