@@ -8,7 +8,7 @@ import numpy as np
 from searchlib.index.arrays import Mask, Rows, distinct, numbered
 from searchlib.index.messages import MessageTable
 from searchlib.results import FoundBy
-from searchlib.search.candidates import NO_ROWS, POOL
+from searchlib.search.candidates import NO_ROWS
 
 VOTING = 50  # the places in a list that vote, whatever the limit
 _OFFSET = 61
@@ -34,15 +34,17 @@ class Fused:
     scores: list[float]
     found_by: list[FoundBy]
 
+    def first(self, count: int) -> "Fused":
+        return Fused(self.rows[:count], self.scores[:count], self.found_by[:count])
+
     def followed_by(self, other: "Fused", most: int) -> "Fused":
-        """The first POOL rows, then the other's new ones, scored no higher than the last."""
-        rows, scores, found_by = self.rows[:POOL], self.scores[:POOL], self.found_by[:POOL]
-        new = np.isin(other.rows, rows, invert=True).nonzero()[0][: most - len(rows)]
-        ceiling = min(scores, default=np.inf)
+        """These rows, then the other's new ones, scored no higher than the last."""
+        new = np.isin(other.rows, self.rows, invert=True).nonzero()[0][: most - len(self.rows)]
+        ceiling = min(self.scores, default=np.inf)
         return Fused(
-            np.concatenate([rows, other.rows[new]]),
-            scores + [min(other.scores[at], ceiling) for at in new],
-            found_by + [other.found_by[at] for at in new],
+            np.concatenate([self.rows, other.rows[new]]),
+            self.scores + [min(other.scores[at], ceiling) for at in new],
+            self.found_by + [other.found_by[at] for at in new],
         )
 
 

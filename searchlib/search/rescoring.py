@@ -16,7 +16,13 @@ import numpy as np
 
 from searchlib.index.arrays import Mask, Rows, Scores, numbered
 from searchlib.search.bm25 import term_matches
-from searchlib.search.candidates import LEAST_SPREAD, Options, SemanticCandidates, TextCandidates
+from searchlib.search.candidates import (
+    LEAST_SPREAD,
+    NO_ROWS,
+    Options,
+    SemanticCandidates,
+    TextCandidates,
+)
 from searchlib.search.filtered_index import FilteredIndex
 from searchlib.search.fusion import Fused
 from searchlib.search.priors import Priors
@@ -39,7 +45,7 @@ def rescored(
     fused: Fused,
 ) -> Fused:
     """The same hits. Each takes the fusion score of its new place."""
-    rows = fused.rows[:RESCORED]
+    rows = fused.rows
     if len(rows) < 2:
         return fused
     windows = Windows(index, rows)
@@ -56,6 +62,9 @@ def rescored(
     if text:
         evidence += _by_words(index, text, rows, window, shares)
     order = in_order(evidence, np.ones(len(rows), bool))
+    # By words alone, strict matches lead and fragments follow, as in the text leg.
+    for tier in ([each.fragments for each in text], [each.strict for each in text]):
+        order = order[np.argsort(~np.isin(order, np.concatenate([NO_ROWS, *tier])), kind="stable")]
     if semantic:
         # A hit that the model cannot judge keeps the place that its words give it.
         judged = semantic[0].judges(index, rows)
@@ -63,7 +72,6 @@ def rescored(
         order[np.isin(order, rows[judged])] = in_order(evidence + meaning, judged)
 
     found_by = dict(zip(fused.rows.tolist(), fused.found_by, strict=True))
-    order = np.concatenate([order, fused.rows[RESCORED:]])
     return replace(fused, rows=order, found_by=[found_by[row] for row in order.tolist()])
 
 

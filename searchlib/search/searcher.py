@@ -27,7 +27,8 @@ from searchlib.search.legs import Legs, ScatterGather
 from searchlib.search.outcome import BUILDING, Outcome
 from searchlib.search.plan import make_plan
 from searchlib.search.readback import Readback
-from searchlib.search.second_stage import FIRST_HITS, SecondStage, is_judged
+from searchlib.search.rescoring import RESCORED, rescored
+from searchlib.search.second_stage import FIRST_HITS, SecondStage, is_asked, is_judged
 from searchlib.store.database import Database
 from searchlib.store.search import read_preflight
 from searchlib.text.syntax import Phrasing, parse
@@ -146,12 +147,13 @@ class Searcher:
             return
         judging = is_judged(query)
         most = max(query.size, FIRST_HITS if judging else 0) + _SPARE_HITS
-        fused = await self.executor.run(_fused, legs, text, semantic, most)
+        question = judging and is_asked(query, plans)
+        fused = await self.executor.run(_fused, legs, text, semantic, most, question)
         if query.size > POOL:  # More candidates would change the first hits, so they only follow.
             legs = replace(legs, options=replace(options, depth=query.size))
             text, semantic = await legs.run()
-            more = await self.executor.run(_fused, legs, text, semantic, most)
-            fused = fused.followed_by(more, most)
+            more = await self.executor.run(_fused, legs, text, semantic, most, False)
+            fused = fused.first(POOL).followed_by(more, most)
         terms = [term for each in text for term in each.plan.terms]
         readback = Readback(self._database, scope, query, phrasings, terms, semantic)
         with self.executor.reading():
@@ -162,9 +164,17 @@ class Searcher:
 
 
 def _fused(
-    legs: Legs, text: list[TextCandidates], semantic: list[SemanticCandidates], most: int
+    legs: Legs,
+    text: list[TextCandidates],
+    semantic: list[SemanticCandidates],
+    most: int,
+    question: bool,
 ) -> Fused:
     table = legs.index.view.messages
     if legs.options.newest_first:
         return by_time(table, [each.strict for each in text], most)
-    return fuse(table, ranking.rank(legs.index, legs.options, text, semantic), most)
+    votes = ranking.rank(legs.index, legs.options, text, semantic)
+    if not question:
+        return fuse(table, votes, most)
+    fused = fuse(table, votes, RESCORED)
+    return rescored(legs.index, legs.options, text, semantic, fused).first(most)

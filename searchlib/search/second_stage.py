@@ -20,6 +20,7 @@ from searchlib.results import Hit, JudgedBy
 from searchlib.search.candidates import TextCandidates
 from searchlib.search.evidence import PAUSE, Evidence, gather
 from searchlib.search.legs import Legs
+from searchlib.search.plan import Plan
 from searchlib.search.readback import Confirmed, Readback
 from searchlib.text.passages import cut
 from searchlib.text.questions import is_question
@@ -45,6 +46,11 @@ _SHARE_STEEPNESS = 10
 
 def is_judged(query: Query) -> bool:
     return query.question is not False and not query.newest_first
+
+
+def is_asked(query: Query, plans: Sequence[Plan]) -> bool:
+    """Whether a query that is judged is a question."""
+    return query.question or any(is_question(plan.phrasing) for plan in plans)
 
 
 class SecondStage:
@@ -75,7 +81,7 @@ class SecondStage:
         evidence = await legs.executor.run(
             gather, legs, text, readback.semantic, rows, self._embedder, self._cross_encoder
         )
-        question = query.question or any(is_question(plan.phrasing) for plan in legs.plans)
+        question = is_asked(query, legs.plans)
         words_suffice = not question and evidence.exact[:FIRST_HITS].any()
         scores: dict[int, float] = {}
         if query.mode is not Mode.KEYWORD and not words_suffice:
