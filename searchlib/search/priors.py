@@ -9,7 +9,7 @@ from searchlib.index.messages import microseconds, written_by
 from searchlib.search.candidates import Options
 from searchlib.search.filtered_index import FilteredIndex
 from searchlib.search.plan import Plan
-from searchlib.search.windows import Windows, sitting
+from searchlib.search.windows import Windows, previous
 from searchlib.store.source import Flag
 
 # Logarithms of the factor on a score.
@@ -37,11 +37,11 @@ class Priors:
         self._known: dict[object, Scores] = {}
         self._digests = table.digest.take(rows)
         self._times = table.sent_at.take(rows)
-        [previous], [together] = sitting(index, rows, np.array([-1]))
+        before, together = previous(index, rows)
         self._base = _LENGTH * np.log(np.minimum(table.chars.take(rows), 400) + 20)
         self._base += _QUESTION * table.has(rows, Flag.QUESTION)
         self._base += np.where(
-            together, _AFTER_QUESTION * table.has(previous, Flag.QUESTION), _OPENING
+            together, _AFTER_QUESTION * table.has(before, Flag.QUESTION), _OPENING
         )
         self._base += _PINNED * table.has(rows, Flag.PINNED)
         if options.now is not None:

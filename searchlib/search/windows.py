@@ -61,13 +61,13 @@ def _by_window(lines: NDArray[Any]) -> NDArray[Any]:
     return np.ndarray(shape, lines.dtype, lines, strides=(*outer, line, line, column))
 
 
-def sitting(index: RowFilter, rows: Rows, offsets: Rows) -> tuple[Rows, Mask]:
-    """The rows at each offset from these, and whether each is visible and of the same sitting."""
+def previous(index: RowFilter, rows: Rows) -> tuple[Rows, Mask]:
+    """The row before each, and whether it is visible and of the same sitting."""
     table = index.view.messages
-    near = table.beside(rows, offsets)  # (offsets, rows)
-    together = index.visible(near) & (table.channel.take(near) == table.channel.take(rows))
-    together &= np.abs(table.sent_at.take(near) - table.sent_at.take(rows)) <= _SITTING
-    return near, together
+    [before] = table.beside(rows, np.array([-1]))
+    together = index.visible(before) & (table.channel.take(before) == table.channel.take(rows))
+    together &= table.sent_at.take(rows) - table.sent_at.take(before) <= _SITTING
+    return before, together & (before != rows)
 
 
 class Windows:
@@ -90,6 +90,9 @@ class Windows:
         self._strips = strips = table.beside(self._centres, _STRIP)
         channels, times = table.channel.take(strips), table.sent_at.take(strips)
         present = index.visible(strips) & (channels == channels[_CENTRE])
+        repeated = strips[:-1] == strips[1:]  # past either end of the table, its last row repeats
+        present[:_CENTRE] &= ~repeated[:_CENTRE]
+        present[_CENTRE + 1 :] &= ~repeated[_CENTRE:]
         self._authors = table.author.take(strips)
         # Both are visible and of one sitting, and so is the centre.
         self._together = _by_window(present) & (_by_window(times) <= times[_TARGETS] + _SITTING)
