@@ -6,7 +6,7 @@ docs/ranking.md has the measurements behind the numbers.
 
 import asyncio
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -36,11 +36,11 @@ _SCORE_WEIGHT = 0.3  # against the logarithm of a hit's place
 # A hit that was read is relevant if its score, with these added, reaches a bar.
 _SHARE_WEIGHT = 3  # times its share of the words
 _NAMES_A_MEMBER = 2  # such a question is about this chat
-# The more text is searched, the higher the best hit scores by chance. So the bar goes by that.
-_TERMS_SEARCHED = (10_000, 80_000, 4_000_000)
-_BARS = (-4.0, -1.2, -0.4)
-# Any other hit is relevant if it holds this much of the words.
-_LEAST_SHARE = 1 / 3
+# The more text is searched, the better the best hit matches by chance. So the bars go by that.
+_TERMS_SEARCHED = (2500, 20_000, 80_000, 4_000_000)
+_SCORE_BARS = (-8.0, -3.4, -1.2, 0.0)
+_SHARE_BARS = (0.33, 0.33, 0.4, 0.5)  # for a hit that was not read
+_BESIDE_BETTER = 0.2  # added to that where other hits were read, or match exactly
 _SHARE_STEEPNESS = 10
 
 
@@ -92,8 +92,8 @@ class SecondStage:
                 outcome.second_stage_failed = True
 
         judged = [
-            replace(each, hit=replace(each.hit, relevance=_relevance(evidence, scores, place)))
-            for place, each in enumerate(found)
+            replace(each, hit=replace(each.hit, relevance=relevance))
+            for each, relevance in zip(found, _relevances(evidence, scores), strict=True)
         ]
         outcome.judged_by = JudgedBy.MODEL if scores else JudgedBy.WORDS
         outcome.relevant = _verdict([each.hit for each in judged[:FIRST_HITS]])
@@ -116,15 +116,21 @@ class SecondStage:
             return dict(zip(places, await self._cross_encoder.score(pairs), strict=True))
 
 
-def _relevance(evidence: Evidence, scores: dict[int, float], place: int) -> float | None:
-    share = 1.0 if evidence.exact[place] else float(evidence.shares[place])
-    if place in scores:
-        bar = np.interp(math.log1p(evidence.searched), np.log(_TERMS_SEARCHED), _BARS)
-        named = _NAMES_A_MEMBER if evidence.plans[place].authors else 0
-        return _logistic(scores[place] + _SHARE_WEIGHT * share + named - float(bar))
-    if share < _LEAST_SHARE and evidence.close[place]:
-        return None
-    return _logistic(_SHARE_STEEPNESS * (share - _LEAST_SHARE))
+def _relevances(evidence: Evidence, scores: dict[int, float]) -> Iterator[float | None]:
+    """For each hit, how far it is above or below its bar, on a scale from 0 to 1."""
+    size, sizes = math.log1p(evidence.searched), np.log(_TERMS_SEARCHED)
+    score_bar = float(np.interp(size, sizes, _SCORE_BARS))
+    share_bar = float(np.interp(size, sizes, _SHARE_BARS))
+    if scores or evidence.exact[:FIRST_HITS].any():
+        share_bar += _BESIDE_BETTER
+    for place, share in enumerate(np.maximum(evidence.shares, evidence.exact).tolist()):
+        if place in scores:
+            named = _NAMES_A_MEMBER if evidence.plans[place].authors else 0
+            yield _logistic(scores[place] + _SHARE_WEIGHT * share + named - score_bar)
+        elif share < share_bar and evidence.close[place]:
+            yield None
+        else:
+            yield _logistic(_SHARE_STEEPNESS * (share - share_bar))
 
 
 def _verdict(hits: Sequence[Hit]) -> bool | None:
