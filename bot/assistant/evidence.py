@@ -5,7 +5,7 @@ answer is often far down the list and a line of chat costs little.
 """
 
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 
@@ -20,7 +20,7 @@ HITS = 100
 MAX_CHARS = 9000  # more finds little more, and costs on every question
 
 _WEAK_CHARS = 3000  # where nothing seems relevant; that verdict is sometimes wrong
-_CONVERSATION_CHARS = 1000  # one conversation is quoted for each so many characters of their half
+_CONVERSATION_CHARS = 500  # on average: enough for a question and its answers
 _BEST_HITS, _SURE_HITS = 10, 3
 _FULLER_CHARS = 1500  # of one of the best messages, so that a model need not ask for the rest
 _FULLER_PARTS = 6  # one message takes at most this part of the room
@@ -41,41 +41,47 @@ class Evidence:
     def write(self, room: int, sources: Sources, zone: tzinfo) -> str:
         """Write at most `room` characters, or else only how the search went."""
         findings = self.findings
-        room = min(room, MAX_CHARS if findings.excerpts else _WEAK_CHARS)
         notices = [findings.notice] if findings.notice else []
         if not self.hits:
             return "\n".join([_NOTHING if findings.searched else _FAILED, *notices])
 
-        fuller = {
-            key: message
-            for key, message in self.fuller.items()
-            if len(message.text) <= room // _FULLER_PARTS
-        }
-        half = room // 2
-        size = Size(max(1, half // _CONVERSATION_CHARS), half, half, _FULLER_CHARS)
+        room = min(room, MAX_CHARS if findings.excerpts else _WEAK_CHARS)
+        longest = room // _FULLER_PARTS
         room -= len(_CONVERSATIONS) + len(_WEAK) + sum(map(len, notices))
-        sections = []
-        for excerpt in findings.quote(self.hits, size):
-            messages = [fuller.get(each.id, each) for each in excerpt.messages]
-            if _length(messages, zone, skipped=excerpt.skipped) > room - half // 2:
-                messages = list(excerpt.messages)
-            if (length := _length(messages, zone, skipped=excerpt.skipped)) <= room:
-                sections.append(transcript(messages, sources, zone, skipped=excerpt.skipped))
-                room -= length
-        if sections:
-            sections.insert(0, _CONVERSATIONS)
+        conversations = self._conversations(room, longest, sources, zone)
+        matches = self._matches(room - len(conversations), longest, sources, zone)
+        sections = [_CONVERSATIONS, conversations] if conversations else []
+        if not findings.excerpts:
+            sections += [_WEAK, matches]
+        elif matches:
+            sections += [_MATCHES, matches]
+        return "\n".join([*sections, *notices])
 
-        rest = [hit.message for hit in self.hits if not sources.handle_of(hit.message.id)]
-        rest = [fuller.get(each.id, each) for each in rest]
+    def _conversations(self, room: int, longest: int, sources: Sources, zone: tzinfo) -> str:
+        """These are chosen to fill half the room. Fuller texts may take that to three quarters."""
+        half = room // 2
+        size = Size(max(1, half // _CONVERSATION_CHARS), half, half, longest)
+        written = []
+        for excerpt in self.findings.quote(self.hits, size):
+            messages, skipped = self._fuller(excerpt.messages, longest), excerpt.skipped
+            if _length(messages, zone, skipped=skipped) > room - half // 2:
+                messages = excerpt.messages
+            if (length := _length(messages, zone, skipped=skipped)) <= room:
+                written.append(transcript(messages, sources, zone, skipped=skipped))
+                room -= length
+        return "\n".join(written)
+
+    def _matches(self, room: int, longest: int, sources: Sources, zone: tzinfo) -> str:
+        """As many as fit of the hits that have not been shown."""
+        unseen = (hit.message for hit in self.hits if not sources.handle_of(hit.message.id))
+        rest = self._fuller(unseen, longest)
         counts = range(1, len(rest) + 1)
         count = bisect_right(counts, room, key=lambda n: _length(rest[:n], zone, times=False))
-        if not findings.excerpts:
-            sections.append(_WEAK)
-        elif count:
-            sections.append(_MATCHES)
-        if count:
-            sections.append(transcript(rest[:count], sources, zone, times=False))
-        return "\n".join([*sections, *notices])
+        return transcript(rest[:count], sources, zone, times=False)
+
+    def _fuller(self, messages: Iterable[Result], longest: int) -> tuple[Result, ...]:
+        fitting = {key: each for key, each in self.fuller.items() if len(each.text) <= longest}
+        return tuple(fitting.get(each.id, each) for each in messages)
 
 
 async def evidence_from(gate: Gate, scope: Scope, findings: Findings) -> Evidence:
