@@ -19,9 +19,8 @@ from tools.transcript import transcript
 HITS = 100
 MAX_CHARS = 9000  # more finds little more, and costs on every question
 
-_WEAK_CHARS = 3000  # where nothing seems relevant; that verdict is sometimes wrong
 _CONVERSATION_CHARS = 500  # on average: enough for a question and its answers
-_BEST_HITS, _SURE_HITS = 10, 3
+_FIRST_HITS, _BEST_HITS = 3, 10
 _FULLER_CHARS = 1500  # of one of the best messages, so that a model need not ask for the rest
 _FULLER_PARTS = 6  # one message takes at most this part of the room
 
@@ -45,13 +44,13 @@ class Evidence:
         if not self.hits:
             return "\n".join([_NOTHING if findings.searched else _FAILED, *notices])
 
-        room = min(room, MAX_CHARS if findings.excerpts else _WEAK_CHARS)
+        room = min(room, MAX_CHARS)
         longest = room // _FULLER_PARTS
         room -= len(_CONVERSATIONS) + len(_WEAK) + sum(map(len, notices))
         conversations = self._conversations(room, longest, sources, zone)
         matches = self._matches(room - len(conversations), longest, sources, zone)
         sections = [_CONVERSATIONS, conversations] if conversations else []
-        if not findings.excerpts:
+        if not findings.excerpts:  # That verdict is sometimes wrong, so the model may judge.
             sections += [_WEAK, matches]
         elif matches:
             sections += [_MATCHES, matches]
@@ -86,7 +85,7 @@ class Evidence:
 
 async def evidence_from(gate: Gate, scope: Scope, findings: Findings) -> Evidence:
     hits = _in_best_channels(findings.hits)
-    best = [hit.message for hit in hits[:_SURE_HITS]]
+    best = [hit.message for hit in hits[:_FIRST_HITS]]
     best += (message for excerpt in findings.excerpts for message in excerpt.messages)
     cut = {each.id: each for each in best if "…" in (each.text[:1], each.text[-1:])}
     longer = await gate.reader.messages(scope, cut, _FULLER_CHARS) if cut else []
@@ -108,7 +107,7 @@ def _in_best_channels(hits: Sequence[Hit]) -> list[Hit]:
     def channel(hit: Hit) -> int:
         return hit.message.parent_id or hit.message.channel_id
 
-    best = [*hits[:_SURE_HITS], *(hit for hit in hits[:_BEST_HITS] if not hit.weak)]
+    best = [hit for hit in hits[:_BEST_HITS] if not hit.weak] or hits[:_FIRST_HITS]
     channels = set(map(channel, best))
     return [hit for hit in hits if channel(hit) in channels]
 
