@@ -7,6 +7,7 @@ from datetime import timedelta
 
 import numpy as np
 
+from searchlib.conversations.conversation import PAUSE
 from searchlib.embeddings.cross_encoder import CrossEncoder
 from searchlib.embeddings.provider import Embedder, languages_of, related_from
 from searchlib.index.arrays import Mask, Rows, Scores
@@ -18,9 +19,9 @@ from searchlib.search.forms import Forms
 from searchlib.search.languages import written_in
 from searchlib.search.legs import Legs
 from searchlib.search.plan import Plan
+from searchlib.search.terms import Term, rarity, rarity_at
 from searchlib.text.questions import word_count
 
-PAUSE = timedelta(minutes=30)  # a neighbour further away than this says nothing of a hit
 _NEIGHBOURS = np.array([-2, -1, 0, 1])
 # What a word counts for at each of those places, and in the message that the hit replies to.
 _COUNTS_FOR = np.array([0.5, 0.8, 1.0, 0.5, 0.8], np.float32)[:, None]
@@ -95,6 +96,8 @@ def _similarities(
 
 def _word_shares(index: FilteredIndex, plans: Sequence[Plan], rows: Rows) -> Scores:
     """The share of each plan's term weight that each row's window holds: (plans, rows), 0 to 1."""
+    if not len(rows):
+        return np.zeros((len(plans), 0), np.float32)
     table = index.view.messages
     beside = table.beside(rows, _NEIGHBOURS)
     gaps = np.abs(table.sent_at.take(beside) - table.sent_at.take(rows))
@@ -112,10 +115,20 @@ def _word_shares(index: FilteredIndex, plans: Sequence[Plan], rows: Rows) -> Sco
     shares = np.zeros((len(plans), len(rows)), np.float32)
     for at, plan in enumerate(plans):
         typed = [term for term in plan.terms if term.spelling or term.text not in corrections]
-        total = sum(term.weight for term in typed)
-        total /= math.sqrt(max(word_count(plan.phrasing) / _LONG_WORDS, 1))
-        for term in typed:
+        weights = [_weight(index, term, seen=held[term.forms][0] > 0) for term in typed]
+        total = sum(weights) / math.sqrt(max(word_count(plan.phrasing) / _LONG_WORDS, 1))
+        for term, weight in zip(typed, weights, strict=True):
             meant = map(Forms, index.corrections.get(term.spelling, ()))
             instead = [_CORRECTED * held[each] for each in meant if each in held]
-            shares[at] += term.weight / total * np.max([held[term.forms], *instead], axis=0)
+            shares[at] += weight / total * np.max([held[term.forms], *instead], axis=0)
     return np.minimum(shares, 1)
+
+
+def _weight(index: FilteredIndex, term: Term, seen: bool) -> float:
+    """A term that the scope lacks weighs as one that nobody has written.
+
+    Otherwise a hit's verdict would tell whether the word stands in a hidden channel.
+    """
+    if seen or index.holds_any(term.forms):
+        return term.weight
+    return term.weight * rarity_at(index.view, 0) / rarity(index.view, term.forms)

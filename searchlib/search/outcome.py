@@ -106,7 +106,8 @@ class Outcome:
         elif not coverage.complete:
             gaps.append("part of the search did not finish")
         if self.second_stage_failed:
-            gaps.append("relevance was judged by the words alone")
+            how = "judged by the words alone" if self.judged_by else "not judged"
+            gaps.append(f"relevance was {how}")
         if self.loaded_back_to:
             gaps.append(f"history is loaded back to {utc_text(self.loaded_back_to)} so far")
         return f"Results may be incomplete: {'; '.join(gaps)}." if gaps else None

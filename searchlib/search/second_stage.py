@@ -12,14 +12,17 @@ from dataclasses import replace
 import numpy as np
 import structlog
 
+from searchlib.conversations.conversation import PAUSE
 from searchlib.embeddings.cross_encoder import CrossEncoder, Pair
 from searchlib.embeddings.inputs import without_noise
 from searchlib.embeddings.provider import Embedder, reason_for
+from searchlib.errors import IndexUnavailableError
 from searchlib.request import Mode, Query
 from searchlib.results import Hit, JudgedBy
 from searchlib.search.candidates import TextCandidates
-from searchlib.search.evidence import PAUSE, Evidence, gather
+from searchlib.search.evidence import Evidence, gather
 from searchlib.search.legs import Legs
+from searchlib.search.outcome import Outcome
 from searchlib.search.plan import Plan
 from searchlib.search.readback import Confirmed, Readback
 from searchlib.text.passages import cut
@@ -78,9 +81,13 @@ class SecondStage:
         """The same hits with their relevance, in their new order. The outcome gets the verdict."""
         query, outcome = readback.query, legs.outcome
         rows = np.array([each.row for each in found], np.intp)
-        evidence = await legs.executor.run(
-            gather, legs, text, readback.semantic, rows, self._embedder, self._cross_encoder
-        )
+        try:
+            evidence = await legs.executor.run(
+                gather, legs, text, readback.semantic, rows, self._embedder, self._cross_encoder
+            )
+        except (TimeoutError, IndexUnavailableError) as error:
+            _note_failure(outcome, error)
+            return found
         question = is_asked(query, legs.plans)
         words_suffice = not question and evidence.exact[:FIRST_HITS].any()
         scores: dict[int, float] = {}
@@ -88,8 +95,7 @@ class SecondStage:
             try:
                 scores = await self._scores(readback, found, evidence)
             except Exception as error:  # whatever goes wrong, the hits still go out
-                log.warning("[search] second stage failed", reason=reason_for(error))
-                outcome.second_stage_failed = True
+                _note_failure(outcome, error)
 
         judged = [
             replace(each, hit=replace(each.hit, relevance=relevance))
@@ -114,6 +120,11 @@ class SecondStage:
         async with asyncio.timeout(SECONDS):
             pairs = await _pairs(readback, found[:FIRST_HITS], evidence, places)
             return dict(zip(places, await self._cross_encoder.score(pairs), strict=True))
+
+
+def _note_failure(outcome: Outcome, error: Exception) -> None:
+    log.warning("[search] second stage failed", reason=reason_for(error))
+    outcome.second_stage_failed = True
 
 
 def _relevances(evidence: Evidence, scores: dict[int, float]) -> Iterator[float | None]:

@@ -73,8 +73,12 @@ def held_terms(table: MessageTable, rows: Rows, terms: Sequence[Term]) -> list[d
 
 
 def rarity(view: View, forms: Forms) -> float:
+    return rarity_at(view, view.words.frequency_of([forms.own, *forms.inflected]))
+
+
+def rarity_at(view: View, frequency: int) -> float:
     count = max(view.messages.count, 1)
-    holding = min(view.words.frequency_of([forms.own, *forms.inflected]), count)
+    holding = min(frequency, count)
     return float(math.log(1 + (count - holding + 0.5) / (holding + 0.5)) ** _RARITY_POWER)
 
 

@@ -179,6 +179,24 @@ async def test_with_no_models_the_words_of_the_window_decide(chat):
     assert (await chat.search("What is the best pizza recipe?")).relevant is False
 
 
+async def test_a_verdict_does_not_tell_which_words_a_hidden_channel_holds(chat):
+    chat.say(ANSWER)
+    chat.say("The password is marzipan", SECRET)
+    hidden, unwritten = [await chat.search(f"ferry {word}") for word in ("marzipan", "nougat")]
+    assert hidden.hits[0].relevance == pytest.approx(unwritten.hits[0].relevance)
+
+
+async def test_hits_go_out_unjudged_if_the_index_is_too_slow_to_judge_them(chat, monkeypatch):
+    def late(*_):
+        raise TimeoutError
+
+    monkeypatch.setattr(second_stage, "gather", late)
+    wanted = chat.say(ANSWER)
+    response = await chat.search(QUESTION, drop_weak=True)
+    assert (hit_ids(response), response.relevant) == ([wanted], None)
+    assert "relevance was not judged" in response.notice
+
+
 async def test_a_passage_with_no_words_is_never_a_hit(hybrid):
     wanted = hybrid.say("The ferry timetable")
     hybrid.say("```", after=SOON)
