@@ -14,11 +14,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from searchlib.index.arrays import Mask, Rows, Scores, numbered
+from searchlib.index.arrays import Rows, Scores, numbered
 from searchlib.search.bm25 import term_matches
 from searchlib.search.candidates import (
     LEAST_SPREAD,
-    NO_ROWS,
     Options,
     SemanticCandidates,
     TextCandidates,
@@ -44,33 +43,24 @@ def rescored(
     semantic: Sequence[SemanticCandidates],
     fused: Fused,
 ) -> Fused:
-    """The same hits. Each takes the fusion score of its new place."""
-    rows = fused.rows
+    """The same hits. Those that the model can judge trade places, and take their fusion scores."""
+    judged = semantic[0].judges(index, fused.rows)
+    rows = fused.rows[judged]
     if len(rows) < 2:
         return fused
     windows = Windows(index, rows)
     priors, places = Priors(index, options, windows), windows.places(rows)
     window, shares = windows.of(rows)
 
-    def in_order(evidence: Scores, chosen: Mask) -> Rows:
-        scores = np.zeros(len(windows.targets), np.float32)
-        scores[places] = np.exp(evidence)
-        return priors.ordered(np.sort(places[chosen]), scores)
-
-    plans = [each.plan for each in text or semantic]
-    evidence = np.mean([np.log(priors.of(plan)[places]) for plan in plans], axis=0)
+    evidence = np.mean([np.log(priors.of(each.plan)[places]) for each in semantic], axis=0)
+    evidence += _by_meaning(index, semantic, window, shares)
     if text:
         evidence += _by_words(index, text, rows, window, shares)
-    order = in_order(evidence, np.ones(len(rows), bool))
-    # By words alone, strict matches lead and fragments follow, as in the text leg.
-    for tier in ([each.fragments for each in text], [each.strict for each in text]):
-        order = order[np.argsort(~np.isin(order, np.concatenate([NO_ROWS, *tier])), kind="stable")]
-    if semantic:
-        # A hit that the model cannot judge keeps the place that its words give it.
-        judged = semantic[0].judges(index, rows)
-        meaning = _by_meaning(index, semantic, window, shares, judged)
-        order[np.isin(order, rows[judged])] = in_order(evidence + meaning, judged)
+    scores = np.zeros(len(windows.targets), np.float32)
+    scores[places] = np.exp(evidence)
 
+    order = fused.rows.copy()
+    order[judged] = priors.ordered(np.sort(places), scores)
     found_by = dict(zip(fused.rows.tolist(), fused.found_by, strict=True))
     return replace(fused, rows=order, found_by=[found_by[row] for row in order.tolist()])
 
@@ -95,16 +85,9 @@ def _by_words(
 
 
 def _by_meaning(
-    index: FilteredIndex,
-    semantic: Sequence[SemanticCandidates],
-    window: Rows,
-    shares: Scores,
-    judged: Mask,
+    index: FilteredIndex, semantic: Sequence[SemanticCandidates], window: Rows, shares: Scores
 ) -> Scores:
-    total = np.zeros(len(judged), np.float32)
-    if not judged.any():
-        return total
-    window, shares = window[:, judged], shares[:, judged]
+    total = np.zeros(window.shape[1], np.float32)
     read, lines = numbered(np.where(shares > 0, window, window[Windows.OWN]))
     known = semantic[0].judges(index, read)
     shares = shares * known[lines]
@@ -115,5 +98,5 @@ def _by_meaning(
         deviations = (similarities - own.mean()) / max(own.std(), LEAST_SPREAD)
         strengths = np.exp(_SOFTNESS * np.where(known, deviations, 0).clip(-20, 20))[lines]
         mean = (shares * strengths).sum(axis=0) / shares.sum(axis=0)
-        total[judged] += _MEANING_WEIGHT * np.log(mean) / _SOFTNESS
+        total += _MEANING_WEIGHT * np.log(mean) / _SOFTNESS
     return total / len(semantic)

@@ -174,7 +174,7 @@ def _fused(
     if legs.options.newest_first:
         return by_time(table, [each.strict for each in text], most)
     votes = ranking.rank(legs.index, legs.options, text, semantic)
-    if not question:
+    if not (question and semantic):
         return fuse(table, votes, most)
     fused = fuse(table, votes, RESCORED)
     return rescored(legs.index, legs.options, text, semantic, fused).first(most)
