@@ -81,26 +81,25 @@ class _Pieces(dict[bytes, int]):
         self._add([_END], [_END], [], [frozenset()])  # so that every text has a vote
 
     def __missing__(self, piece: bytes) -> int:
-        bare, small = piece.strip(_NEVER_AT_AN_END), piece.lower()
-        if bare != piece:
+        text, small = piece.decode(), piece.lower()
+        if (bare := piece.strip(_NEVER_AT_AN_END)) != piece:
             number = self[bare]
-        elif small != piece and piece[1:] == small[1:] and piece.isalpha():
+        elif small != piece and piece.isascii() and not humps(text):
             number = self[small]
         elif small == piece and piece.isalpha() and len(piece) <= LONGEST_PART:
-            word = piece.decode()  # most are such, and need no cutting
-            stemmed, vote = stems([word]), word_vote(word)
-            own = [] if word in STOP_WORDS else stemmed
+            stemmed, vote = stems([text]), word_vote(text)  # most are such, and need no cutting
+            own = [] if text in STOP_WORDS else stemmed
             number = self._add(stemmed, [], own, [vote] if vote else ())
         else:
-            text = piece.decode()
             terms: list[str] = []
-            joined = humps(text)
+            joined = [] if text.islower() else humps(text)
             keys = joined.copy()
             for each in words_in(text):
                 terms += each.terms
                 joined += each.joined
                 keys += each.keys
-            number = self._add(terms, joined, keys, votes_in(text))
+            identifier = piece.isascii() and "'" not in text
+            number = self._add(terms, joined, keys, () if identifier else votes_in(text))
         self[piece] = number
         return number
 

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable
 from functools import lru_cache
+from operator import add
 
 import numpy as np
 
@@ -12,11 +13,15 @@ from searchlib.index.columns import Columns
 from searchlib.index.messages import buckets_of
 from searchlib.index.words import WordWriter
 from searchlib.store.source import Batch, Flag, MessageColumns
+from searchlib.text.languages import as_evidence
 from searchlib.text.names import addressee, tokens
 from searchlib.text.words import term_hash
 
 _BETWEEN_PAUSES = 250  # messages, which take some two milliseconds
 _FLAG_LABELS = ["".join(f" f{flag.value}" for flag in Flag if flags & flag) for flags in range(256)]
+_LANGUAGE_LABELS = [  # by verdict; English has none
+    f" l{place}" if place else "" for place in as_evidence(np.arange(256, dtype=np.uint8))[0]
+]
 
 
 class MessageWriter:
@@ -70,7 +75,9 @@ class MessageWriter:
             some = slice(start, start + _BETWEEN_PAUSES)
             parts.append(self._analyse(texts[some]))
             above = map(heads.terms.__getitem__, titled[some])
-            self._words.add(first + start, parts[-1].terms, above, labels[some], times[some])
+            languages = map(_LANGUAGE_LABELS.__getitem__, parts[-1].languages.tolist())
+            labelled = map(add, labels[some], languages)
+            self._words.add(first + start, parts[-1].terms, above, labelled, times[some])
 
         # Each message's own keys, and then its title's.
         keys = np.concatenate([each.keys for each in (heads, *parts)])

@@ -4,7 +4,7 @@ import json
 import math
 import re
 import struct
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
@@ -77,7 +77,7 @@ def starting_with(start: str) -> Query:
 
 
 def labelled(kind: str, values: Iterable[int]) -> Query:
-    """Messages with any of these channels (`c`), authors (`a`), buckets (`b`) or flags (`f`)."""
+    """Rows with any of these channels (`c`), authors (`a`), buckets (`b`) or flags (`f`)."""
     return unscored(Query.term_set_query(_SCHEMA, "labels", [f"{kind}{each}" for each in values]))
 
 
@@ -95,7 +95,7 @@ class WordView:
     def __init__(self, searcher: tantivy.Searcher, deletions: bool) -> None:
         self._searcher = searcher
         self.deletions = deletions  # whether tantivy's own statistics may count deleted rows
-        self._counts: dict[str, int] = {}
+        self._counts: dict[Hashable, int] = {}
 
     def entries(self, text: str) -> int:
         """How many rows the files list for a term. Deleted ones stay until tantivy merges."""
@@ -105,12 +105,24 @@ class WordView:
         """How many live rows have a term, whenever tantivy last merged."""
         if not self.deletions:
             return self.entries(text)
-        if (count := self._counts.get(text)) is None:
-            found = self._searcher.search(unscored(term(text)), 1, count=True)
+        return self._counted(text, lambda: term(text))
+
+    def in_language(self, place: int, terms: tuple[str, ...] = ()) -> int:
+        """How many live rows are in a language, and have any of the terms if some are given."""
+
+        def query() -> Query:
+            written = Query.term_query(_SCHEMA, "labels", f"l{place}", "basic")
+            return all_of([written, any_of(list(map(term, terms)))]) if terms else written
+
+        return self._counted((place, terms), query)
+
+    def _counted(self, key: Hashable, query: Callable[[], Query]) -> int:
+        if (count := self._counts.get(key)) is None:
+            found = self._searcher.search(unscored(query()), 1, count=True)
             count = found.count  # type: ignore[attr-defined]  # tantivy's stub lacks it
             if len(self._counts) >= _MOST_COUNTS:
                 self._counts.clear()
-            self._counts[text] = count
+            self._counts[key] = count
         return count
 
     def starting_with(self, start: str) -> list[str]:

@@ -92,9 +92,9 @@ class Plan:
     def corrected(self, view: View, corrections: Iterable[str]) -> "Plan":
         known = {term.text for term in self.terms}
         more = [
-            Term(Forms(text), _TYPO_WEIGHT * rarity(view, Forms(text)), loose=True)
-            for text in dict.fromkeys(corrections)
-            if text not in known
+            Term(forms, _TYPO_WEIGHT * rarity(view, forms, self.language), loose=True)
+            for forms in map(Forms, dict.fromkeys(corrections))
+            if forms.own not in known
         ]
         return replace(self, terms=(*self.terms, *more))
 

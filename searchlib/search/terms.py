@@ -10,12 +10,14 @@ from searchlib.index.view import View
 from searchlib.search.bm25 import hashes_of
 from searchlib.search.forms import Forms, completions, forms_of
 from searchlib.text import fillers
+from searchlib.text.languages import LANGUAGES
 from searchlib.text.syntax import Phrasing
 from searchlib.text.words import Word
 
 _PART_WEIGHT = 0.5  # for `node` and `js`, beside `nodejs`
 _RARITY_POWER = 1.2
 _SHORTEST_LOOSE = 3
+_FEW_ROWS = 50  # in a language, among which no word can be called common
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +48,7 @@ def terms_of(
     for word in phrasing.words:
         for key in word.keys or [term for term in word.terms if term in forms]:
             own = forms.get(key) or Forms(key)
-            weight = rarity(view, own) * filling.get(key, 1)
+            weight = rarity(view, own, language) * filling.get(key, 1)
             if len(word.parts) > 1 and key not in word.joined:
                 weight *= _PART_WEIGHT
             if factor := lesser.get(word.parts[0]):
@@ -72,11 +74,22 @@ def held_terms(table: MessageTable, rows: Rows, terms: Sequence[Term]) -> list[d
     return held
 
 
-def rarity(view: View, forms: Forms) -> float:
-    return rarity_at(view, view.words.frequency_of([forms.own, *forms.inflected]))
+def rarity(view: View, forms: Forms, language: str) -> float:
+    """A word is as common as it is in the whole index or in its language, whichever is more.
+
+    Otherwise, in a server's one Turkish channel, every word would pass for rare.
+    """
+    terms = (forms.own, *forms.inflected)
+    count = max(view.messages.count, 1)
+    holding: float = min(view.words.frequency_of(terms), count)
+    place = LANGUAGES.index(language)
+    if holding and place and (written := view.words.in_language(place)) < count / 2:
+        share = view.words.in_language(place, terms) / (written + _FEW_ROWS)
+        holding = max(holding, share * count)
+    return rarity_at(view, holding)
 
 
-def rarity_at(view: View, frequency: int) -> float:
+def rarity_at(view: View, frequency: float) -> float:
     count = max(view.messages.count, 1)
     holding = min(frequency, count)
     return float(math.log(1 + (count - holding + 0.5) / (holding + 0.5)) ** _RARITY_POWER)

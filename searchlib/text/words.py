@@ -39,6 +39,7 @@ _LETTERS = regex.compile(r"[\p{Lu}\p{Ll}]+")
 _HUMP = regex.compile(r"\p{Lu}?\p{Ll}++|\p{Lu}+(?!\p{Ll})")
 _CAMEL = regex.compile(r"\p{Ll}\p{Lu}|\p{Lu}\p{Lu}\p{Ll}{2}")
 _SHORTEST_HUMP = 3
+_ACCENTED = regex.compile(r"\b[A-Za-z]{0,5}[À-ÖØ-öø-ưḀ-ỹ]\p{Latin}{0,5}\b")  # and short
 # Accents, Hebrew and Arabic vowel points, Arabic's hamza and stretching stroke, and characters
 # that draw nothing.
 _IGNORED = regex.compile(
@@ -77,12 +78,13 @@ class Word:
     terms: tuple[str, ...]  # the parts' stems, which phrases match in order
     joined: tuple[str, ...]  # `eip4844`, or the pairs `東京` and `京都`
     unspaced: bool = False
+    accented: bool = False  # so that `thé` and `ăn` are not the stop words `the` and `an`
     # The terms that carry meaning, and so earn a score. A stop word has none.
     keys: tuple[str, ...] = field(init=False, compare=False)
 
     def __post_init__(self) -> None:
         pairs = zip(self.parts, self.terms, strict=True)
-        keys = [term for part, term in pairs if part not in STOP_WORDS]
+        keys = [term for part, term in pairs if self.accented or part not in STOP_WORDS]
         object.__setattr__(self, "keys", (*keys, *self.joined) if keys else ())
 
     @property
@@ -133,10 +135,12 @@ def term_hash(term: str) -> int:
 
 def words_in(text: str) -> Iterator[Word]:
     known: dict[str, Word] = {}  # one character can fold to four words, so repeats must be cheap
-    for match in _WORD.finditer(fold(unescaped(text))):
+    text = unescaped(text)
+    accented = () if text.isascii() else set(map(fold, _ACCENTED.findall(text)))
+    for match in _WORD.finditer(fold(text)):
         written = match[0]
         if written not in known:
-            known[written] = _word(match)
+            known[written] = _word(match, written in accented)
         yield known[written]
 
 
@@ -157,7 +161,7 @@ def _remembered(text: str) -> tuple[Word, ...]:
     return tuple(words_in(text))
 
 
-def _word(match: regex.Match[str]) -> Word:
+def _word(match: regex.Match[str], accented: bool) -> Word:
     if symbol := match["symbol"]:
         return Word((symbol,), (symbol,), ())
     if run := match["run"]:
@@ -166,6 +170,6 @@ def _word(match: regex.Match[str]) -> Word:
     parts = tuple([part[:LONGEST_PART] for part in match.captures("part")])
     # Joining digits to digits would make `1.2` the same as `12`.
     if not 1 < len(parts) <= _MOST_JOINED or any((a + b).isdigit() for a, b in pairwise(parts)):
-        return Word(parts, tuple(stems(parts)), ())
+        return Word(parts, tuple(stems(parts)), (), accented=accented)
     *terms, whole = stems([*parts, "".join(parts)])
     return Word(parts, tuple(terms), () if whole in terms else (whole,))
