@@ -73,7 +73,7 @@ class FilteredIndex(RowFilter):
         return self._held[term]
 
     def holds_any(self, forms: Forms) -> bool:
-        if (held := self.holds(forms.own)) or len(terms := list(forms.weights)) == 1:
+        if (held := self.holds(forms.own)) or len(terms := list(forms.strict)) == 1:
             return held
         if self.few_keys:
             return len(self.few_keys.find(hashes_of(terms))[0]) > 0

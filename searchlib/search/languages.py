@@ -21,7 +21,6 @@ from searchlib.text.languages import (
     shares,
     tally,
 )
-from searchlib.text.stems import has_own_stems
 from searchlib.text.syntax import Phrasing
 
 _NEIGHBOURS = np.array([-6, -5, -4, -3, -2, -1, 1, 2, 3, 4, 5, 6])
@@ -61,13 +60,13 @@ def phrasing_language(index: FilteredIndex, phrasing: Phrasing) -> str:
 
 
 def stemming_languages(index: RowFilter, language: str) -> tuple[str, ...]:
-    """Those in which to find other forms of a phrasing's words.
+    """Those besides English in which to find other forms of a phrasing's words.
 
     An English phrasing may be a wrong guess, or may name things in the scope's other languages.
     """
     likely = [each for each, share in scope_languages(index).items() if share > 1 - _MIXED]
     languages = likely[:_MOST_GUESSED] if language == ENGLISH else [language]
-    return tuple(filter(has_own_stems, languages))
+    return tuple(each for each in languages if each != ENGLISH)
 
 
 def _languages(index: RowFilter, rows: Rows) -> Rows:

@@ -49,7 +49,7 @@ class Plan:
 
         def matching(clause: Clause) -> Query:
             if clause.is_plain and clause.terms[0] in terms:
-                return words.any_of(view.words.as_one(terms[clause.terms[0]].forms.weights))
+                return words.any_of(view.words.as_one(terms[clause.terms[0]].forms.strict))
             return _matching(clause)
 
         def is_slight(clause: Clause) -> bool:

@@ -72,6 +72,27 @@ async def test_a_longer_word_follows_the_plain_one_and_is_not_excluded_with_it(c
     assert (first, set(others)) == (whole, compounds)
 
 
+async def test_a_compound_brings_its_parts_into_the_top_up_only(chat):
+    key = chat.say("Die Rechnung für den Strom ist noch nicht da")
+    chat.say("Das Wetter ist auch nicht besser")
+    assert await chat.find("Stromrechnung") == [key]
+    assert await chat.strict("Stromrechnung") == set()
+
+
+async def test_a_language_without_a_stemmer_matches_by_the_start_of_a_word(chat):
+    key = chat.say("Ali je kdo videl, kje so ostale vstopnice?")
+    assert await chat.find("vstopnicami") == [key]
+
+
+async def test_a_word_that_is_common_in_its_language_is_not_rare(chat):
+    for number in range(900):
+        chat.say(f"this is line {number} of the English talk", HELP)
+    for number in range(40):
+        chat.say(f"el equipo {number} ya está en la sala")
+    names = [chat.say(f"ask Zoltan about number {number}", HELP) for number in range(100, 160)]
+    assert (await chat.find("¿dónde está el equipo de Zoltan?"))[0] in names
+
+
 async def test_a_short_english_word_is_not_looked_for_inside_others(chat):
     key = chat.say("which port is it?")
     chat.say("the portrait in my passport")
@@ -156,3 +177,9 @@ async def test_a_wrong_guess_still_finds_a_message_by_its_own_words(chat):
     only_fillers = chat.say("wer wenn nicht wir")
     assert (await chat.find("die hard"))[0] == film
     assert await chat.strict("wer wenn nicht wir") == {only_fillers}
+
+
+async def test_an_accented_word_is_no_english_stop_word(chat):
+    key = chat.say("tối nay ăn phở nhé")
+    chat.say("tối nay xem phim nhé")
+    assert await chat.strict("tối nay ăn") == {key}
