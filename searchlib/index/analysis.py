@@ -3,7 +3,6 @@
 Cutting text into words is slow, so it is done once for each piece between spaces and punctuation.
 """
 
-import string
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -17,15 +16,14 @@ from searchlib.text.escapes import unescaped
 from searchlib.text.languages import LANGUAGES, Vote, ballot, verdicts, votes_in, word_vote
 from searchlib.text.stems import stems
 from searchlib.text.stop_words import STOP_WORDS
-from searchlib.text.words import JOINERS, LONGEST_PART, SIGNS, humps, term_hash, words_in
+from searchlib.text.words import GAPS, JOINERS, LONGEST_PART, humps, term_hash, words_in
 
 BACKWARDS = "~"  # begins a long term written backwards, so that it can be found by its end
 SHORTEST_COMPOUND = 8  # letters
 
 _MOST_PIECES = 120_000  # remembered; over nine pieces in ten have been seen before
 _END = "\0"  # of a text; Postgres stores no such character
-_GAPS = "".join(set(string.punctuation) - {*JOINERS, *SIGNS})
-_PLAIN = bytes.maketrans(_GAPS.encode(), b" " * len(_GAPS))
+_PLAIN = bytes.maketrans(GAPS.encode(), b" " * len(GAPS))
 _NEVER_AT_AN_END = JOINERS.encode("ascii", "ignore")  # of a word
 _CELL = 4  # bytes
 

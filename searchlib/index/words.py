@@ -138,8 +138,8 @@ class WordView:
         """Queries that score weighted terms as one word, whatever rows have been deleted."""
         if len(weights) == 1 and not self.deletions:
             return list(map(term, weights))
-        rarity = _idf(self.frequency_of(weights), self._searcher.num_docs)
         texts = sorted(weights, key=weights.__getitem__, reverse=True)
+        rarity = _idf(self.frequency_of(texts[:_MOST_SCORED]), self._searcher.num_docs)
         queries = [
             Query.boost_query(
                 term(text), weights[text] * rarity / _idf(self.entries(text), self._rows_listed)

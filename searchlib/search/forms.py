@@ -6,6 +6,7 @@ the messages that a word matches in a scope do not depend on those outside.
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from os.path import commonprefix
 
 from searchlib.index.analysis import BACKWARDS, SHORTEST_COMPOUND
@@ -15,6 +16,7 @@ from searchlib.text.words import HUMP, fold
 
 _INFLECTED = 0.7  # what such a term counts for, in occurrences of the word itself
 _LESSER = 0.3
+_COMMON = 300  # messages
 
 _SHORTEST_STEM = 3
 _SHORTEST_AKIN = 5
@@ -28,23 +30,29 @@ _SUFFIXES = ("ations", "ings", "ements", "ities", "ness", "able", "ively", "ers"
 _ENDINGS = sorted({suffix[at:] for suffix in _SUFFIXES for at in range(len(suffix))})
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Forms:
     own: str
     inflected: tuple[str, ...] = ()
     containing: tuple[str, ...] = ()
     akin: tuple[str, ...] = ()  # they make no strict match
 
-    @property
+    @cached_property
     def strict(self) -> dict[str, float]:
         """The terms that make a strict match, with what each counts for."""
         others = dict.fromkeys(self.containing, _LESSER)
         return others | dict.fromkeys(self.inflected, _INFLECTED) | {self.own: 1.0}
 
-    @property
+    @cached_property
     def weights(self) -> dict[str, float]:
         """Every term, with what it counts for."""
         return dict.fromkeys(self.akin, _LESSER) | self.strict
+
+    def for_top_up(self, index: WordView) -> dict[str, float]:
+        """Where the word itself is common, lesser terms would cost time and win no place."""
+        if not (self.containing or self.akin) or index.frequency(self.own) < _COMMON:
+            return self.weights
+        return Forms(self.own, self.inflected).strict
 
 
 def forms_of(

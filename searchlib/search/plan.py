@@ -64,7 +64,7 @@ class Plan:
         return words.all_of(needed, self.excluded, welcome)
 
     def loose(self, view: View) -> Query | None:
-        weights = [term.forms.weights for term in self.terms if term.loose]
+        weights = [term.forms.for_top_up(view.words) for term in self.terms if term.loose]
         terms = [query for each in weights for query in view.words.as_one(each)]
         return words.all_of([words.any_of(terms), *self.required], self.excluded) if terms else None
 

@@ -1,6 +1,7 @@
 """Cut text into words, the same way for messages and for phrasings."""
 
 import re
+import string
 import unicodedata
 import zlib
 from collections.abc import Iterator
@@ -21,6 +22,7 @@ _LONGEST_CACHED = 400  # characters
 
 JOINERS = "-_./:@'’"  # what may stand between the parts of one word
 SIGNS = "#+<>"  # the other punctuation that a word may hold
+GAPS = "".join(sorted(set(string.punctuation) - {*JOINERS, *SIGNS}))  # and what no word holds
 HUMP = "^"  # begins the term for a part of a `camelCase` word
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"[[\p{{L}}\p{{M}}]--[{_UNSPACED}\p{{Extended_Pictographic}}\u20e3\ufe0f]]"
@@ -39,7 +41,8 @@ _LETTERS = regex.compile(r"[\p{Lu}\p{Ll}]+")
 _HUMP = regex.compile(r"\p{Lu}?\p{Ll}++|\p{Lu}+(?!\p{Ll})")
 _CAMEL = regex.compile(r"\p{Ll}\p{Lu}|\p{Lu}\p{Lu}\p{Ll}{2}")
 _SHORTEST_HUMP = 3
-_ACCENTED = regex.compile(r"\b[A-Za-z]{0,5}[À-ÖØ-öø-ưḀ-ỹ]\p{Latin}{0,5}\b")  # and short
+_ACCENTED = re.compile(r"[À-ÖØ-öø-ưḀ-ỹ]")
+_BETWEEN_PIECES = re.compile(f"[{re.escape(string.whitespace + GAPS)}]")
 # Accents, Hebrew and Arabic vowel points, Arabic's hamza and stretching stroke, and characters
 # that draw nothing.
 _IGNORED = regex.compile(
@@ -134,14 +137,16 @@ def term_hash(term: str) -> int:
 
 
 def words_in(text: str) -> Iterator[Word]:
-    known: dict[str, Word] = {}  # one character can fold to four words, so repeats must be cheap
+    # One character can fold to four words, so repeats must be cheap.
+    known: dict[tuple[str, bool], Word] = {}
     text = unescaped(text)
-    accented = () if text.isascii() else set(map(fold, _ACCENTED.findall(text)))
-    for match in _WORD.finditer(fold(text)):
-        written = match[0]
-        if written not in known:
-            known[written] = _word(match, written in accented)
-        yield known[written]
+    for piece in _BETWEEN_PIECES.split(text) if _ACCENTED.search(text) else [text]:
+        accented = bool(_ACCENTED.search(piece))
+        for match in _WORD.finditer(fold(piece)):
+            written = match[0], accented
+            if written not in known:
+                known[written] = _word(match, accented)
+            yield known[written]
 
 
 def located_words(text: str) -> Iterator[tuple[int, int, Word]]:
@@ -170,6 +175,6 @@ def _word(match: regex.Match[str], accented: bool) -> Word:
     parts = tuple([part[:LONGEST_PART] for part in match.captures("part")])
     # Joining digits to digits would make `1.2` the same as `12`.
     if not 1 < len(parts) <= _MOST_JOINED or any((a + b).isdigit() for a, b in pairwise(parts)):
-        return Word(parts, tuple(stems(parts)), (), accented=accented)
+        return Word(parts, tuple(stems(parts)), (), accented=accented and len(parts) == 1)
     *terms, whole = stems([*parts, "".join(parts)])
     return Word(parts, tuple(terms), () if whole in terms else (whole,))

@@ -49,6 +49,7 @@ def check(analyse, texts):
 
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)
 @given(st.lists(TEXT, max_size=4))
+@example(["_À a,thé the"])
 @example(["", 'Say "C++", a\\b or (EIP-4844)... in <#12>!', " "])
 def test_a_batch_gives_each_text_its_own_words(texts):
     check(Analyser(), texts)
