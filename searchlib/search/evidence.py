@@ -115,7 +115,7 @@ def _word_shares(index: FilteredIndex, plans: Sequence[Plan], rows: Rows) -> Sco
     shares = np.zeros((len(plans), len(rows)), np.float32)
     for at, plan in enumerate(plans):
         typed = [term for term in plan.terms if term.spelling or term.text not in corrections]
-        weights = [_weight(index, term, seen=held[term.forms][0] > 0) for term in typed]
+        weights = [_weight(index, plan, term, seen=held[term.forms][0] > 0) for term in typed]
         total = sum(weights) / math.sqrt(max(word_count(plan.phrasing) / _LONG_WORDS, 1))
         for term, weight in zip(typed, weights, strict=True):
             meant = map(Forms, index.corrections.get(term.spelling, ()))
@@ -124,11 +124,11 @@ def _word_shares(index: FilteredIndex, plans: Sequence[Plan], rows: Rows) -> Sco
     return np.minimum(shares, 1)
 
 
-def _weight(index: FilteredIndex, term: Term, seen: bool) -> float:
+def _weight(index: FilteredIndex, plan: Plan, term: Term, seen: bool) -> float:
     """A term that the scope lacks weighs as one that nobody has written.
 
     Otherwise a hit's verdict would tell whether the word stands in a hidden channel.
     """
     if seen or index.holds_any(term.forms):
         return term.weight
-    return term.weight * rarity_at(index.view, 0) / rarity(index.view, term.forms)
+    return term.weight * rarity_at(index.view, 0) / rarity(index.view, term.forms, plan.language)

@@ -80,8 +80,6 @@ def rarity(view: View, forms: Forms, language: str) -> float:
     Otherwise, in a server's one Turkish channel, every word would pass for rare.
     """
     terms = (forms.own, *forms.inflected)
-    if len(forms.weights) > len(terms) and not view.words.frequency_of(terms):
-        terms = tuple(forms.weights)
     count = max(view.messages.count, 1)
     holding: float = min(view.words.frequency_of(terms), count)
     place = LANGUAGES.index(language)
