@@ -1,7 +1,7 @@
 """The other terms that may stand for a word: its inflections, and words that share a part.
 
-They are looked up in the whole index's list of terms, but by rules that ask nothing else of it, so
-the messages that a word matches in a scope do not depend on those outside.
+They are looked up in the whole index's list of terms, which hidden channels add to. So a term may
+be shown only where a message that the reader may see holds it.
 """
 
 from collections.abc import Collection, Iterable, Iterator
