@@ -1,7 +1,7 @@
 """Scoped hybrid search over chat messages, on Postgres. It imports neither `bot` nor `tools`.
 
-Its packages import downwards: `metrics`, `fleet` and `evaluation`; `library`; `search`; `index`;
-`embeddings`; `store` and `remote`; `conversations`; `text`; and the plain types in
+Its packages import downwards: `metrics`, `fleet` and `evaluation`; `library`; `repeats`; `search`;
+`index`; `embeddings`; `store` and `remote`; `conversations`; `text`; and the plain types in
 `results`, `request`, `records`.
 """
 
@@ -32,8 +32,10 @@ from searchlib.results import (
     Matches,
     MemberMatch,
     NodeReport,
+    Repeats,
     Result,
     SearchResponse,
+    Similar,
     Status,
 )
 from searchlib.store.database import Database
@@ -74,12 +76,14 @@ __all__ = [
     "NodeReport",
     "Query",
     "Reader",
+    "Repeats",
     "Result",
     "Rules",
     "Scope",
     "SearchError",
     "SearchResponse",
     "Server",
+    "Similar",
     "Status",
     "StoreError",
     "TextRejectedError",

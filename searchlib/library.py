@@ -1,7 +1,7 @@
 """The library's front door, where its parts are wired together."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
@@ -15,8 +15,9 @@ from searchlib.errors import InvalidRequestError
 from searchlib.index.checkpoint import DERIVATION
 from searchlib.index.follower import Follower
 from searchlib.records import Progress
+from searchlib.repeats.matcher import Matcher
 from searchlib.request import Filters, Query, Scope
-from searchlib.results import SearchResponse, Status
+from searchlib.results import Repeats, SearchResponse, Status
 from searchlib.search.languages import scope_languages
 from searchlib.search.row_filter import RowFilter
 from searchlib.search.searcher import Searcher
@@ -52,11 +53,26 @@ class Library:
         self.follower = Follower(feed, index_dir)
         tagger = ModelTagger(feed, embedder) if embedder else None
         self.searcher = Searcher(database, self.follower, tagger, clock, cross_encoder)
+        self._matcher = Matcher(database, self.follower, tagger, self.searcher.executor)
         self._sweep = Sweep(feed, tagger) if tagger else None
 
     async def search(self, scope: Scope, query: Query) -> SearchResponse:
         """Search what `sync` or `run` has indexed. The answer says what could not be searched."""
         return await self.searcher.search(scope, query)
+
+    async def repeats(
+        self,
+        scope: Scope,
+        forum_id: int,
+        post_ids: Collection[int] | None = None,
+        *,
+        latest: int | None = None,
+    ) -> list[Repeats]:
+        """Match a forum's indexed posts, each with those before it in the scope. Oldest first.
+
+        That is every post, or those given, or only the `latest` so many.
+        """
+        return await self._matcher.repeats(scope, forum_id, post_ids, latest)
 
     async def sync(self, progress: Progress | None = None) -> None:
         """Return when every write so far, by any process, can be found."""

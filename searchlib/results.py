@@ -104,6 +104,29 @@ class SearchResponse:
 
 
 @dataclass(frozen=True, slots=True)
+class Similar:
+    post: Result  # its first message
+    score: float
+    confident: bool  # that it asks the same
+
+
+@dataclass(frozen=True, slots=True)
+class Repeats:
+    """A forum post and the earlier ones most like it, each given by its first message."""
+
+    post: Result
+    similar: tuple[Similar, ...]  # the best first
+
+    @property
+    def repeated(self) -> tuple[Result, ...]:
+        return tuple(each.post for each in self.similar if each.confident)
+
+    @property
+    def confident(self) -> bool:
+        return bool(self.repeated)
+
+
+@dataclass(frozen=True, slots=True)
 class Context:
     """A message and its surroundings, each list oldest first."""
 

@@ -21,6 +21,7 @@ from searchlib import (
     Matches,
     Query,
     Reader,
+    Repeats,
     Result,
     Scope,
     SearchError,
@@ -126,6 +127,20 @@ class Gate:
                 answer, notice=notice, served_mode=answer.served_mode if hits else None
             )
         return replace(answer, hits=hits), later
+
+    async def repeats(self, scope: Scope, *arguments: Any, **options: Any) -> list[Repeats]:
+        """Of the similar posts, only the confident ones are confirmed and returned."""
+        found, refused = await self.read(
+            scope,
+            lambda: self.library.repeats(scope, *arguments, **options),
+            lambda found: _messages(post for each in found for post in (each.post, *each.repeated)),
+        )
+        kept = []
+        for each in found:
+            sure = (one for one in each.similar if one.confident and one.post.id not in refused)
+            if each.post.id not in refused:
+                kept.append(Repeats(each.post, tuple(sure)))
+        return kept
 
     async def name_channels(self, scope: Scope, text: str) -> tuple[str, frozenset[int]]:
         """Name the channels in scope that a text mentions, and say which those were."""

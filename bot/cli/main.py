@@ -17,7 +17,7 @@ from bot.errors import UserError, describe
 from bot.runtime.logs import configure_logs
 
 # Each command's function and summary. Named, not imported, so that neither one command nor the
-# list of them waits for the others' libraries to load.
+# list of them waits for the others' libraries to load. A group names a list of functions.
 COMMANDS = {
     "run": ("run:run", "Run the bot."),
     "demo": (
@@ -45,6 +45,7 @@ COMMANDS = {
         "evaluate:evaluate",
         "Score search, or the chat model's answers, on labelled questions.",
     ),
+    "helpdesk": ("helpdesk:SUBCOMMANDS", "Try the help desk on a forum's history."),
     "mcp": ("mcp:mcp", "Let your own assistant search what is stored, over MCP."),
     "status": ("status:status", "Show how much is stored and how much of it is embedded."),
     "doctor": (
@@ -64,7 +65,7 @@ COMMANDS = {
 }
 # These add no message, so in the wrong folder they stop instead of creating an empty store.
 # `eval` and `mcp` check for themselves, once they have read their options.
-NEED_A_STORE = {"ask", "backup", "embed", "reindex", "search", "summary"}
+NEED_A_STORE = {"ask", "backup", "embed", "helpdesk", "reindex", "search", "summary"}
 
 
 def create_app(*names: str) -> typer.Typer:
@@ -73,7 +74,13 @@ def create_app(*names: str) -> typer.Typer:
     for name in names or COMMANDS:
         place, summary = COMMANDS[name]
         command = pkgutil.resolve_name(f"bot.cli.{place}")
-        app.command(name, help=f"{summary}\n\n{command.__doc__ or ''}")(_runner(name, command))
+        if isinstance(command, list):
+            group = typer.Typer(no_args_is_help=True)
+            for each in command:
+                group.command()(_runner(name, each))
+            app.add_typer(group, name=name, help=summary)
+        else:
+            app.command(name, help=f"{summary}\n\n{command.__doc__ or ''}")(_runner(name, command))
     return app
 
 

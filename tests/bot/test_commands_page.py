@@ -20,7 +20,10 @@ def table(heading):
 
 
 def test_the_command_line():
-    commands = typer.main.get_command(create_app()).commands
+    commands = {}
+    for name, command in typer.main.get_command(create_app()).commands.items():
+        group = getattr(command, "commands", {})
+        commands |= {f"{name} {key}": each for key, each in group.items()} or {name: command}
     listed = table("On the command line")
     assert {name: set(re.findall(r"`(--.+?)`", cells[0])) for name, cells in listed.items()} == {
         name: {each.opts[0] for each in command.params if each.opts[0].startswith("--")}

@@ -1,0 +1,102 @@
+"""What the bot would offer a forum post: the posts that it repeats, or else a clear answer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from itertools import takewhile
+
+from bot.access.gate import Gate
+from bot.assistant.basis import Basis, basis_of
+from bot.assistant.excerpts import find_excerpts
+from bot.assistant.lines import Kind, Line, excerpt
+from bot.assistant.quoting import FOR_MEMBER, Excerpt
+from searchlib import Conversation, Filters, Repeats, Result, Scope
+from searchlib.repeats.openings import MOST_MESSAGES, OPENING_SECONDS
+from searchlib.store.visible import narrowed
+from tools.sources import Sources
+
+_ONE_ANSWER = replace(FOR_MEMBER, conversations=1, messages=5)
+_CLEARLY_RELEVANT = 0.99
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    question: str  # the post's title and opening messages
+    repeats: bool  # the excerpts are earlier posts; if not, one from the rest of the history
+    excerpts: tuple[Excerpt, ...]
+    lines: tuple[Line, ...]
+    basis: Basis
+
+    @property
+    def read(self) -> list[Result]:
+        """Every quoted message."""
+        return [message for each in self.excerpts for message in each.messages]
+
+
+async def offer_for(gate: Gate, scope: Scope, forum_id: int, post_id: int) -> Offer | None:
+    """None when unsure, and for a post that the scope or the index does not hold."""
+    found = await gate.repeats(scope, forum_id, [post_id])
+    return await offer_from(gate, scope, forum_id, found[0]) if found else None
+
+
+async def offer_from(gate: Gate, scope: Scope, forum_id: int, repeats: Repeats) -> Offer | None:
+    """Only what was said before the post is offered, so a replay shows what the bot had then."""
+    post = repeats.post
+    question = await _question(gate, scope, post)
+    excerpts = await _earlier_posts(gate, scope, post, repeats.repeated)
+    if repeated := bool(excerpts):
+        label = "These earlier posts look" if len(excerpts) > 1 else "This earlier post looks"
+        label += " like the same question."
+    else:
+        excerpts = await _answer(gate, scope, forum_id, post, question)
+        label = "This earlier conversation may answer it."
+    if not excerpts:
+        return None
+
+    lines, sources = [Line(label, Kind.TEXT)], Sources()
+    for each in excerpts:
+        lines.append(excerpt(each.best.place, each.best, each.messages, each.skipped, each.more))
+        for message in each.messages:
+            sources.handle(message)
+    basis = await basis_of(gate, scope, sources)
+    return Offer(question, repeated, tuple(excerpts), tuple(lines), basis)
+
+
+async def _question(gate: Gate, scope: Scope, post: Result) -> str:
+    until = post.sent_at + timedelta(seconds=OPENING_SECONDS)
+    within = replace(scope, channel_ids=scope.channel_ids & {post.channel_id})
+    listing = await gate.reader.recent(
+        within, Filters(before=until), MOST_MESSAGES, oldest_first=True, text_chars=2000
+    )
+    opening = takewhile(lambda each: each.author_id == post.author_id, listing.messages)
+    return "\n".join([post.channel, *(each.text for each in opening)])
+
+
+async def _earlier_posts(
+    gate: Gate, scope: Scope, post: Result, firsts: Sequence[Result]
+) -> list[Excerpt]:
+    conversations = await gate.reader.conversations(
+        scope, [each.id for each in firsts], Filters(before=post.sent_at), FOR_MEMBER.text_chars
+    )
+    return [_outline(conversation) for conversation in conversations.values()]
+
+
+def _outline(conversation: Conversation) -> Excerpt:
+    """The question, what likeliest solved it, and the last word, which may say whether it did."""
+    question = conversation.messages[0]
+    answer = conversation.resolution(question)
+    quoted = {question, answer or question, conversation.last_word}
+    return Excerpt(conversation, answer or question, tuple(sorted(quoted, key=lambda m: m.id)))
+
+
+async def _answer(
+    gate: Gate, scope: Scope, forum_id: int, post: Result, question: str
+) -> list[Excerpt]:
+    """A conversation outside the forum's posts, if the second stage is sure of it."""
+    forum = await narrowed(gate.library.database, scope, Filters(frozenset({forum_id})))
+    rest = replace(scope, channel_ids=scope.channel_ids - (forum.channel_ids - {forum_id}))
+    findings = await find_excerpts(
+        gate, rest, [question], _ONE_ANSWER, filters=Filters(before=post.sent_at)
+    )
+    clear = [hit for hit in findings.hits if (hit.relevance or 0) >= _CLEARLY_RELEVANT]
+    return findings.quote(clear, _ONE_ANSWER)
