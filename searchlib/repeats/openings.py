@@ -29,7 +29,7 @@ class Openings:
 
     @property
     def post_ids(self) -> NDArray[np.int64]:
-        return self.table.channel_id[self.table.channel[self.first]]
+        return np.asarray(self.table.channel_id[self.table.channel[self.first]])
 
     def title_keys(self) -> Keys:
         """The index keeps a thread's title after each message's own keys."""

@@ -93,4 +93,4 @@ class Wording:
         self._seen = now
 
     def _terms_of(self, start: int, stop: int) -> Rows:
-        return self._terms[self._bounds[start] : self._bounds[stop]]
+        return np.asarray(self._terms[self._bounds[start] : self._bounds[stop]])
