@@ -58,17 +58,23 @@ async def find_excerpts(
         question=True,
     )
     response = await library.search(scope, query)
-    quotable = [] if response.relevant is False else response.hits[:QUOTED_HITS]
-    conversations = await library.reader.conversations(
-        scope, [hit.message.id for hit in quotable], Filters(bots=filters.bots), size.text_chars
+    quotable = () if response.relevant is False else response.hits[:QUOTED_HITS]
+    standing = [hit.message.id for hit in quotable if not hit.weak]
+    read = await library.reader.conversations(
+        scope, standing, Filters(bots=filters.bots), size.text_chars
     )
+    conversations = {each.id: one for one in read.values() for each in one.messages}
 
     def quote(hits: Sequence[Hit], size: Size) -> list[Excerpt]:
         return choose(hits, conversations, wanted, size, without, leading)
 
+    excerpts = tuple(quote(quotable, size))
+    # A hit whose conversation could not be read back might have been the answer.
+    unread = len(read) < len(standing)
+    served = response.served_mode is not None or not wanted
     return Findings(
-        tuple(quote(quotable, size)),
-        searched=response.served_mode is not None or not wanted,
+        excerpts,
+        searched=served and (bool(excerpts) or not unread),
         notice=response.notice,
         whole=whole,
         hits=tuple(hit for hit in response.hits if hit.message.id != without),

@@ -17,7 +17,7 @@ def matching_conversations(findings: Findings, failure: Failure, sources: Source
     if lines:
         outcome = "so here are the best-matching conversations, not an answer"
     elif findings.searched:
-        outcome = "and no message matches the question"
+        outcome = "and I found nothing about that in the history"
     else:
         outcome = "and the history could not be searched"
     label = Line(f"{failure.value.capitalize()}, {outcome}.", Kind.TEXT)

@@ -84,7 +84,8 @@ def excerpt(
     rows = [f"{plain(' '.join(title.split()))}, {day_mark(linked.sent_at)}{marks}"]
     for message in messages:
         if skipped and message.id in skipped:
-            rows.append(f"⋯ {skipped[message.id]} skipped")
+            where = "earlier" if message is messages[0] else "skipped"
+            rows.append(f"⋯ {skipped[message.id]} {where}")
         rows.append(_said(message))
     if more:
         rows.append(f"⋯ {more} more")

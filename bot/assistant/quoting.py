@@ -1,21 +1,30 @@
 """Choose which conversations to show for some hits, and which of their messages."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from searchlib import Conversation, Hit, Result, matched_spans
-from searchlib.conversations.conversation import PAUSE, says_something
+from searchlib.conversations.conversation import PAUSE, asks, says_something
+from searchlib.text.names import tokens
 from tools.transcript import fitting
 
+# Choosing conversations.
 _RANK_OFFSET = 3  # a hit weighs 3 / (3 + its rank from 0)
 _OTHER_HITS = 0.5  # how much a conversation's other hits add to its best one
+_UNANSWERED = 0.5  # the factor for a question that nobody took up
+_OUTWEIGHED = 0.35  # one with less than this share of the first one's weight is left out
+_FAR_LESS_RELEVANT = 4  # and so is one this far below the most relevant, in log odds
+_AS_RELEVANT = 1.5  # a later word on the matter is no further below than this
+# Choosing messages.
 _BESIDE_HIT = 0.2  # the share of a hit's weight that goes to each message next to it
 _FILLING = 0.25  # the share of a conversation's weight that goes to any message near its best hit
 _FADING = 0.9  # and how that shrinks with each message further away
-_DOUBTFUL = 0.3  # a message that is less certainly of the conversation is not quoted
-_ENDING = 3  # how much more the last messages that say something are worth
-_LEAST_WORDS = 2  # of the question's, in a later word on the matter
+_BEFORE = 0.8  # and for one before that hit, since answers come after
+_ENDING = 3  # and how it grows for the last two messages that say something
+_REMARK = 0.5  # the factor for a message that says little
+_DOUBTFUL = 0.4  # a message that is less certainly of the conversation is not quoted
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +37,7 @@ class Size:
     text_chars: int  # of one message
 
 
-FOR_MEMBER = Size(conversations=3, messages=14, chars=5000, text_chars=300)
+FOR_MEMBER = Size(conversations=4, messages=14, chars=5000, text_chars=300)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +64,7 @@ class Excerpt:
         return sum(each.id > self.messages[-1].id for each in self.conversation.messages)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class _Match:
     """A conversation, and the hits in it."""
 
@@ -68,9 +77,20 @@ class _Match:
         return self.hits[0].message
 
     @property
+    def judged(self) -> list[float]:
+        return [hit.relevance for hit in self.hits if hit.relevance is not None]
+
+    @property
+    def log_odds(self) -> float:
+        """Of its most relevant hit, since probabilities near 1 hide how much better one is."""
+        chance = min(max(self.judged, default=0.5), 1 - 1e-9)
+        return math.log(max(chance, 1e-9) / (1 - chance))
+
+    @property
     def weight(self) -> float:
         first, *others = self.weights.values()
-        return first + _OTHER_HITS * sum(others)
+        unanswered = self.conversation.people == 1 and asks(self.conversation.messages[-1])
+        return (first + _OTHER_HITS * sum(others)) * (_UNANSWERED if unanswered else 1)
 
 
 def choose(
@@ -87,7 +107,7 @@ def choose(
     first, and the room that is left goes to whichever messages are worth most.
     """
     matches = _matches(hits, conversations, phrasings, without)
-    matches = _chosen(matches, phrasings, size.conversations)
+    matches = _chosen(matches, size.conversations)
     wanted: list[Result] = []
     worth: dict[Result, float] = {}
     for match in matches:
@@ -125,7 +145,7 @@ def _matches(
         if key not in found:
             # Search also ranks a message for standing next to a match in another conversation.
             beside = any(_beside(message, better.message) for better in hits[:rank])
-            if beside and not _matched_words(hit, phrasings):
+            if beside and not matched_spans(message.text, phrasings, hit.terms):
                 continue
             found[key] = _Match(conversation, [], {})
         found[key].hits.append(hit)
@@ -134,25 +154,19 @@ def _matches(
     return sorted(relevant, key=lambda each: -each.weight)
 
 
-def _chosen(matches: list[_Match], phrasings: Sequence[str], count: int) -> list[_Match]:
-    """The weightiest. The last place goes to a later word on the matter, if there is one."""
-    chosen = matches[:count]
-    if len(matches) <= count or count < 2:
-        return chosen
-    least = max(_matched_words(chosen[0].hits[0], phrasings), _LEAST_WORDS)
-    newest = max(each.best.sent_at for each in chosen)
-    later = [
-        each
-        for each in matches[count:]
-        if each.best.sent_at > newest and _matched_words(each.hits[0], phrasings) >= least
-    ]
-    return [*chosen[:-1], later[0]] if later else chosen
-
-
-def _matched_words(hit: Hit, phrasings: Sequence[str]) -> int:
-    text = hit.message.text
-    spans = matched_spans(text, phrasings, hit.terms)
-    return len({text[start:end].casefold() for start, end in spans})
+def _chosen(matches: list[_Match], count: int) -> list[_Match]:
+    """The weightiest that are about as relevant as any, and the latest word among them."""
+    if not matches:
+        return []
+    top = max(each.log_odds for each in matches)
+    least = top - _FAR_LESS_RELEVANT
+    rivals = [each for each in matches if each.log_odds >= least or not each.judged]
+    chosen = [each for each in rivals if each.weight >= _OUTWEIGHED * rivals[0].weight][:count]
+    equals = [each for each in rivals if each.log_odds >= top - _AS_RELEVANT]
+    latest = max(equals, key=lambda each: each.best.sent_at)
+    if count > 1 and latest not in chosen and latest.best.sent_at > chosen[0].best.sent_at:
+        return [*chosen[: count - 1], latest]
+    return chosen
 
 
 def _outline(match: _Match, leading: Collection[int]) -> list[Result]:
@@ -181,13 +195,17 @@ def _worth(match: _Match) -> dict[Result, float]:
     worth = {}
     for at, message in enumerate(messages):
         passing_remark = spoken[message.author_id] == 1 and not says_something(message)
-        if certainties[message.id] < _DOUBTFUL or passing_remark:
+        if certainties[message.id] < _DOUBTFUL or passing_remark or not tokens(message.text):
             continue
         before, own, after = weights[at : at + 3]
         near = _FILLING * match.weight * _FADING ** abs(at - centre)
         if message.id in ending:
             near *= _ENDING
+        if at < centre:
+            near *= _BEFORE
         value = own + _BESIDE_HIT * (before + after) + near
+        if not says_something(message):
+            value *= _REMARK
         worth[message] = value * certainties[message.id] ** 2
     return worth
 

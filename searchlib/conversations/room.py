@@ -146,7 +146,7 @@ class Room:
     def _vote(self, earlier: _Turn, turn: _Turn) -> float:
         """The odds that `turn` continues `earlier`. docs/ranking.md says how these were set."""
         author, message = earlier.message.author_id, turn.message
-        minutes = max((message.sent_at - earlier.message.sent_at) / timedelta(minutes=1), 0)
+        minutes = max((message.sent_at - earlier.message.sent_at).total_seconds() / 60, 0)
         log_odds = -1.2 * math.log(turn.place - earlier.place) - 0.8 * math.log1p(minutes)
         if author == turn.to:
             log_odds += 4.8
@@ -154,5 +154,6 @@ class Room:
             log_odds += 2.3 if turn.to else 3.8
         if earlier.to == message.author_id:
             log_odds += 3.5
-        rarity = sum(1 / self._uses[word] for word in turn.words & earlier.words)
-        return math.exp(log_odds + 3.3 * min(rarity, 1.5))
+        if shared := turn.words & earlier.words:
+            log_odds += 3.3 * min(math.fsum(1 / self._uses[word] for word in shared), 1.5)
+        return math.exp(log_odds)

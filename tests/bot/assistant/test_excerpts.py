@@ -1,9 +1,15 @@
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+
+from bot.access.gate import Doubts, Gate
 from bot.assistant.excerpts import find_excerpts
 from bot.assistant.fallback import matching_conversations
 from bot.assistant.models.chat import Failure
-from bot.assistant.quoting import Size
-from searchlib import Author
-from tests.tools.history import ADA, BO, HELP, PUBLIC, THREAD, message, store
+from bot.assistant.quoting import Size, choose
+from searchlib import Author, Conversation, FoundBy, Hit
+from tests.tools.history import ADA, BO, HELP, PUBLIC, START, THREAD, message, result, store
 from tools.sources import Sources
 
 CY = Author(104, "Cy")
@@ -65,8 +71,51 @@ async def test_a_later_word_in_another_conversation_is_not_crowded_out(library):
     change = "Since the router was replaced at the weekend, the wifi password has been crocus"
     await store(library, *old, message(30 * DAY, change, HELP, CY))
     found = await quoted(library, "wifi password")
-    assert found[-1] == [30 * DAY]
+    assert [30 * DAY] in found
     assert len({ids[0] // DAY for ids in found}) == len(found) >= 3
+
+
+@pytest.mark.parametrize(("relevance", "last"), [(0.98, 9), (0.7, 3)])
+def test_the_last_place_goes_to_the_newest_conversation_if_it_is_as_relevant(relevance, last):
+    messages = [result(n, "the password", sent_at=START + timedelta(days=n)) for n in range(1, 10)]
+    hits = [Hit(each, FoundBy.TEXT, 1, relevance=0.7) for each in messages]
+    hits[0], hits[-1] = replace(hits[0], relevance=0.99), replace(hits[-1], relevance=relevance)
+    conversations = {each.id: Conversation((each,)) for each in messages}
+    excerpts = choose(hits, conversations, ["password"], Size(3, 14, 5000, 300))
+    assert [each.best.id for each in excerpts] == [1, 2, last]
+
+
+async def test_a_conversation_that_hardly_matches_is_left_out(library):
+    await store(
+        library,
+        message(1, "The spare projector cable is in the green drawer"),
+        message(DAY, "Who left a cable on the floor?", HELP),
+    )
+    assert await quoted(library, "where is the spare projector cable?") == [[1]]
+
+
+async def test_a_match_that_cannot_be_confirmed_does_not_read_as_nothing_found(library):
+    class ConfirmsOnlyTheSearch:
+        calls = 0
+
+        async def confirm(self, scope, wanted, seconds):
+            self.calls += 1
+            return Doubts(unconfirmed=frozenset(wanted.message_ids if self.calls > 1 else ()))
+
+    await store(library, message(1, "The key is under the mat"))
+    findings = await find_excerpts(Gate(library, ConfirmsOnlyTheSearch()), PUBLIC, ["key"])
+    [label] = matching_conversations(findings, Failure.NO_MODEL, Sources())
+    assert label.text.endswith("the history could not be searched.")
+
+
+async def test_a_neighbour_that_cannot_be_confirmed_is_not_quoted(library):
+    class DoubtsTheAnswer:
+        async def confirm(self, scope, wanted, seconds):
+            return Doubts(unconfirmed=frozenset({40}).intersection(wanted.message_ids))
+
+    await store(library, message(1, "Where is the key?"), message(40, "In the shed", author=BO))
+    assert await quoted(library, "key") == [[1, 40]]
+    assert await quoted(Gate(library, DoubtsTheAnswer()), "key") == [[1]]
 
 
 async def test_a_marked_answer_is_quoted_and_linked_however_little_it_says(library):

@@ -47,7 +47,7 @@ async def test_with_no_model_the_best_conversations_are_shown_and_labelled(libra
     assert (await found("Hello! " * 550 + "printer?"))[0] == [100, 101]
     assert (await found("explain", reply_to=100))[0][:2] == [100, 101]
     assert await found("zorblax", reply_to=300) == await found("unicorn")
-    assert (await found("unicorn"))[1].endswith("no message matches the question.")
+    assert (await found("unicorn"))[1].endswith("I found nothing about that in the history.")
 
 
 async def test_hits_in_one_sitting_make_one_conversation_in_order(library, assistant_on):
