@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 # Raise this whenever the index's files, or the words that a text yields, change.
-DERIVATION = 8
+DERIVATION = 9
 _NAME = "checkpoint.json"
 
 

@@ -56,8 +56,9 @@ _EXCESS_MARKS = regex.compile(rf"{_MARK}{{{_MOST_MARKS}}}\K{_MARK}+", regex.V1)
 # What Unicode does not decompose, but names for what it is: `ø`, `æ`, `ᴍ`, `🅼` and `۴`.
 _VARIANT = regex.compile(r"[[\p{Latin}\p{Nd}\U0001f150-\U0001f189]--\p{ASCII}]", regex.V1)
 _LATIN_NAME = re.compile(r"LATIN .*\b(?:LETTER|LIGATURE|CAPITAL|DOTLESS) ([A-Z]|AE|OE)(?: WITH |$)")
-# Unicode long had no small capital F, so styled text borrows a Cyrillic letter.
-_BORROWED_F = regex.compile(r"(?<=\p{Latin})ғ|ғ(?=\p{Latin})")
+# Unicode long had no small capital F or Q, so styled text borrows other letters for them.
+_BORROWED = {"ғ": "f", "ǫ": "q"}
+_SMALL_CAPITAL = r"[\p{Block=Phonetic_Extensions}\p{Block=IPA_Extensions}ꜰꜱ]"
 # Typographic punctuation, and the Arabic letters that keyboards and writers use for one another.
 _PLAIN = {"\u2018": "'", "\u2019": "'", "\u02bc": "'", "\u2010": "-"} | {
     unicodedata.lookup(f"ARABIC LETTER {variant}"): unicodedata.lookup(f"ARABIC LETTER {plain}")
@@ -100,12 +101,14 @@ def fold(text: str) -> str:
     if text.isascii():
         return text.lower()
     text = _EXCESS_MARKS.sub("", text).replace("™", " ")
+    for borrowed, plain in _BORROWED.items():
+        if borrowed in text:
+            beside = f"(?<={_SMALL_CAPITAL}){borrowed}|{borrowed}(?={_SMALL_CAPITAL})"
+            text = regex.sub(f"{beside}|(?<={_SMALL_CAPITAL}{borrowed}){borrowed}", plain, text)
     bare = _IGNORED.sub("", unicodedata.normalize("NFKD", text).casefold())
     folded = unicodedata.normalize("NFC", bare)
     for character, plain in _PLAIN.items():  # `translate` is many times slower outside ASCII
         folded = folded.replace(character, plain)
-    if "ғ" in folded:
-        folded = _BORROWED_F.sub("f", folded)
     return _VARIANT.sub(lambda variant: _plain(variant[0]), folded)
 
 

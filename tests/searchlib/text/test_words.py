@@ -38,3 +38,8 @@ def test_only_short_texts_are_remembered():
 
 def test_words_that_share_a_place_are_located_once():
     assert len(list(located_words("ﷺ" * 1000))) == 5
+
+
+def test_letters_borrowed_as_small_capitals_are_folded_only_beside_others():
+    assert fold("ǫᴜɪᴢ sᴛᴀғғ ᴄᴏғғᴇᴇ") == "quiz staff coffee"
+    assert fold("ғалым Sǫgur") == "ғалым sogur"
