@@ -7,16 +7,19 @@ from itertools import takewhile
 
 from bot.access.gate import Gate
 from bot.assistant.basis import Basis, basis_of
-from bot.assistant.excerpts import find_excerpts
+from bot.assistant.excerpts import find_excerpts, phrasings
 from bot.assistant.lines import Kind, Line, excerpt
 from bot.assistant.quoting import FOR_MEMBER, Excerpt
 from searchlib import Conversation, Filters, Repeats, Result, Scope
+from searchlib.conversations.conversation import asks, says_something
 from searchlib.repeats.openings import MOST_MESSAGES, OPENING_SECONDS
 from searchlib.store.visible import narrowed
+from searchlib.text.words import words_in
 from tools.sources import Sources
 
 _ONE_ANSWER = replace(FOR_MEMBER, conversations=1, messages=5)
-_CLEARLY_RELEVANT = 0.99
+_CLEARLY_RELEVANT = 0.999  # nobody asked the bot, so the bar is far above that of `/ask`
+_FEWEST_WORDS = 3  # that carry meaning; "Printer broken" matches too much
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,8 +98,36 @@ async def _answer(
     """A conversation outside the forum's posts, if the second stage is sure of it."""
     forum = await narrowed(gate.library.database, scope, Filters(frozenset({forum_id})))
     rest = replace(scope, channel_ids=scope.channel_ids - (forum.channel_ids - {forum_id}))
+    # The end of a long post, such as "thanks in advance", must not be searched for on its own.
+    texts = [question.partition("\n")[0], question]
+    wanted = [start for text in texts for start in phrasings([text])[0][:1] if _is_specific(start)]
+    if not wanted:
+        return []
     findings = await find_excerpts(
-        gate, rest, [question], _ONE_ANSWER, filters=Filters(before=post.sent_at)
+        gate, rest, wanted, _ONE_ANSWER, filters=Filters(before=post.sent_at)
     )
     clear = [hit for hit in findings.hits if (hit.relevance or 0) >= _CLEARLY_RELEVANT]
-    return findings.quote(clear, _ONE_ANSWER)
+    earlier = [_before(each, post) for each in findings.quote(clear, _ONE_ANSWER)]
+    return [each for each in earlier if _holds_an_answer(each, post)]
+
+
+def _is_specific(text: str) -> bool:
+    return len({key for word in words_in(text) for key in word.keys}) >= _FEWEST_WORDS
+
+
+def _before(found: Excerpt, post: Result) -> Excerpt:
+    def earlier(messages: Sequence[Result]) -> tuple[Result, ...]:
+        return tuple(each for each in messages if each.sent_at < post.sent_at)
+
+    conversation = replace(found.conversation, messages=earlier(found.conversation.messages))
+    return Excerpt(conversation, found.best, earlier(found.messages))
+
+
+def _holds_an_answer(found: Excerpt, post: Result) -> bool:
+    """The same question matches best of all, often from the same member, and may stand alone."""
+    askers = {post.author_id, *(each.author_id for each in found.messages[:1] if asks(each))}
+    return any(
+        each.author_id not in askers and says_something(each) and not each.outdated
+        for each in found.messages
+        if each.id >= found.best.id
+    )

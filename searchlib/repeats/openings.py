@@ -48,6 +48,7 @@ def openings_in(index: RowFilter) -> Openings:
     """`index` allows the posts' messages, bots' too. A post that a bot began is left out."""
     table = index.view.messages
     rows = index.rows  # channel after channel, in reading order
+    rows = rows[table.id[rows] > 0]  # not a document's sections
     begins = firsts(table.channel[rows])
     by_bot = table.has(rows, Flag.BOT)
     rows = rows[~by_bot & ~by_bot[begins][begins.cumsum() - 1]]

@@ -20,12 +20,13 @@ _MEANING_SCALE = 2 / 3  # the vectors' cosine is higher than the words' for the 
 _RECENT_DAYS = 30
 _DAY = 86_400_000_000  # microseconds
 
-# How alike unrelated posts are depends on the forum, and grows with it. So a post repeats another
-# if it is more like it than most of the latest posts were like any, within these limits.
+# Whatever their age, two posts under the first likeness ask different things, and over the second
+# the same. In between it depends on the forum, since the more posts there are, the more alike some
+# are by chance. There a score must beat the best score of most of the latest posts.
+_UNLIKE, _ALIKE = 0.25, 0.6
 _LATEST = 100
-_USUAL = 0.81
-_LOWEST_BAR, _HIGHEST_BAR = 0.35, 0.7
-_FEWEST = 20  # earlier posts, under which the bar is the lowest
+_MOST = 0.8
+_FEWEST = 20  # earlier posts, under which there is no such bar
 
 
 class Near(NamedTuple):
@@ -54,17 +55,19 @@ class Scorer:
         for post in posts:
             start = max(post - _LATEST, 0)
             for each in range(max(start, done), post + 1):
-                earlier, scores = self._nearest(each)
+                earlier, likeness, scores = self._nearest(each)
                 best[each] = scores.max(initial=0)
             done = post + 1
-            usual = np.quantile(best[start:post], _USUAL) if post >= _FEWEST else 0
-            confident = scores >= np.clip(usual, _LOWEST_BAR, _HIGHEST_BAR)
-            confident[_MOST_REPEATED:] = False
-            yield Scored(
-                post, list(map(Near, earlier.tolist(), scores.tolist(), confident.tolist()))
-            )
+            bar = np.quantile(best[start:post], _MOST) if post >= _FEWEST else 0
+            confident = (likeness >= _ALIKE) | (likeness >= _UNLIKE) & (scores >= bar)
+            order = np.lexsort((-earlier, -scores, ~confident))[:MOST_SIMILAR]
+            order = order[scores[order] > 0]
+            confident[order[_MOST_REPEATED:]] = False
+            columns = (each[order].tolist() for each in (earlier, scores, confident))
+            yield Scored(post, list(map(Near, *columns)))
 
-    def _nearest(self, post: int) -> tuple[Rows, Scores]:
+    def _nearest(self, post: int) -> tuple[Rows, Scores, Scores]:
+        """Some earlier posts, their likeness to this one, and that weighted by their age."""
         recency = 1 + 1 / (1 + np.abs(self._days[post] - self._days[:post]) / _RECENT_DAYS)
         others = np.arange(post)
         if post > _CANDIDATES:
@@ -72,14 +75,12 @@ class Scorer:
             # Of those that share no word, the latest are taken.
             others = np.argpartition((rough + 1e-6) * recency, -_CANDIDATES)[-_CANDIDATES:]
         wholes, titles = self._wholes.cosines(post, others), self._titles.cosines(post, others)
-        scores = _blend(wholes, titles, _TITLE_SHARE)
+        likeness = _blend(wholes, titles, _TITLE_SHARE)
         if self._meaning:
             meaning = _MEANING_SCALE * self._meaning.cosines(post, others)
-            scores = np.where(np.isnan(meaning), scores, _blend(scores, meaning, _MEANING_SHARE))
-        scores *= recency[others]
-        order = np.lexsort((-others, -scores))[:MOST_SIMILAR]
-        order = order[scores[order] > 0]
-        return others[order], scores[order]
+            both = _blend(likeness, meaning, _MEANING_SHARE)
+            likeness = np.where(np.isnan(meaning), likeness, both)
+        return others, likeness, likeness * recency[others]
 
 
 def _blend(one: Scores, other: Scores, share: float) -> Scores:
