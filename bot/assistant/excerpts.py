@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from semantic_text_splitter import TextSplitter
 
 from bot.assistant.quoting import FOR_MEMBER, Excerpt, Size, choose
-from searchlib import Filters, Hit, Query, Scope
+from searchlib import Filters, Hit, JudgedBy, Query, Scope
 from searchlib.request import MAX_PHRASING_BYTES, MAX_PHRASINGS
 from tools.definition import Searchable
 
@@ -25,6 +25,7 @@ class Findings:
     notice: str | None  # as in a `SearchResponse`
     whole: bool  # all of the question was searched for
     hits: tuple[Hit, ...]  # relevant or not
+    judged_by: JudgedBy | None
     quote: Callable[[Sequence[Hit], Size], list[Excerpt]]  # other excerpts, for some of the hits
 
 
@@ -78,6 +79,7 @@ async def find_excerpts(
         notice=response.notice,
         whole=whole,
         hits=tuple(hit for hit in response.hits if hit.message.id != without),
+        judged_by=response.judged_by,
         quote=quote,
     )
 

@@ -10,7 +10,7 @@ from bot.assistant.basis import Basis, basis_of
 from bot.assistant.excerpts import find_excerpts, phrasings
 from bot.assistant.lines import Kind, Line, excerpt
 from bot.assistant.quoting import FOR_MEMBER, Excerpt
-from searchlib import Conversation, Filters, Repeats, Result, Scope
+from searchlib import Conversation, Filters, JudgedBy, Repeats, Result, Scope
 from searchlib.conversations.conversation import asks, says_something
 from searchlib.repeats.openings import MOST_MESSAGES, OPENING_SECONDS
 from searchlib.store.visible import narrowed
@@ -18,7 +18,8 @@ from searchlib.text.words import words_in
 from tools.sources import Sources
 
 _ONE_ANSWER = replace(FOR_MEMBER, conversations=1, messages=5)
-_CLEARLY_RELEVANT = 0.999  # nobody asked the bot, so the bar is far above that of `/ask`
+# Nobody asked the bot, so the bars are far above that of `/ask`. Words never reach the first.
+_CLEAR_TO_THE_MODEL, _CLEAR_BY_WORDS = 0.999, 0.98
 _FEWEST_WORDS = 3  # that carry meaning; "Printer broken" matches too much
 
 
@@ -106,7 +107,8 @@ async def _answer(
     findings = await find_excerpts(
         gate, rest, wanted, _ONE_ANSWER, filters=Filters(before=post.sent_at)
     )
-    clear = [hit for hit in findings.hits if (hit.relevance or 0) >= _CLEARLY_RELEVANT]
+    bar = _CLEAR_TO_THE_MODEL if findings.judged_by is JudgedBy.MODEL else _CLEAR_BY_WORDS
+    clear = [hit for hit in findings.hits if (hit.relevance or 0) >= bar]
     earlier = [_before(each, post) for each in findings.quote(clear, _ONE_ANSWER)]
     return [each for each in earlier if _holds_an_answer(each, post)]
 

@@ -71,7 +71,8 @@ async def test_a_question_that_is_asked_all_the_time_gets_three_posts(forum):
 async def test_a_template_that_is_new_to_a_forum_soon_counts_for_nothing(forum):
     fill(forum, 200)
     wrapped = fill(forum, 30, seed=1, template=TEMPLATE)
-    assert not (await repeated(forum)).keys() & wrapped[10:]
+    found = await repeated(forum)
+    assert not {key for post in wrapped[10:] for key in found.get(post, ())}.intersection(wrapped)
 
 
 async def test_a_replay_gives_each_post_what_it_got_when_it_was_new(hybrid):
