@@ -12,12 +12,20 @@ from searchlib.index.arrays import Mask, Rows, firsts, runs
 from searchlib.index.columns import Columns
 from searchlib.records import LONG_AGO
 from searchlib.store.source import Flag
-from searchlib.text.languages import LANGUAGES, as_evidence
+from searchlib.text.languages import LANGUAGES, UNSPACED, as_evidence
 
 BUCKETS = 64
 NO_ROW = -1
 _DEAD = 4  # beside the flags for bots and for unconfirmed messages
 _FEW = 8  # values, for which comparing with each is quicker than `isin`
+# By verdict. Without spaces, a word of two or three characters has a key for each and for each pair.
+_WORDS_PER_KEY = np.array(
+    [
+        0.25 if LANGUAGES[place] in UNSPACED else 1
+        for place in as_evidence(np.arange(256, dtype=np.uint8))[0]
+    ],
+    np.float32,
+)
 
 
 def buckets_of(ids: NDArray[np.int64]) -> NDArray[np.uint8]:
@@ -107,12 +115,18 @@ class MessageTable:
         replies = self._by_id[(self.reply_to != 0)[self._by_id]]
         self._replies = replies[np.argsort(self.reply_to[replies], kind="stable")]
         self._replied_to = self.reply_to[self._replies]
-        self.mean_keys = max(float(self.keys_own[live].mean()), 1.0) if self.count else 1.0
+        self.mean_keys = max(float(self.lengths(live).mean()), 1.0) if self.count else 1.0
         self._languages: dict[int, NDArray[np.float32]] = {}
 
     def alive(self, rows: Rows | slice = slice(None), without: int = 0) -> Mask:
         """Whether each row is current, and lacks these flags for bots and unconfirmed messages."""
         return np.asarray(self._hidden_by[rows] & (_DEAD | without) == 0)
+
+    def lengths(self, rows: Rows) -> NDArray[np.float32]:
+        """About how many telling words each row has, whether or not its script has spaces."""
+        lengths = _WORDS_PER_KEY.take(self.language.take(rows))
+        lengths *= self.keys_own.take(rows)
+        return lengths
 
     def spaced(self, most: int) -> Rows:
         """Live rows at even steps of id, so the same messages in whatever order they came."""

@@ -33,5 +33,7 @@ def term_matches(table: MessageTable, keys: Keys, terms: Sequence[Forms]) -> Sco
     cells = which * len(rows) + holders
     np.add.at(matches, cells, np.where(in_title, _TITLE_WEIGHT * worth, worth))
     counts = matches[cells]
-    matches[cells] = counts / (counts + _K1 * (1 - _B + _B * own / table.mean_keys))
+    matches[cells] = counts / (
+        counts + _K1 * (1 - _B + _B * table.lengths(rows[holders]) / table.mean_keys)
+    )
     return matches.reshape(len(terms), len(rows))

@@ -16,6 +16,7 @@ from searchlib.text.words import Word
 
 _PART_WEIGHT = 0.5  # for `node` and `js`, beside `nodejs`
 _RARITY_POWER = 1.2
+_AKIN_SHARE = 0.3
 _SHORTEST_LOOSE = 3
 _FEW_ROWS = 50  # in a language, among which no word can be called common
 
@@ -86,7 +87,8 @@ def rarity(view: View, forms: Forms, language: str) -> float:
     if holding and place and (written := view.words.in_language(place)) < count / 2:
         share = view.words.in_language(place, terms) / (written + _FEW_ROWS)
         holding = max(holding, share * count)
-    return rarity_at(view, holding)
+    # A match by a part of the word says less, the commoner that part is.
+    return rarity_at(view, holding + _AKIN_SHARE * view.words.frequency_of(forms.akin))
 
 
 def rarity_at(view: View, frequency: float) -> float:

@@ -39,6 +39,7 @@ _BY_SCRIPT = {
 }
 LANGUAGES = tuple(_NAME_OF)  # the index stores a place in this, and English is first
 LATIN = _BY_SCRIPT["LATIN"]
+UNSPACED = frozenset({"zh", "ja", "ko", "th", "lo", "km", "my"})  # searched by their characters
 
 # A verdict is a place in LANGUAGES, or one of these.
 UNTOLD = 127
@@ -47,7 +48,7 @@ CLEAR_LEAD = 2  # votes: any one word may be a name, or borrowed
 _CHARS_PER_VOTE = 40  # at most, in prose. Pasted code has a few votes too, for `var` or `dos`
 _TIED_WEIGHT = 0.1
 _UNTOLD_WEIGHT = 0.02  # for English, so that a few stray verdicts do not decide a channel of logs
-_PLACES = (np.arange(256) % TIED).astype(np.uint8)  # by verdict
+_PLACES = (np.arange(256) % TIED % len(LANGUAGES)).astype(np.uint8)  # by verdict
 _WEIGHTS = np.where(np.arange(256) < TIED, 1, _TIED_WEIGHT).astype(np.float32)
 _PLACES[UNTOLD], _WEIGHTS[UNTOLD] = 0, _UNTOLD_WEIGHT
 _CHARS_READ = 2000  # of each text

@@ -59,3 +59,10 @@ async def test_a_hidden_channel_is_no_evidence(chat):
     assert scope_languages(index) == {"en": 1}
     assert phrasing_language(index, parse("Rechnung bezahlt")) == "en"
     assert list(scope_languages(await seen(chat, only(GENERAL, SECRET)))) == ["de", "en"]
+
+
+async def test_a_line_without_spaces_is_about_as_long_as_its_translation(chat):
+    keys = chat.say("meeting moved to Friday afternoon"), chat.say("会议改到星期五下午")
+    table = (await seen(chat)).view.messages
+    english, chinese = table.lengths(table.rows_of(np.array(keys)))
+    assert abs(english - chinese) < 1
