@@ -18,7 +18,7 @@ BUCKETS = 64
 NO_ROW = -1
 _DEAD = 4  # beside the flags for bots and for unconfirmed messages
 _FEW = 8  # values, for which comparing with each is quicker than `isin`
-# By verdict. Without spaces, a word of two or three characters has a key for each and for each pair.
+# By verdict. Without spaces, a word has a key for each of its characters and for each pair.
 _WORDS_PER_KEY = np.array(
     [
         0.25 if LANGUAGES[place] in UNSPACED else 1
