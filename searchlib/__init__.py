@@ -18,7 +18,7 @@ from searchlib.errors import (
     TextRejectedError,
 )
 from searchlib.library import Library, open_library
-from searchlib.records import Author, Channel, ChannelKind, Message, Server
+from searchlib.records import Author, Channel, ChannelKind, DocumentFolder, Message, Section, Server
 from searchlib.request import Filters, Mode, Query, Scope
 from searchlib.results import (
     ChannelMatch,
@@ -39,6 +39,7 @@ from searchlib.results import (
     Status,
 )
 from searchlib.store.database import Database
+from searchlib.store.documents import Documents
 from searchlib.store.reader import Reader
 from searchlib.store.rules import Rules
 from searchlib.store.writer import Writer
@@ -59,6 +60,8 @@ __all__ = [
     "Coverage",
     "Database",
     "Degraded",
+    "DocumentFolder",
+    "Documents",
     "Embedder",
     "EmbeddingError",
     "Filters",
@@ -82,6 +85,7 @@ __all__ = [
     "Scope",
     "SearchError",
     "SearchResponse",
+    "Section",
     "Server",
     "Similar",
     "Status",

@@ -22,6 +22,7 @@ from searchlib.search.languages import scope_languages
 from searchlib.search.row_filter import RowFilter
 from searchlib.search.searcher import Searcher
 from searchlib.store.database import Database
+from searchlib.store.documents import Documents
 from searchlib.store.feed import Feed
 from searchlib.store.folding import ensure_folded
 from searchlib.store.migrate import migrate
@@ -50,6 +51,7 @@ class Library:
         self.reader = Reader(database)
         self.writer = Writer(feed)
         self.rules = Rules(feed)
+        self.documents = Documents(feed)
         self.follower = Follower(feed, index_dir)
         tagger = ModelTagger(feed, embedder) if embedder else None
         self.searcher = Searcher(database, self.follower, tagger, clock, cross_encoder)

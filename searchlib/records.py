@@ -15,6 +15,7 @@ LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
 MAX_ID = 2**63 - 1  # Postgres's bigint
 MAX_NAME_CHARS = 200  # twice Discord's longest
 MAX_TEXT_CHARS = 1_000_000
+HEADING_BREAK = " › "
 
 
 class ChannelKind(StrEnum):
@@ -83,3 +84,37 @@ class Message:
     has_file: bool = False
     confirmed: bool = True  # false for a copy, such as an export, that may have been deleted since
     seen_at: datetime = LONG_AGO  # when this version was read from its source
+
+
+@dataclass(frozen=True, slots=True)
+class DocumentFolder:
+    path: str  # which tells it from the others
+    channel_id: int  # whoever can read this channel can read its documents
+    base_url: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    """Where some text stands in a document."""
+
+    file: str  # its path within the folder
+    heading: str = ""  # after those that it stands under, as in `Setup › Linux`
+    anchor: str = ""  # what follows # in a link to it; `page=3` in a PDF
+    url: str = ""
+
+    @property
+    def file_and_page(self) -> str:
+        page = self.anchor.removeprefix("page=")
+        return self.file if page == self.anchor else f"{self.file}, page {page}"
+
+    def text_of(self, body: str) -> str:
+        """The text that is stored. The words of its heading, or its file's name, find it too."""
+        return f"{self.heading or self.file}\n{body}"
+
+    def body_of(self, text: str) -> str:
+        return text.removeprefix(self.text_of(""))
+
+
+def is_section(message_id: int) -> bool:
+    """Whether a stored message is a section of a document. Only those have negative ids."""
+    return message_id < 0

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from searchlib.records import ChannelKind
+from searchlib.records import HEADING_BREAK, ChannelKind, Section
 from searchlib.request import Mode
 
 RELEVANT = 0.5  # the least relevance of a hit that is not weak
@@ -12,7 +12,7 @@ RELEVANT = 0.5  # the least relevance of a hit that is not weak
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """A message as one reader sees it."""
+    """A message as one reader sees it, or a section of a document, which has no author or date."""
 
     id: int
     server_id: int
@@ -30,14 +30,21 @@ class Result:
     thread: bool = False  # its channel is a thread or a forum post
     parent_id: int | None = None  # that thread's channel, if it is in the reader's scope too
     parent: str | None = None
+    section: Section | None = None
 
     @property
     def place(self) -> str:
-        """Its channel as it is shown: `#general`, or `#help › The title of a thread`."""
+        """As it is shown: `#general`, `#help › The title of a thread` or `faq.md › A heading`."""
+        if self.section:
+            heading = self.section.heading.rpartition(HEADING_BREAK)[2]
+            return HEADING_BREAK.join(filter(None, [self.section.file_and_page, heading]))
         return f"#{self.parent} › {self.channel}" if self.parent else f"#{self.channel}"
 
     @property
     def link(self) -> str:
+        """Empty for a section whose folder has no base URL."""
+        if self.section:
+            return self.section.url
         return f"https://discord.com/channels/{self.server_id}/{self.channel_id}/{self.id}"
 
 
@@ -185,3 +192,4 @@ class Status:
     unconfirmed: int
     channels: int  # those that hold a message
     model: str | None  # None without an embedder, and then nothing waits
+    sections: int = 0  # of documents; of the other counts, only `waiting` includes them

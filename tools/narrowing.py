@@ -11,7 +11,7 @@ from searchlib.text.names import Likeness
 from searchlib.text.references import linked_messages
 from tools.definition import Binding, Tool, ToolError
 from tools.names import Named, channels_named, members_named, parse_id
-from tools.sources import Shown
+from tools.sources import SECTION_HANDLE, Shown
 from tools.transcript import one_line
 
 _SUGGESTIONS = 5
@@ -80,6 +80,9 @@ def message_id(binding: Binding, text: str) -> int | None:
     """The id that a handle, a link or a bare id gives. The message may not exist."""
     if known := binding.sources.get(text):
         return known.id
+    _, named_section, number = text.partition(SECTION_HANDLE)
+    if named_section:
+        return -(parse_id(number) or 0)
     return next(iter(linked_messages(text)), None) or parse_id(text)
 
 

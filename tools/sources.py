@@ -7,6 +7,8 @@ from typing import Self
 from searchlib import Result
 from searchlib.text.spoilers import may_have_spoiler
 
+SECTION_HANDLE = "section-"  # and then its id, without the sign
+
 
 @dataclass(frozen=True, slots=True)
 class Shown:
@@ -29,7 +31,7 @@ class Sources:
 
     def __init__(self, *, links: bool = False) -> None:
         """With `links`, for the operator's own assistant, a message's handle is its link."""
-        self._links = links
+        self.links = links
         self._handles: dict[int, str] = {}
         self._messages: dict[str, Result] = {}
         self.named = Shown()  # what was shown apart from any message
@@ -38,7 +40,9 @@ class Sources:
 
     def handle(self, message: Result) -> str:
         """Return the message's handle, and from now on count the message as shown."""
-        new = message.link if self._links else f"m{len(self._handles) + 1}"
+        new = f"m{len(self._handles) + 1}"
+        if self.links:  # Sections may share a link, or have none.
+            new = f"{SECTION_HANDLE}{-message.id}" if message.section else message.link
         handle = self._handles.setdefault(message.id, new)
         known = self._messages.setdefault(handle, message)
         if known.text != message.text:

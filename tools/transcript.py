@@ -3,6 +3,8 @@
     #general 2026-12-01
     m1 14:03 ada: is the build fixed?
     m2 bo >m1: yes
+    Document: faq.md › Builds
+    m3 section: Builds run every night.
 
 The channel, the day and the time are written only where they change.
 """
@@ -10,7 +12,8 @@ The channel, the day and the time are written only where they change.
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import tzinfo
 
-from searchlib import Reader, Result, Scope
+from searchlib import Reader, Result, Scope, Section
+from searchlib.records import HEADING_BREAK
 from searchlib.text.references import utc_text
 from tools.sources import Sources
 
@@ -31,12 +34,18 @@ def transcript(
     """
     channels: dict[int, dict[int, Result]] = {}
     for message in messages:
-        channels.setdefault(message.channel_id, {}).setdefault(message.id, message)
+        key = message.id if message.section else message.channel_id
+        channels.setdefault(key, {}).setdefault(message.id, message)
 
     lines = []
     for by_id in channels.values():
         day = minute = ""
         for _, message in sorted(by_id.items()):
+            if message.section:
+                lines.append(_document_line(message.section, sources.links))
+                body = message.section.body_of(message.text)
+                lines.append(f"{sources.handle(message)} section: {indented(body)}")
+                continue
             sent = message.sent_at.astimezone(zone)
             if (new_day := f"{sent:%Y-%m-%d}") != day:
                 lines.append(new_day if day else f"{one_line(message.place)} {new_day}")
@@ -57,12 +66,19 @@ def transcript(
     return "\n".join(lines)
 
 
+def _document_line(section: Section, link: bool) -> str:
+    place = HEADING_BREAK.join(filter(None, [section.file_and_page, section.heading]))
+    return one_line(f"Document: {place} {section.url if link else ''}")
+
+
 def fitting(messages: Sequence[Result], room: int) -> Sequence[Result]:
     """Return the longest start of the list whose transcript fits in `room` characters."""
     channels = set()
     for count, message in enumerate(messages):
         room -= len(indented(message.text)) + len(message.author) + LINE_OVERHEAD
-        if message.channel_id not in channels:
+        if message.section:
+            room -= len(_document_line(message.section, link=False))
+        elif message.channel_id not in channels:
             channels.add(message.channel_id)
             room -= len(message.place)
         if room < 0:

@@ -10,8 +10,8 @@ from bot.assistant.time_marks import day_mark
 from searchlib import Result
 from searchlib.text.spoilers import one_line
 
-MARK = re.compile(r"⟦(~?)(\d+)⟧")  # with a tilde, the source is recorded and not linked
-MARKS = re.compile(r" ?(?:⟦~?\d+⟧)+")
+MARK = re.compile(r"⟦(~?)(-?\d+)⟧")  # with a tilde, the source is recorded and not linked
+MARKS = re.compile(r" ?(?:⟦~?-?\d+⟧)+")
 _NO_MARKS = str.maketrans("⟦⟧", "[]")
 
 
@@ -81,7 +81,8 @@ def excerpt(
 ) -> Line:
     """`skipped` counts what is left out just before a message, by its id; `more`, at the end."""
     marks = "".join(mark(each.id) for each in (linked, *messages))
-    rows = [f"{plain(' '.join(title.split()))}, {day_mark(linked.sent_at)}{marks}"]
+    day = "" if linked.section else f", {day_mark(linked.sent_at)}"
+    rows = [f"{plain(' '.join(title.split()))}{day}{marks}"]
     for message in messages:
         if skipped and message.id in skipped:
             where = "earlier" if message is messages[0] else "skipped"
@@ -117,6 +118,8 @@ def load(dumped: str) -> tuple[Line, ...]:
 
 
 def _said(message: Result) -> str:
+    if message.section:
+        return plain(one_line(message.section.body_of(message.text), "Document: "))
     flag = " (marked outdated)" if message.outdated else ""
     return plain(one_line(message.text, f"{unlinked(message.author)}{flag}: "))
 

@@ -117,6 +117,11 @@ def choose(
 
     # A hit's text is the passage that matched, where the conversation has only the start.
     passages = {hit.message.id: hit.message for hit in hits}
+    for match in matches:
+        # A section is all of its excerpt, so the conversation has more of it: often the whole.
+        first = match.conversation.messages[0]
+        if first.section and (match.best.text[0] != "…" or first.text[-1] != "…"):
+            passages[first.id] = first
     once = {each.id: passages.get(each.id, each) for each in wanted if each.id != without}
     kept = {each.id: each for each in fitting([*once.values()][: size.messages], size.chars)}
     excerpts = []
@@ -211,4 +216,6 @@ def _worth(match: _Match) -> dict[Result, float]:
 
 
 def _beside(one: Result, other: Result) -> bool:
+    if one.section:
+        return False
     return one.channel_id == other.channel_id and abs(one.sent_at - other.sent_at) <= PAUSE

@@ -191,6 +191,9 @@ def show_cited(cited: Cited, zone: tzinfo) -> None:
         say()
     for message_id, number in numbers.items():
         message = cited.sources[message_id]
+        if message.section:
+            say(f"[{number}] Document {one_line(message.place)}  {message.link}".rstrip(), "dim")
+            continue
         where = one_line(f"{message.author} in #{message.channel}")
         when = f"{message.sent_at.astimezone(zone):%Y-%m-%d %H:%M}"
         flag = " (marked outdated)" if message.outdated else ""

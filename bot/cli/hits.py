@@ -30,6 +30,10 @@ def show_message(
         (" (marked outdated)" if message.outdated else "", "yellow"),
     )
     body = Text(printable(message.text))
+    if message.section:
+        place = f"Document {printable_line(message.place)}"
+        heading = Text.assemble((f"{label:<{INDENT - 1}} ", "bold"), (place, "bold cyan"))
+        body = Text(printable(message.section.body_of(message.text)))
     for start, end in matched_spans(body.plain, phrasings, terms) if phrasings else ():
         body.stylize("bold", start, end)
     earlier = [Text(printable_line(f"| {each.author}: {each.text}"), "dim") for each in context]
@@ -42,7 +46,8 @@ def show_message(
             line.rstrip()
             # The indent keeps a message's own lines from passing for a heading.
             console.print(Text(" " * INDENT) + line, soft_wrap=True)
-    console.print(Text(" " * INDENT + message.link, "blue"), soft_wrap=True)
+    if message.link:
+        console.print(Text(" " * INDENT + message.link, "blue"), soft_wrap=True)
 
 
 def show_answer(answer: SearchResponse, phrasings: Sequence[str], zone: tzinfo = UTC) -> None:
@@ -89,7 +94,7 @@ def _hit(hit: Hit) -> dict[str, object]:
 
 def _message(message: Result) -> dict[str, object]:
     # Ids are strings because JavaScript and jq round numbers past 2**53.
-    return {
+    fields: dict[str, object] = {
         "id": str(message.id),
         "channel_id": str(message.channel_id),
         "channel": message.channel,
@@ -102,3 +107,8 @@ def _message(message: Result) -> dict[str, object]:
         "pinned": message.pinned,
         "outdated": message.outdated,
     }
+    if section := message.section:
+        document = {"file": section.file, "heading": section.heading, "anchor": section.anchor}
+        fields |= dict.fromkeys(["author_id", "author", "sent_at"])
+        fields |= {"link": message.link or None, "document": document}
+    return fields

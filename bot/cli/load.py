@@ -92,7 +92,8 @@ async def embed() -> None:
                 f"Set {provider.upper()}_API_KEY, or EMBEDDINGS_PROVIDER=local."
             )
         listed = Scope(await library.rules.under(settings.excluded_channels), unconfirmed=True)
-        if settings.embeddings_provider != "local" and (await library.status(listed)).messages:
+        excluded = await library.status(listed)
+        if settings.embeddings_provider != "local" and (excluded.messages or excluded.sections):
             raise UserError(
                 "EXCLUDED_CHANNELS lists channels whose messages are still stored, so nothing was "
                 "sent to the provider. Restart the bot or repeat an import, which erases them."
@@ -102,9 +103,12 @@ async def embed() -> None:
             embedded = await library.embed(advance)
         seconds = time.perf_counter() - started
         status = await library.status()
+    done, among = count(embedded, "message"), f"{status.messages:,}"
+    if status.sections:
+        done, among = f"{embedded:,} messages and sections", count(status.messages, "message")
     say(
-        f"Embedded {count(embedded, 'message')} in {seconds:.1f} s. "
-        f"{status.embedded:,} of {status.messages:,} can be found by meaning."
+        f"Embedded {done} in {seconds:.1f} s. "
+        f"{status.embedded:,} of {among} can be found by meaning."
     )
 
 

@@ -28,6 +28,7 @@ COMMANDS = {
         "load:import_exports",
         "Load DiscordChatExporter JSON files. Safe to repeat or interrupt, in any order of files.",
     ),
+    "docs": ("docs:SUBCOMMANDS", "Add folders of documents, for answers to draw on."),
     "embed": (
         "load:embed",
         "Embed every message that lacks a vector, newest first. Safe to interrupt and repeat.",
@@ -65,7 +66,7 @@ COMMANDS = {
 }
 # These add no message, so in the wrong folder they stop instead of creating an empty store.
 # `eval` and `mcp` check for themselves, once they have read their options.
-NEED_A_STORE = {"ask", "backup", "embed", "helpdesk", "reindex", "search", "summary"}
+NEED_A_STORE = {"ask", "backup", "docs", "embed", "helpdesk", "reindex", "search", "summary"}
 
 
 def create_app(*names: str) -> typer.Typer:
@@ -77,7 +78,7 @@ def create_app(*names: str) -> typer.Typer:
         if isinstance(command, list):
             group = typer.Typer(no_args_is_help=True)
             for each in command:
-                group.command()(_runner(name, each))
+                group.command(each.__name__.rstrip("_"))(_runner(name, each))
             app.add_typer(group, name=name, help=summary)
         else:
             app.command(name, help=f"{summary}\n\n{command.__doc__ or ''}")(_runner(name, command))

@@ -30,6 +30,7 @@ async def status(
     rows = {
         "Messages": f"{found.messages:,}",
         "Channels and threads": f"{found.channels:,}",
+        **({"Sections of documents": f"{found.sections:,}"} if found.sections else {}),
         "Embedded": f"{found.embedded:,}",
         "Waiting to be embedded": f"{found.waiting:,}",
         "Embedding model": found.model or no_model,
@@ -38,7 +39,7 @@ async def status(
     }
     for name, value in rows.items():
         say(f"{name:<24}{value}")
-    if not found.messages:
+    if not found.messages and not found.sections:
         say(f"\n{nothing_stored(settings)}")
     elif found.unconfirmed:
         say(

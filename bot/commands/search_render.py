@@ -7,13 +7,14 @@ from discord.utils import format_dt
 from bot.assistant.time_marks import utc_as_timestamps
 from bot.posting.markup import escape, escape_name, highlight, shorten
 from bot.posting.splitting import MESSAGE_CHARS
-from searchlib import Hit, Query, SearchResponse, matched_spans
+from searchlib import Hit, Query, Result, SearchResponse, matched_spans
 from searchlib.text.spoilers import one_line
 
 HITS_A_PAGE = 5
 HIT_CHARS = 240
 _CONTEXT_CHARS = 80
 _NAME_CHARS = 40
+_PLACE_CHARS = 120
 _QUERY_CHARS = 100
 _PAGE_NUMBER_CHARS = 30
 
@@ -70,14 +71,7 @@ def _notes(answer: SearchResponse) -> list[str]:
 
 def _block(hit: Hit, phrasings: Sequence[str], room: int) -> str:
     message = hit.message
-    facts = [
-        f"**{_name(message.author)}** in #{_name(message.channel)}",
-        format_dt(message.sent_at, "d"),
-        "pinned" if message.pinned else "",
-        "⚠️ marked outdated" if message.outdated else "",
-        f"[Jump]({message.link})",
-    ]
-    text = one_line(message.text)
+    text = one_line(message.section.body_of(message.text) if message.section else message.text)
     context = [
         f"-# Earlier, {_name(each.author)}: {escape(shorten(one_line(each.text), _CONTEXT_CHARS))}"
         for each in hit.context
@@ -85,11 +79,24 @@ def _block(hit: Hit, phrasings: Sequence[str], room: int) -> str:
     while True:
         body = highlight(text, matched_spans(text, phrasings, hit.terms))
         quoted = map(utc_as_timestamps, [f"> {body}", *context])
-        block = "\n".join(["", " · ".join(filter(None, facts)), *quoted])
+        block = "\n".join(["", " · ".join(filter(None, _facts(message))), *quoted])
         # Escaping can multiply a text's length.
         if len(block) <= room or len(text) <= _NAME_CHARS:
             return block
         text, context = shorten(text, len(text) // 2), []
+
+
+def _facts(message: Result) -> list[str]:
+    if message.section:
+        place = escape_name(shorten(message.place, _PLACE_CHARS))
+        return [f"Document **{place}**", message.link and f"[Open](<{message.link}>)"]
+    return [
+        f"**{_name(message.author)}** in #{_name(message.channel)}",
+        format_dt(message.sent_at, "d"),
+        "pinned" if message.pinned else "",
+        "⚠️ marked outdated" if message.outdated else "",
+        f"[Jump]({message.link})",
+    ]
 
 
 def _listed(word: str, names: list[str]) -> str:

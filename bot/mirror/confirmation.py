@@ -20,6 +20,7 @@ from bot.mirror.jobs import TRANSIENT_FAILURES
 from bot.mirror.outbox import Change, Note, Outbox
 from bot.mirror.pages import ChannelRef, Page, Pages
 from searchlib import Database, Scope
+from searchlib.records import is_section
 from searchlib.store import revisions
 from searchlib.store.revisions import ChannelRevision, MessageRevision
 
@@ -128,6 +129,8 @@ class DiscordConfirmer:
         stale = await self._stale.among(messages)
         doubtful = {key for key, noted_at in stale.items() if noted_at > messages[key].seen_at}
         for key, message in messages.items():
+            if is_section(key):  # Discord has only its channel
+                continue
             if message.channel_id not in gap or message.seen_at < gap[message.channel_id]:
                 doubtful.add(key)
         doubtful_channels = (key for key, each in channels.items() if each.seen_at < gap[key])

@@ -40,6 +40,13 @@ async def find_channel(reader: Reader, scope: Scope, text: str) -> int:
     raise _ambiguous(text, [_describe(each) for each in found])
 
 
+async def find_channel_exactly(reader: Reader, scope: Scope, text: str) -> int:
+    """A part of a name is enough for a search, but not where a slip would give access."""
+    if not (await channels_named(reader, scope, text)).ids:
+        raise UserError(f"No stored channel is named “{text}”. Give its whole name or its id.")
+    return await find_channel(reader, scope, text)
+
+
 async def find_author(reader: Reader, scope: Scope, text: str) -> int:
     name = _tidy(text)
     named = await members_named(reader, scope, name)

@@ -75,7 +75,7 @@ def _tokens(markdown: str, citation: Callable[[tuple[int, ...]], str]) -> Iterat
             done = 0
             for marks in MARKS.finditer(piece.text):
                 yield from _text(piece.text[done : marks.start()], piece.hidden)
-                yield from re.split(r"(?<=\),)(?= )", fill_marks(marks[0], citation) or " ")
+                yield from re.split(r"(?<=,)(?= )", fill_marks(marks[0], citation) or " ")
                 done = marks.end()
             yield from _text(piece.text[done:], piece.hidden)
 

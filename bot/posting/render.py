@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from discord.utils import format_dt
 
-from bot.assistant.lines import Cited, Kind, Line, fill_marks
+from bot.assistant.lines import Cited, Kind, Line, fill_marks, plain
 from bot.assistant.time_marks import as_timestamps
-from bot.posting.markup import escape, escape_name
+from bot.posting.markup import escape, escape_name, shorten
 from bot.posting.posts import PostLine
 from bot.posting.prose import render
 from bot.posting.splitting import MESSAGE_CHARS, split
@@ -15,6 +15,7 @@ from searchlib import Result
 
 RETRACTED = "-# Lines whose source was deleted have been removed."
 _ROOM = MESSAGE_CHARS - len(RETRACTED) - 1  # so that any post can take that note later
+_PLACE_CHARS = 120
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +58,7 @@ def _markup(line: Line, cited: Cited) -> list[str]:
     """The line for Discord, in pieces if it does not fit one message."""
 
     def citation(ids: tuple[int, ...]) -> str:
-        links = (_link(cited.sources[each], line.kind) for each in ids)
+        links = dict.fromkeys(_link(cited.sources[each], line.kind) for each in ids)
         return f" ({', '.join(links)})"
 
     match line.kind:
@@ -71,7 +72,8 @@ def _markup(line: Line, cited: Cited) -> list[str]:
             title, *said = line.text.split("\n")
             name = escape_name(fill_marks(title, lambda _: ""))
             quoted = (f"> {escape(each)}" for each in said)
-            text = "\n".join([f"**{name}**{citation(line.linked_ids)}", *quoted])
+            linked = [each for each in line.linked_ids if cited.sources[each].link]
+            text = "\n".join([f"**{name}**{citation(tuple(linked)) if linked else ''}", *quoted])
         case Kind.NOTE | Kind.CAVEAT:
             text = f"-# {escape_name(line.text)}"
     text = as_timestamps(fill_marks(text, citation))
@@ -80,6 +82,11 @@ def _markup(line: Line, cited: Cited) -> list[str]:
 
 def _link(message: Result, kind: Kind) -> str:
     """The time stands beside the link, as Discord promises no timestamps in a link's label."""
+    if message.section:
+        link = f"[Open](<{message.link}>)" if message.link else ""
+        if kind is Kind.EXCERPT:  # whose title names it
+            return link
+        return f"{escape_name(shorten(plain(message.place), _PLACE_CHARS))} {link}".rstrip()
     sent = format_dt(message.sent_at, "t" if kind is Kind.EXCERPT else "d")  # a title has the day
     flag = message.outdated and kind is Kind.PROSE  # a quotation carries the flag itself
     return f"{sent}{', marked outdated' if flag else ''} [Jump](<{message.link}>)"

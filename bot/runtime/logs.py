@@ -45,6 +45,7 @@ def configure_logs(level: str = "info", *, as_json: bool = False) -> None:
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     logging.getLogger("psycopg.pool").setLevel(logging.ERROR)  # It warns at every retry.
+    logging.getLogger("bs4").setLevel(logging.ERROR)  # It warns of a file without naming it.
 
 
 def _describe_exception(_logger: WrappedLogger, _method: str, event: EventDict) -> EventDict:

@@ -14,12 +14,14 @@ def conversations_in(messages: Iterable[Result]) -> list[Conversation]:
     """Put each message in one conversation. These come in the order in which they began.
 
     A thread has the id of the message that it was started from, which belongs with the thread.
+    A section of a document stands alone.
     """
     ordered = sorted(messages, key=lambda each: each.id)
     threads = {message.channel_id for message in ordered if message.thread}
     channels: defaultdict[int, list[Result]] = defaultdict(list)
     for message in ordered:
-        channels[message.id if message.id in threads else message.channel_id].append(message)
+        apart = message.id in threads or message.section
+        channels[message.id if apart else message.channel_id].append(message)
     found = [conversation for run in channels.values() for conversation in _divide(run)]
     return sorted(found, key=lambda each: each.messages[0].id)
 

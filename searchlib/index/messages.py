@@ -140,8 +140,14 @@ class MessageTable:
         return np.where(self._ids[places] == ids, self._by_id[places], NO_ROW).astype(np.intp)
 
     def beside(self, rows: Rows, offsets: NDArray[Any]) -> Rows:
-        """The rows at each offset from these. Near a channel's ends they may be another's."""
-        places = self._place[rows] + offsets[:, None]
+        """The rows at each offset from these. Near a channel's ends they may be another's.
+
+        A section of a document stands alone: at every offset, it finds itself.
+        """
+        steps = offsets[:, None]
+        if self.count and self._ids[0] < 0:
+            steps = steps * (self.id[rows] > 0)
+        places = self._place[rows] + steps
         return np.asarray(self._sequence.take(places, mode="clip"), np.intp)
 
     def in_channels(self, codes: Rows) -> Rows:

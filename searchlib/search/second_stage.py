@@ -167,7 +167,7 @@ async def _pairs(
             parent = messages[message.reply_to]
             before = [replace(parent, text=cut(parent.text, _EARLIER_CHARS))]
         lines += [f"{each.author}: {without_noise(each.text)}" for each in before]
-        lines.append(f"{message.author}: {without_noise(passage)}")
+        lines.append(f"{message.author or message.place}: {without_noise(passage)}")
         pairs.append((evidence.plans[place].phrasing.text, "\n".join(lines)))
     return pairs
 

@@ -59,7 +59,7 @@ def _dump(database_url: str, archive: zipfile.ZipFile, progress: Progress) -> Ma
         connection.execute("SET LOCAL statement_timeout = 0")
         # Before the snapshot is taken, since a restore's TRUNCATE would show through it.
         connection.execute(f"LOCK TABLE {', '.join(names)} IN ACCESS SHARE MODE")
-        [(messages,)] = connection.execute("SELECT count(*) FROM messages")
+        [(messages,)] = connection.execute("SELECT count(*) FROM messages WHERE id > 0")
         manifest = Manifest(revision=revision, messages=messages)
         archive.writestr(MANIFEST, manifest.model_dump_json())
         for name in names:

@@ -10,9 +10,11 @@ from searchlib.conversations.division import SHORT_THREAD, conversations_in
 from searchlib.request import Filters, Scope
 from searchlib.store.database import Database, Row, id_array
 from searchlib.store.visible import RESULT, narrowed, onward, results, visible
+from searchlib.text.passages import cut
 
 _REACH = SHORT_THREAD  # messages on each side, so that a short thread is always read whole
 _LATE_REPLIES = 10  # to each given message, from beyond that reach
+_SECTION_TEXTS = 2  # a section is a whole conversation, and has the room of so many messages
 _EDGE = 5  # a conversation that is among the last messages read may go on after them
 
 
@@ -34,7 +36,10 @@ async def conversations_around(
     [(channel_ids,)] = await database.read(_CHANNELS, [id_array(ids)])
     touched = replace(scope, channel_ids=scope.channel_ids.intersection(channel_ids))
     rows = await _rows_near(database, await narrowed(database, touched, filters), ids, filters)
-    messages = await results(database, scope, [row[1:] for row in rows], text_chars)
+    messages = [
+        replace(each, text=cut(each.text, text_chars * (_SECTION_TEXTS if each.section else 1)))
+        for each in await results(database, scope, [row[1:] for row in rows], None)
+    ]
 
     runs: defaultdict[int, list[int]] = defaultdict(list)
     at_edge: set[int] = set()

@@ -1,5 +1,6 @@
 """The only ways in which messages leave the store."""
 
+from searchlib.records import is_section
 from searchlib.store import authors, vectors
 from searchlib.store.database import Params, column, fetch, id_array
 from searchlib.store.feed import Write
@@ -20,8 +21,9 @@ async def erase(write: Write, where: str, params: Params) -> list[int]:
     readers = await vectors.readers(write, places)
     await write.connection.execute("DELETE FROM messages WHERE id = ANY(%s)", [id_array(ids)])
     counts = authors.MessageCounts()
-    for _, channel_id, author_id, confirmed in rows:
-        counts.add(channel_id, author_id, confirmed, -1)
+    for message_id, channel_id, author_id, confirmed in rows:
+        if not is_section(message_id):
+            counts.add(channel_id, author_id, confirmed, -1)
     await authors.record(write, counts)
     await _withdraw(write, ids, readers)
     return ids
@@ -34,6 +36,7 @@ async def empty_channels(write: Write, channel_ids: list[int]) -> None:
         write.connection, "DELETE FROM messages WHERE channel_id = ANY(%s) RETURNING id", keys
     )
     await write.connection.execute("DELETE FROM authors WHERE channel_id = ANY(%s)", keys)
+    await write.connection.execute("DELETE FROM document_folders WHERE channel_id = ANY(%s)", keys)
     await _withdraw(write, ids, set(ids))
 
 

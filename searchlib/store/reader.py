@@ -175,6 +175,7 @@ class Reader:
         """
         size = clamp(limit, 1, min(max_limit, MAX_RECENT))
         where, params = visible(await narrowed(self._database, scope, filters), filters)
+        where += " AND m.id + 0 > 0"  # no sections of documents
         order, beyond = ("ASC", ">=") if oldest_first else ("DESC", "<=")
         if mentioning is not None:
             where += " AND mentions && %(mentioning)s::bigint[]"

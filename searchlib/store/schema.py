@@ -149,6 +149,28 @@ messages = Table(
     _trigram_index("messages_fragments", "text"),
 )
 
+document_folders = Table(
+    "document_folders",
+    metadata,
+    key("path", Text),
+    required("channel_id", Id, erased_with("channels.id")),
+    required("base_url", Text),
+    required("added_at", Time),
+)
+
+# Where in its document each row of `messages` with a negative id stands.
+sections = Table(
+    "sections",
+    metadata,
+    key("id", Id, sa.CheckConstraint("id < 0")),
+    required("folder", Text, erased_with("document_folders.path")),
+    required("file", Text),
+    required("heading", Text),
+    required("anchor", Text),
+    required("url", Text),
+    Index("sections_file", "folder", "file"),
+)
+
 vectors = Table(
     "vectors",
     metadata,

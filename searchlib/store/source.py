@@ -7,6 +7,7 @@ from itertools import islice
 from operator import itemgetter
 from typing import NamedTuple
 
+from searchlib.records import MAX_ID
 from searchlib.store import vectors
 from searchlib.store.database import Database, Row, id_array
 from searchlib.store.feed import Changes
@@ -80,7 +81,7 @@ async def all_vectors(database: Database, model: str | None) -> AsyncIterator[Ba
 
 async def all_messages(database: Database) -> AsyncIterator[Batch]:
     """In order of id."""
-    after = -1
+    after = -MAX_ID
     while rows := await database.rows(
         f"{_SELECT} WHERE id > %s ORDER BY id LIMIT {BATCH}", [after]
     ):

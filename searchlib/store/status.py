@@ -9,17 +9,23 @@ from searchlib.store.models import likely_tag
 from searchlib.store.vectors import EMBEDDABLE, LACKS_VECTOR
 from searchlib.store.visible import checked, in_scope
 
-_HAS_VECTOR = "EXISTS (SELECT FROM vectors WHERE message_id = m.id AND model = %(model)s)"
+_HAS_VECTOR = """
+    m.id + 0 > 0 AND EXISTS (SELECT FROM vectors WHERE message_id = m.id AND model = %(model)s)
+"""
 _OUTSIDE = f"ARRAY(SELECT id FROM channels WHERE NOT {checked('id')})"
 # The vectors' key alone gives the whole count, so a scope of most messages subtracts the others.
 _EMBEDDED = f"""
     CASE WHEN sum(messages) > 0.8 * (SELECT sum(messages) FROM authors) THEN (
-        SELECT count(DISTINCT message_id) FROM vectors WHERE model = %(model)s
+        SELECT count(DISTINCT message_id) FROM vectors WHERE model = %(model)s AND message_id > 0
     ) - (
         SELECT count(*) FROM messages m WHERE channel_id = ANY({_OUTSIDE}) AND {_HAS_VECTOR}
     ) ELSE (
         SELECT count(*) FROM messages m WHERE channel_id = ANY(%(scope)s) AND {_HAS_VECTOR}
     ) END
+"""
+_SECTIONS = f"""
+    SELECT count(*) FROM sections JOIN document_folders ON path = folder
+    WHERE {checked("channel_id")}
 """
 # A text that the provider refused has left the queue, and waits no longer.
 _QUEUED = "SELECT count(*) FROM embedding_queue JOIN messages ON id = message_id"
@@ -35,15 +41,15 @@ async def status(database: Database, scope: Scope, model: str | None) -> Status:
     waiting_sql = "0"
     if model:
         waiting_sql = f"{_QUEUED} WHERE {within}" if model == last_model else _YET_TO_QUEUE
-    [(messages, embedded, waiting, unconfirmed, channels)] = await database.rows(
+    [(messages, embedded, waiting, unconfirmed, channels, sections)] = await database.rows(
         f"""
         SELECT coalesce(sum(messages), 0), {_EMBEDDED}, ({waiting_sql}),
-            coalesce(sum(messages - confirmed), 0), count(DISTINCT channel_id)
+            coalesce(sum(messages - confirmed), 0), count(DISTINCT channel_id), ({_SECTIONS})
         FROM authors WHERE {within}
         """,
         {"scope": id_array(scope.channel_ids), "model": model or last_model},
     )
-    return Status(messages, embedded, waiting, unconfirmed, channels, model)
+    return Status(messages, embedded, waiting, unconfirmed, channels, model, sections)
 
 
 async def lag(database: Database, applied: int, embeds: bool) -> tuple[int, datetime | None, int]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from searchlib.records import Section
 from searchlib.request import Filters, Scope
 from searchlib.results import Result
 from searchlib.store.database import Database, Row, id_array
@@ -19,17 +20,23 @@ WIDE = 5000  # ids; planning for this many takes longer than many queries do
 RESULT = """
     m.id, (SELECT server_id FROM channels WHERE id = m.channel_id) AS server_id, m.channel_id,
     (SELECT name FROM channels WHERE id = m.channel_id) AS channel, m.author_id,
-    (SELECT name FROM authors WHERE id = m.author_id AND channel_id = m.channel_id) AS author,
+    coalesce(
+        (SELECT name FROM authors WHERE id = m.author_id AND channel_id = m.channel_id), ''
+    ) AS author,
     m.sent_at, m.text, m.reply_to, m.pinned, m.outdated, m.revision, m.mentions,
-    (SELECT coalesce(parent_id, 0) FROM channels WHERE id = m.channel_id AND thread) AS parent_id
+    (SELECT coalesce(parent_id, 0) FROM channels WHERE id = m.channel_id AND thread) AS parent_id,
+    CASE WHEN m.id < 0 THEN (
+        SELECT ARRAY[file, heading, anchor, url] FROM sections WHERE id = m.id
+    ) END AS section
 """
 
 
 def stored_result(row: Row) -> Result:
     """A row of RESULT, which must pass through `shown` before anyone sees it."""
-    mentions, parent_id = row[-2:]
-    fields: Row = (*row[:-2], tuple(mentions or ()), parent_id is not None, parent_id)
-    return Result(*fields)
+    mentions, parent_id, section = row[-3:]
+    fields: Row = (*row[:-3], tuple(mentions or ()), parent_id is not None, parent_id)
+    message = Result(*fields)
+    return replace(message, section=Section(*section)) if section else message
 
 
 def in_scope(column: str, scope: Scope) -> str:
@@ -71,11 +78,16 @@ def onward(channel: str, message: str, *, earlier: bool) -> str:
     """A condition and an order for a channel's messages before or after one, nearest first.
 
     With a plain `channel_id =`, the planner may walk the primary key through every other channel.
+    A section of a document, whose id is negative, has no neighbours and is nobody's.
     """
-    beyond, order = (">=", "DESC") if earlier else ("<=", "ASC")
+    if earlier:
+        return (
+            f"(channel_id, id) < ({channel}, {message}) AND (channel_id, id) > ({channel}, 0) "
+            "ORDER BY channel_id DESC, id DESC"
+        )
     return (
-        f"(channel_id, id) {'<' if earlier else '>'} ({channel}, {message}) "
-        f"AND channel_id {beyond} {channel} ORDER BY channel_id {order}, id {order}"
+        f"(channel_id, id) > ({channel}, {message}) AND channel_id <= {channel} "
+        f"AND {message} >= 0 ORDER BY channel_id, id"
     )
 
 
