@@ -53,7 +53,8 @@ async def offer_from(gate: Gate, scope: Scope, forum_id: int, repeats: Repeats) 
         label += " like the same question."
     else:
         excerpts = await _answer(gate, scope, forum_id, post, question)
-        label = "This earlier conversation may answer it."
+        document = any(each.best.section for each in excerpts)
+        label = f"This {'document' if document else 'earlier conversation'} may answer it."
     if not excerpts:
         return None
 
@@ -127,6 +128,8 @@ def _before(found: Excerpt, post: Result) -> Excerpt:
 
 def _holds_an_answer(found: Excerpt, post: Result) -> bool:
     """The same question matches best of all, often from the same member, and may stand alone."""
+    if found.best.section:
+        return True
     askers = {post.author_id, *(each.author_id for each in found.messages[:1] if asks(each))}
     return any(
         each.author_id not in askers and says_something(each) and not each.outdated

@@ -4,6 +4,7 @@ from bot.access.gate import Doubts, Gate
 from bot.assistant.basis import stands
 from bot.helpdesk.offers import offer_for
 from bot.helpdesk.replay import replay
+from tests.bot.documents.files import add
 from tests.searchlib.chat import APART, BEN, CLEO, FORUM, GENERAL, SECRET, Chat
 from tests.searchlib.forum import AGAIN, NEW, OTHERS, PRINTER, Forum
 
@@ -67,6 +68,18 @@ async def test_the_rest_of_the_history_may_answer(forum):
     answer = forum.say(GATE, GENERAL, BEN)
     offer = await offered(forum, forum.post(*NEW))
     assert (offer.repeats, offer.lines[1].linked_ids) == (False, (answer,))
+
+
+async def test_a_document_may_answer_unless_it_is_hidden(forum, tmp_path):
+    library, post = forum.chat.library, forum.post(*NEW)
+    await add(library, tmp_path / "docs", SECRET, {"faq.md": f"# Can I park?\n{GATE}"})
+    assert await offered(forum, post) is None
+
+    await add(library, tmp_path / "docs", FORUM)
+    label, quoted = (await offered(forum, post)).lines
+    assert (label.text, GATE in quoted.text) == ("This document may answer it.", True)
+    trials = await replay(Gate(library, None), forum.scope, FORUM, 100)
+    assert all(each.post.thread for each in trials)
 
 
 @pytest.mark.parametrize(
