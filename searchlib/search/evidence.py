@@ -9,7 +9,7 @@ import numpy as np
 
 from searchlib.conversations.conversation import PAUSE
 from searchlib.embeddings.cross_encoder import CrossEncoder
-from searchlib.embeddings.provider import Embedder, languages_of, related_from
+from searchlib.embeddings.provider import Embedder, related_from
 from searchlib.index.arrays import Mask, Rows, Scores
 from searchlib.index.messages import NO_ROW
 from searchlib.search.bm25 import term_matches
@@ -57,41 +57,24 @@ def gather(
     matches = [found for each in text for found in (each.strict, each.fragments)]
     exact = np.isin(rows, np.concatenate([NO_ROWS, *matches]))
 
-    embedded = legs.preflight.embedded_scope.channel_ids
-    channel_ids = table.channel_id[table.channel[rows]].tolist()
-    models_on = np.array([each in embedded for each in channel_ids], bool)
-
-    def known_to(languages: frozenset[str] | None) -> Mask:
-        if languages is None:
-            return models_on
-        asked_in = np.array([plan.language in languages for plan in best], bool)
-        return np.asarray(models_on & asked_in & written_in(index, rows, languages))
-
     close = readable = np.zeros(len(rows), bool)
     if embedder and semantic:
-        similarities = _similarities(index, semantic, rows)
-        similarities[~known_to(languages_of(embedder))] = np.nan
+        queries = np.array([each.query for each in semantic])
+        similarities = index.view.vectors.nearest_chunks(rows, queries).max(axis=0)
+        known = semantic[0].judges(index, rows)
         # The exact matches show how near a message on the same matter comes, whatever the model.
-        examples = similarities[exact & ~np.isnan(similarities)]
-        close = similarities >= (np.median(examples) if len(examples) else related_from(embedder))
+        examples = similarities[exact & known]
+        least = np.median(examples) if len(examples) else related_from(embedder)
+        close = known & (similarities >= least)
     if cross_encoder:
-        readable = known_to(cross_encoder.languages)
+        embedded = legs.preflight.embedded_scope.channel_ids
+        channel_ids = table.channel_id[table.channel[rows]].tolist()
+        readable = np.array([each in embedded for each in channel_ids], bool)
+        if languages := cross_encoder.languages:
+            readable &= np.array([plan.language in languages for plan in best], bool)
+            readable &= written_in(index, rows, languages)
     searched = round(index.channel_share * table.count * table.mean_keys)
     return Evidence(searched, best, shares.max(axis=0), exact, close, readable)
-
-
-def _similarities(
-    index: FilteredIndex, semantic: Sequence[SemanticCandidates], rows: Rows
-) -> Scores:
-    """Each row's greatest cosine with any phrasing, or NaN if it has no vector."""
-    vectors = index.view.vectors
-    chunks = vectors.owned_by(rows)
-    cosines = vectors.similarities(chunks, np.array([each.query for each in semantic]))
-    by_row = np.argsort(rows)
-    places = by_row[rows.searchsorted(vectors.owner[chunks], sorter=by_row)]
-    best = np.full(len(rows), np.nan, np.float32)
-    np.fmax.at(best, places, cosines.max(axis=0))
-    return best
 
 
 def _word_shares(index: FilteredIndex, plans: Sequence[Plan], rows: Rows) -> Scores:

@@ -39,6 +39,7 @@ _SCORE_WEIGHT = 0.3  # against the logarithm of a hit's place
 # A hit that was read is relevant if its score, with these added, reaches a bar.
 _SHARE_WEIGHT = 3  # times its share of the words
 _NAMES_A_MEMBER = 2  # such a question is about this chat
+_POOR_SCORE = -6  # under this, whatever the bar, a hit needs a fair share of the words
 # The more text is searched, the better the best hit matches by chance. So the bars go by that.
 _TERMS_SEARCHED = (2500, 20_000, 80_000, 4_000_000)
 _SCORE_BARS = (-8.0, -3.4, -1.2, 0.0)
@@ -137,7 +138,9 @@ def _relevances(evidence: Evidence, scores: dict[int, float]) -> Iterator[float 
     for place, share in enumerate(np.maximum(evidence.shares, evidence.exact).tolist()):
         if place in scores:
             named = _NAMES_A_MEMBER if evidence.plans[place].authors else 0
-            yield _logistic(scores[place] + _SHARE_WEIGHT * share + named - score_bar)
+            margin = scores[place] + _SHARE_WEIGHT * share + named - score_bar
+            either = max(scores[place] - _POOR_SCORE, _SHARE_STEEPNESS * (share - _SHARE_BARS[0]))
+            yield _logistic(min(margin, either))
         elif share < share_bar and evidence.close[place]:
             yield None
         else:

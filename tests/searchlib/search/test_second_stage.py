@@ -88,6 +88,16 @@ async def test_nothing_is_relevant_to_another_matter(judged, phrasing):
     assert await judged.find(phrasing, drop_weak=True) == []
 
 
+async def test_one_shared_word_does_not_lift_a_poor_score_over_a_small_servers_bar(judged, reader):
+    async def poor(pairs):
+        return [-8.2] * len(pairs)
+
+    reader.score = poor
+    judged.say("Slate is the best thing that the laser does")
+    assert (await judged.search("What is the best pizza recipe?")).relevant is False
+    assert (await judged.search("Is the laser best for slate?")).relevant
+
+
 async def test_a_hit_in_other_words_is_kept_and_a_weak_one_dropped(judged):
     wanted = judged.say("The physician can see patients on Tuesday afternoons")
     judged.say("When we got home the cat was asleep")
@@ -130,8 +140,12 @@ async def test_the_model_reads_only_what_the_scope_and_the_servers_allow(judged,
     assert (await judged.search(QUESTION, mode=None)).judged_by is JudgedBy.WORDS
 
 
-async def test_the_model_has_no_vote_on_a_language_that_it_lacks(judged, reader, words):
-    words.languages = reader.languages
+@pytest.fixture
+def english_embedder(words):
+    words.languages = frozenset({"en"})
+
+
+async def test_the_model_has_no_vote_on_a_language_that_it_lacks(english_embedder, judged, reader):
     wanted, *_ = (judged.say(text) for text in SPANISH)
     response = await judged.search("¿A qué hora sale el barco del puerto?", drop_weak=True)
     assert (hit_ids(response), response.judged_by) == ([wanted], JudgedBy.WORDS)
