@@ -14,7 +14,7 @@ from tools.transcript import fitting
 _RANK_OFFSET = 3  # a hit weighs 3 / (3 + its rank from 0)
 _OTHER_HITS = 0.5  # how much a conversation's other hits add to its best one
 _UNANSWERED = 0.5  # the factor for a question that nobody took up
-_OUTWEIGHED = 0.35  # one with less than this share of the first one's weight is left out
+_OUTWEIGHED = 0.25  # one with less than this share of the first one's weight is left out
 _FAR_LESS_RELEVANT = 4  # and so is one this far below the most relevant, in log odds
 _AS_RELEVANT = 1.5  # a later word on the matter is no further below than this
 # Choosing messages.
@@ -22,7 +22,7 @@ _BESIDE_HIT = 0.2  # the share of a hit's weight that goes to each message next 
 _FILLING = 0.25  # the share of a conversation's weight that goes to any message near its best hit
 _FADING = 0.9  # and how that shrinks with each message further away
 _BEFORE = 0.8  # and for one before that hit, since answers come after
-_ENDING = 3  # and how it grows for the last two messages that say something
+_ENDING = 2  # and how it grows for the last two messages that say something
 _REMARK = 0.5  # the factor for a message that says little
 _DOUBTFUL = 0.4  # a message that is less certainly of the conversation is not quoted
 
@@ -167,8 +167,8 @@ def _chosen(matches: list[_Match], count: int) -> list[_Match]:
     least = top - _FAR_LESS_RELEVANT
     rivals = [each for each in matches if each.log_odds >= least or not each.judged]
     chosen = [each for each in rivals if each.weight >= _OUTWEIGHED * rivals[0].weight][:count]
-    equals = [each for each in rivals if each.log_odds >= top - _AS_RELEVANT]
-    latest = max(equals, key=lambda each: each.best.sent_at)
+    equals = [each for each in rivals if each.judged and each.log_odds >= top - _AS_RELEVANT]
+    latest = max(equals, key=lambda each: each.best.sent_at, default=chosen[0])
     if count > 1 and latest not in chosen and latest.best.sent_at > chosen[0].best.sent_at:
         return [*chosen[: count - 1], latest]
     return chosen
