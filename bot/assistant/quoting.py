@@ -24,7 +24,7 @@ _FADING = 0.9  # and how that shrinks with each message further away
 _BEFORE = 0.8  # and for one before that hit, since answers come after
 _ENDING = 2  # and how it grows for the last two messages that say something
 _REMARK = 0.5  # the factor for a message that says little
-_DOUBTFUL = 0.4  # a message that is less certainly of the conversation is not quoted
+_DOUBTFUL = 0.6  # a message that is less certainly of the conversation is not quoted
 
 
 @dataclass(frozen=True, slots=True)
