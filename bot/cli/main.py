@@ -76,7 +76,7 @@ def create_app(*names: str) -> typer.Typer:
         place, summary = COMMANDS[name]
         command = pkgutil.resolve_name(f"bot.cli.{place}")
         if isinstance(command, list):
-            group = typer.Typer(no_args_is_help=True)
+            group = typer.Typer()
             for each in command:
                 group.command(each.__name__.rstrip("_"))(_runner(name, each))
             app.add_typer(group, name=name, help=summary)

@@ -18,6 +18,7 @@ _QUESTION = -0.1
 _AFTER_QUESTION = 0.1
 _OPENING = 0.1
 _PINNED = 0.25
+_SECTION = 0.5  # of a document, which has no neighbours to lend it their matches
 _BY_NAMED = 0.2
 _NEAR_NAMED = 0.55
 _NEAR_ALL_NAMED = 0.3
@@ -44,6 +45,7 @@ class Priors:
             together, _AFTER_QUESTION * table.has(before, Flag.QUESTION), _OPENING
         )
         self._base += _PINNED * table.has(rows, Flag.PINNED)
+        self._base += _SECTION * (table.id.take(rows) < 0)
         if options.now is not None:
             self._base += _RECENT * 0.5 ** (np.maximum(options.now - self._times, 0) / _HALF_LIFE)
 

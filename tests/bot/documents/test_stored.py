@@ -67,6 +67,12 @@ async def test_a_section_stands_alone_and_is_no_message_or_member(library, root)
     assert await library.database.rows("SELECT FROM authors") == []
 
 
+async def test_a_section_ranks_above_a_message_that_says_the_same(library, root):
+    await store(library, message(1, "Kiln\nThe kiln fires on Fridays."))
+    await add(library, root, GENERAL, {"a.md": "# Kiln\nThe kiln fires on Fridays."})
+    assert await found(library, "kiln") == ["a.md › Kiln", "#general"]
+
+
 async def test_adding_again_embeds_only_what_changed(hybrid_library, root):
     library = hybrid_library
     await store(library, message(1, "hello"))
@@ -169,6 +175,7 @@ def test_the_commands(backscroll, tmp_path, root, monkeypatch):
     [hit] = json.loads(backscroll("search", "goggles", "--json")[1])["hits"]
     assert (hit["link"], hit["author"], hit["sent_at"]) == (f"{SITE}/sub/a.pdf#page=1", None, None)
 
+    assert backscroll("docs")[2] == "Missing command. See `backscroll docs --help`.\n"
     assert "whole name" in docs_add("docs", "gen")[2]
     assert "is a thread" in docs_add("docs", "Why?")[2]
     root.rename(tmp_path / "elsewhere")
