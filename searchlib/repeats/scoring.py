@@ -13,9 +13,8 @@ from searchlib.repeats.wording import Wording
 MOST_SIMILAR = 5
 _MOST_REPEATED = 3
 _CANDIDATES = 100
-_TITLE_SHARE = 1 / 3
-_MEANING_SHARE = 1 / 2
-_MEANING_SCALE = 2 / 3  # the vectors' cosine is higher than the words' for the same two posts
+_TITLE_COUNTS = 3  # times
+_MEANING_SHARE = 1 / 4
 # Repeats come in bursts, so a score is doubled for a post of today, and raised by half at this age.
 _RECENT_DAYS = 30
 _DAY = 86_400_000_000  # microseconds
@@ -42,9 +41,7 @@ class Scored(NamedTuple):
 
 class Scorer:
     def __init__(self, openings: Openings, meaning: Meaning | None) -> None:
-        titles = openings.title_keys()
-        self._titles = Wording(titles)
-        self._wholes = Wording(titles, openings.text_keys())
+        self._wording = Wording([openings.title_keys()] * _TITLE_COUNTS + [openings.text_keys()])
         self._meaning = meaning
         self._days = openings.table.sent_at[openings.first] / _DAY
 
@@ -71,17 +68,12 @@ class Scorer:
         recency = 1 + 1 / (1 + np.abs(self._days[post] - self._days[:post]) / _RECENT_DAYS)
         others = np.arange(post)
         if post > _CANDIDATES:
-            rough = _blend(self._wholes.estimates(post), self._titles.estimates(post), _TITLE_SHARE)
             # Of those that share no word, the latest are taken.
-            others = np.argpartition((rough + 1e-6) * recency, -_CANDIDATES)[-_CANDIDATES:]
-        wholes, titles = self._wholes.cosines(post, others), self._titles.cosines(post, others)
-        likeness = _blend(wholes, titles, _TITLE_SHARE)
+            rough = (self._wording.estimates(post) + 1e-6) * recency
+            others = np.argpartition(rough, -_CANDIDATES)[-_CANDIDATES:]
+        likeness = self._wording.cosines(post, others)
         if self._meaning:
-            meaning = _MEANING_SCALE * self._meaning.cosines(post, others)
-            both = _blend(likeness, meaning, _MEANING_SHARE)
+            meaning = self._meaning.cosines(post, others)
+            both = (1 - _MEANING_SHARE) * likeness + _MEANING_SHARE * meaning
             likeness = np.where(np.isnan(meaning), likeness, both)
         return others, likeness, likeness * recency[others]
-
-
-def _blend(one: Scores, other: Scores, share: float) -> Scores:
-    return (1 - share) * one + share * other

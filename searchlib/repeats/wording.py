@@ -1,5 +1,7 @@
 """How alike two posts' words are: a TF-IDF cosine, with the counts as they stood at the time."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from searchlib.index.arrays import Rows, Scores, firsts, runs
@@ -17,7 +19,7 @@ class Wording:
     Its share of the latest posts counts too, so that a template soon fades when it is new.
     """
 
-    def __init__(self, *parts: Keys) -> None:
+    def __init__(self, parts: Sequence[Keys]) -> None:
         """Each part has some keys of every post."""
         count = len(parts[0].rows)
         cells = np.concatenate(
@@ -48,17 +50,19 @@ class Wording:
         self._holding_lately = self._holding.copy()
 
     def estimates(self, post: int) -> Scores:
-        """Roughly the cosine with each earlier post, by which to choose some for `cosines`."""
+        """A quick score for each earlier post, by which to choose some for `cosines`."""
         self._count_up_to(post)
-        terms = self._terms_of(post, post + 1)
-        terms = terms[self._holding[terms].argsort(kind="stable")]
-        earlier, weights = self._holding[terms] - 1, self._rarities(terms) ** 2
-        total = weights.sum()
+        cells = np.arange(self._bounds[post], self._bounds[post + 1])
+        cells = cells[self._holding[self._terms[cells]].argsort(kind="stable")]
+        terms = self._terms[cells]
+        earlier, weights = (
+            self._holding[terms] - 1,
+            self._counts[cells] * self._rarities(terms) ** 2,
+        )
         earlier[earlier.cumsum() - earlier > _MOST_POSTINGS] = 0
         holders = self._holders[runs(self._term_starts[terms], earlier)]
         shared = np.bincount(holders, weights.repeat(earlier), post)
-        lengths = np.sqrt(self._sizes[:post] / max(len(terms), 1))
-        return np.asarray(shared / np.maximum(total * lengths, 1e-9))
+        return np.asarray(shared / np.sqrt(self._sizes[:post] + 1))
 
     def cosines(self, post: int, others: Rows) -> Scores:
         self._count_up_to(post)

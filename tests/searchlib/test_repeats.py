@@ -54,6 +54,12 @@ async def test_a_young_forum_knows_a_repeat_from_a_new_question(forum, template)
     assert await repeated(forum) == {again: [first]}
 
 
+async def test_a_title_that_says_nothing_is_not_enough(forum):
+    for title, text in [PRINTER, *OTHERS, NEW]:
+        forum.post("Help please" if (title, text) in (PRINTER, NEW) else title, text)
+    assert await repeated(forum) == {}
+
+
 async def test_an_old_post_is_still_offered(forum):
     first, *_ = [forum.post(*each) for each in [PRINTER, *OTHERS]]
     again = forum.post(*AGAIN, after=timedelta(days=2000))
