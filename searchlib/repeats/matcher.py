@@ -1,8 +1,9 @@
 """Match a forum's posts from start to end: the index proposes, and Postgres confirms."""
 
 import asyncio
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import islice
+from typing import TypeVar
 
 import numpy as np
 import structlog
@@ -28,6 +29,8 @@ from searchlib.store.reader import Reader
 from searchlib.store.search import read_preflight, stored_hits
 
 log = structlog.get_logger()
+
+T = TypeVar("T")
 
 _BATCH = 250  # posts that are scored and read back at a time
 _MOST_FRESH = 4  # posts that are embedded on the spot, because the sweep has not reached them
@@ -60,7 +63,7 @@ class Matcher:
             self._database, posts, filters, [], view.checkpoint.position, view.messages.count
         )
         index = RowFilter.of(view, preflight.scope, filters, preflight.withdrawn_ids)
-        openings = await self._executor.run(openings_in, index)
+        openings = await self._in_thread(openings_in, index)
         wanted = np.arange(len(openings))
         if post_ids is not None:
             wanted = wanted[np.isin(openings.post_ids, list(post_ids))]
@@ -72,12 +75,17 @@ class Matcher:
         meaning = None
         if not preflight.embeddings_off:
             meaning = await self._meaning(scope, index, openings, wanted)
-        scorer = await self._executor.run(Scorer, openings, meaning)
+        scorer = await self._in_thread(Scorer, openings, meaning)
         scored = scorer.scored(wanted.tolist())
         found: list[Repeats] = []
-        while batch := await asyncio.to_thread(_next_batch, scored):
+        while batch := await self._in_thread(_next_batch, scored):
             found += await self._read_back(scope, openings, batch)
         return found
+
+    async def _in_thread(self, work: Callable[..., T], *arguments: object) -> T:
+        """Unlike a search's step, this has no time limit and holds up no search."""
+        with self._executor.reading():
+            return await asyncio.to_thread(work, *arguments)
 
     async def _meaning(
         self, scope: Scope, index: RowFilter, openings: Openings, wanted: Rows
@@ -89,7 +97,7 @@ class Matcher:
             return None
         known = np.ones(len(first), bool)
         if languages := languages_of(self._tagger.embedder):
-            known = await self._executor.run(written_in, index, first, languages)
+            known = await self._in_thread(written_in, index, first, languages)
         waiting = wanted[(known & ~stored)[wanted]][-_MOST_FRESH:]
         ids = dict(zip(view.messages.id[first[waiting]].tolist(), waiting.tolist(), strict=True))
         fresh: dict[int, Vectors] = {}

@@ -10,7 +10,7 @@ from searchlib.repeats.meaning import Meaning
 from searchlib.repeats.openings import Openings
 from searchlib.repeats.wording import Wording
 
-MOST_SIMILAR = 5
+_MOST_SIMILAR = 5
 _MOST_REPEATED = 3
 _CANDIDATES = 100
 _TITLE_COUNTS = 3  # times
@@ -26,6 +26,9 @@ _UNLIKE, _ALIKE = 0.25, 0.6
 _LATEST = 100
 _MOST = 0.8
 _FEWEST = 20  # earlier posts, under which there is no such bar
+# Among very few posts, any word that two share looks common, so their likeness comes out low.
+# Less will do then, if the titles share a word: a template does not fill those.
+_EARLIER_POSTS, _LEAST_LIKENESS = (1, 4, 10), (0.1, 0.2, _UNLIKE)
 
 
 class Near(NamedTuple):
@@ -41,7 +44,8 @@ class Scored(NamedTuple):
 
 class Scorer:
     def __init__(self, openings: Openings, meaning: Meaning | None) -> None:
-        self._wording = Wording([openings.title_keys()] * _TITLE_COUNTS + [openings.text_keys()])
+        self._titles = openings.title_keys()
+        self._wording = Wording([self._titles] * _TITLE_COUNTS + [openings.text_keys()])
         self._meaning = meaning
         self._days = openings.table.sent_at[openings.first] / _DAY
 
@@ -56,12 +60,20 @@ class Scorer:
                 best[each] = scores.max(initial=0)
             done = post + 1
             bar = np.quantile(best[start:post], _MOST) if post >= _FEWEST else 0
-            confident = (likeness >= _ALIKE) | (likeness >= _UNLIKE) & (scores >= bar)
-            order = np.lexsort((-earlier, -scores, ~confident))[:MOST_SIMILAR]
+            least = self._least_likeness(post, earlier)
+            confident = (likeness >= _ALIKE) | ((likeness >= least) & (scores >= bar))
+            order = np.lexsort((-earlier, -scores, ~confident))[:_MOST_SIMILAR]
             order = order[scores[order] > 0]
             confident[order[_MOST_REPEATED:]] = False
             columns = (each[order].tolist() for each in (earlier, scores, confident))
             yield Scored(post, list(map(Near, *columns)))
+
+    def _least_likeness(self, post: int, earlier: Rows) -> Scores:
+        least = np.full(len(earlier), _UNLIKE)
+        if post < _EARLIER_POSTS[-1]:
+            titles_agree = Wording([self._titles]).cosines(post, earlier) > 0
+            least[titles_agree] = np.interp(post, _EARLIER_POSTS, _LEAST_LIKENESS)
+        return least
 
     def _nearest(self, post: int) -> tuple[Rows, Scores, Scores]:
         """Some earlier posts, their likeness to this one, and that weighted by their age."""

@@ -6,10 +6,14 @@ import numpy as np
 
 from searchlib.index.arrays import Rows, Scores, firsts, runs
 from searchlib.index.messages import Keys
+from searchlib.search.bm25 import hashes_of
+from searchlib.text.stems import stems
 
 _LATELY = 50  # posts
 _COINCIDENCE = 3  # so many of those may share a word before it counts as common
 _MOST_POSTINGS = 20_000  # read for an estimate, from the rarest words on
+# Any post may say these, which a young forum's own counts do not show yet.
+_PLEAS = "hi hello help please question issue problem need anyone someone urgent thanks"
 
 
 class Wording:
@@ -38,6 +42,8 @@ class Wording:
         # A cell is one term of one post. These are in order of term, and then of post.
         self._holders = cells.astype(np.uint32)
         self._term_starts = new_term.nonzero()[0]
+        hashes = cells[self._term_starts] >> np.uint64(32)
+        self._telling = ~np.isin(hashes, hashes_of(stems(_PLEAS.split())))  # by term
         # And these in order of post.
         order = self._holders.astype(np.min_scalar_type(count)).argsort(kind="stable")
         self._terms = (new_term.cumsum() - 1)[order]
@@ -84,7 +90,7 @@ class Wording:
     def _rarities(self, terms: Rows) -> Scores:
         overall = self._holding[terms] / (self._seen + 1)
         lately = (self._holding_lately[terms] - _COINCIDENCE) / _LATELY
-        return np.asarray(-np.log(np.maximum(overall, lately)))
+        return np.asarray(-np.log(np.maximum(overall, lately)) * self._telling[terms])
 
     def _count_up_to(self, post: int) -> None:
         """Count this post and all before it."""

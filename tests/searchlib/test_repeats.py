@@ -54,6 +54,12 @@ async def test_a_young_forum_knows_a_repeat_from_a_new_question(forum, template)
     assert await repeated(forum) == {again: [first]}
 
 
+async def test_a_forums_second_post_may_repeat_its_first(forum):
+    first = forum.post(*PRINTER)
+    again = forum.post("Printer error E42 again", "One page comes out, and after that nothing.")
+    assert await repeated(forum) == {again: [first]}
+
+
 async def test_a_title_that_says_nothing_is_not_enough(forum):
     for title, text in [PRINTER, *OTHERS, NEW]:
         forum.post("Help please" if (title, text) in (PRINTER, NEW) else title, text)
