@@ -18,6 +18,9 @@ from bot.runtime.opening import open_app
 from tests.servers import programs
 from tests.servers.relay import CHAT, relay
 
+# In the second, the setting is far above the real context, so a real history's prompt is cut.
+CASES = ("ollama", "ollama-overstated", "llama.cpp")
+
 
 async def main(options):
     cache = Settings().cache_dir / "model-servers"
@@ -30,7 +33,7 @@ async def main(options):
         async with aiohttp.ClientSession() as http:
 
             async def check(title, url, inspect, **settings):
-                for question in questions:
+                for question in questions if title in (options.only or CASES) else ():
                     print(f"{title}: {question}")
                     async with relay(http, url) as (address, exchanges):
                         answer = await _ask(question, address, data, folder, settings)
@@ -39,9 +42,9 @@ async def main(options):
                     passed.append(not problems)
 
             async with programs.ollama(cache, folder, options.threads) as url:
-                await check("Ollama", url, _ollama_saw)
-                title = "Ollama, with CHAT_CONTEXT_TOKENS set too high"
-                await check(title, url, _ollama_saw, CHAT_CONTEXT_TOKENS="32000")
+                await check("ollama", url, _ollama_saw)
+                too_high = {"CHAT_MODEL": programs.CRAMPED, "CHAT_CONTEXT_TOKENS": "32000"}
+                await check("ollama-overstated", url, _ollama_saw, **too_high)
             async with programs.llama_cpp(cache, folder, options.threads) as url:
                 await check("llama.cpp", url, _llama_cpp_saw)
     return all(passed)
@@ -121,7 +124,8 @@ async def _ollama_saw(http, url, request):
     async with http.post(url + CHAT, json=request | {"_debug_render_only": True}) as reply:
         rendered = (await reply.json())["_debug_info"]["rendered_template"]
     async with http.get(f"{url}/api/ps") as reply:
-        return rendered, (await reply.json())["models"][0]["context_length"]
+        contexts = {each["name"]: each["context_length"] for each in (await reply.json())["models"]}
+    return rendered, contexts[f"{request['model']}:latest"]
 
 
 async def _llama_cpp_saw(http, url, request):
@@ -137,5 +141,6 @@ if __name__ == "__main__":
     source.add_argument("--exports", type=Path, help="import these; by default, the sample server")
     source.add_argument("--data", type=Path, help="a data folder that is already filled")
     parser.add_argument("--question", action="append", help="repeat it for more")
+    parser.add_argument("--only", action="append", choices=CASES, help="repeat it for more")
     parser.add_argument("--threads", type=int, help="for each server; 1 is best on a busy machine")
     sys.exit(0 if asyncio.run(main(parser.parse_args())) else 1)

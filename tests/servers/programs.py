@@ -14,6 +14,7 @@ from huggingface_hub import snapshot_download
 
 WEIGHTS = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MODEL = "tiny"
+CRAMPED = "cramped"  # the same weights, with half of Ollama's default context
 START_SECONDS = 120
 
 
@@ -40,12 +41,14 @@ async def ollama(cache, folder, threads):
     weights = snapshot_download(WEIGHTS, allow_patterns=["*.json", "*.txt", "model.safetensors"])
     shutil.copytree(weights, folder / "weights")  # Ollama follows no links out of the folder.
     limit = f"PARAMETER num_thread {threads}" if threads else ""
-    (folder / "Modelfile").write_text(f"FROM ./weights\n{limit}\n")
+    recipes = {MODEL: f"FROM ./weights\n{limit}", CRAMPED: f"FROM {MODEL}\nPARAMETER num_ctx 2048"}
     own = {"HOME": str(folder), "OLLAMA_HOST": f"127.0.0.1:{port}", "OLLAMA_NO_CLOUD": "1"}
     environment = {"PATH": os.environ["PATH"], **own}
     async with _serving([program, "serve"], port, "/", folder, environment) as url:
-        create = [program, "create", MODEL]
-        subprocess.run(create, cwd=folder, env=environment, check=True, capture_output=True)
+        for name, recipe in recipes.items():
+            (folder / "Modelfile").write_text(f"{recipe}\n")
+            create = [program, "create", name]
+            subprocess.run(create, cwd=folder, env=environment, check=True, capture_output=True)
         yield url
 
 
