@@ -80,6 +80,13 @@ class Answerer:
         cited = replace(response.cited, lines=lines)
         return replace(response, cited=cited, forgot=len(earlier) < len(history))
 
+    async def written(self) -> Response | None:
+        """The model's answer to a question with no history, or None if no model gives one."""
+        try:
+            return await self._with_model(await self._scopes(), ())
+        except NoAnswerError:
+            return None
+
     async def _with_model(self, scope: Scope, earlier: Sequence[Exchange]) -> Response:
         if not self._assistant.available:
             raise NoAnswerError(Failure.NO_MODEL)
@@ -162,7 +169,7 @@ class Answerer:
     ) -> _Search:
         """Search for the question, with the one before it and the messages that it refers to."""
         gate, question = self._gate, self._question
-        ids = [*filter(None, [question.reply_to]), *linked_messages(question.text)]
+        ids = [*question.leads, *filter(None, [question.reply_to]), *linked_messages(question.text)]
         references = await gate.reader.messages(scope, ids[:_REFERENCES], _REFERENCE_CHARS)
         also = [exchange.question for exchange in earlier[-1:]]
         also += (message.text for message in references)

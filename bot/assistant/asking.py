@@ -72,20 +72,36 @@ class Asking:
             await self._assistant.budget.admit(server_id, asker_id)
         history = partial(self._turns.history, parent_id, server_id, None if public else asker_id)
         response = await self._answer(question, scopes, progress, history)
+        answered = await self.keep(question, response, public, parent_id, asked_in)
+        try:
+            if asked_in:
+                await scopes()  # Any later edit finds the turn, and deletes it.
+        except (QuestionChangedError, UserError):
+            await self._turns.remove(answered.turn.id)
+            raise
+        return answered
 
+    async def written_answer(self, question: Question, scopes: Scopes) -> Response | None:
+        """A model's answer that nobody asked the bot for, so it counts against no member."""
+        gate, zone = self._new_gate(), await self._zones.of(question.server_id)
+        return await Answerer(self._assistant, gate, zone, question, scopes, None).written()
+
+    async def keep(
+        self,
+        question: Question,
+        response: Response,
+        public: bool,
+        parent_id: UUID | None = None,
+        asked_in: int | None = None,
+    ) -> Answered:
+        """Store a response as a turn, so that it can be followed up."""
+        server_id, asker_id = question.server_id or 0, question.asker_id or 0
         lines = tuple(line for line in response.cited.lines if line.kind is not Kind.CAVEAT)
         exchange = Exchange(question.text, lines, response.basis)
         turn = Turn(
             uuid4(), parent_id, server_id, asker_id, public, question.reply_to, exchange, asked_in
         )
-        kept = bool(server_id) and await self._turns.add(turn)
-        try:
-            if asked_in:
-                await scopes()  # Any later edit finds the turn, and deletes it.
-        except (QuestionChangedError, UserError):
-            await self._turns.remove(turn.id)
-            raise
-        return Answered(response, turn, kept)
+        return Answered(response, turn, kept=bool(server_id) and await self._turns.add(turn))
 
     async def _answer(
         self,

@@ -57,7 +57,8 @@ class Briefing:
         if self.references:
             share = part // len(self.references)
             shortened = [replace(each, text=cut(each.text, share)) for each in self.references]
-            sections.append(f"The question refers to:\n{transcript(shortened, sources, zone)}")
+            label = "Likely answers" if self.question.leads else "The question refers to"
+            sections.append(f"{label}:\n{transcript(shortened, sources, zone)}")
 
         evidence = self.evidence.write(room - sum(map(len, sections)), sources, zone)
         return "\n\n".join([facts, *sections, "\n".join([*notes, evidence]), question])
@@ -71,6 +72,8 @@ class Briefing:
         ]
         if question.channel:
             facts.append(f"Asked in: #{one_line(question.channel)}")
+        if question.leads:
+            facts.append("This is a new forum post. Answer in three short sentences at most.")
         if self.hint:
             facts.append(self.hint)
         return "\n".join(facts)

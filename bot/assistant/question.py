@@ -22,6 +22,7 @@ class Question:
     channel_id: int | None = None
     reply_to: int | None = None  # a message that the question replies to
     message_id: int | None = None  # the question itself, where it was asked in a message
+    leads: tuple[int, ...] = ()  # of a forum post: the messages that are likely to answer it
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "text", storable(self.text).strip())

@@ -85,6 +85,13 @@ class MirrorSettings(BaseModel):
     rescan_days: float = Field(default=30, ge=1, le=3650)  # at most; a gap starts a rescan sooner
 
 
+class HelpdeskSettings(BaseModel):
+    """The replies to new forum posts."""
+
+    helpdesk_wait_seconds: float = Field(default=30, ge=1, le=600)  # of the asker's silence
+    helpdesk_replies_per_hour: int = Field(default=10, ge=1)  # one server's
+
+
 class ScalingSettings(BaseModel):
     """The fleet and the HTTP listener."""
 
@@ -117,7 +124,7 @@ def _default_data_dir() -> Path:
     return platformdirs.user_data_path("backscroll", appauthor=False)
 
 
-class Settings(AssistantSettings, MirrorSettings, ScalingSettings):
+class Settings(AssistantSettings, MirrorSettings, HelpdeskSettings, ScalingSettings):
     """A field's variable is its name in capitals, unless it has an alias."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", validate_by_name=True)

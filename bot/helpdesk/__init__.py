@@ -1,1 +1,1 @@
-"""The help desk: what to offer a new forum post, and a replay of that on a forum's history."""
+"""The help desk: what to offer a new forum post, replying with it once, and a replay of that."""

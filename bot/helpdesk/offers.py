@@ -25,11 +25,19 @@ _FEWEST_WORDS = 3  # that carry meaning; "Printer broken" matches too much
 
 @dataclass(frozen=True, slots=True)
 class Offer:
-    question: str  # the post's title and opening messages
+    opening: tuple[Result, ...]  # what the post's author wrote before anyone replied
     repeats: bool  # the excerpts are earlier posts; if not, one from the rest of the history
     excerpts: tuple[Excerpt, ...]
     lines: tuple[Line, ...]
     basis: Basis
+
+    @property
+    def post(self) -> Result:
+        return self.opening[0]
+
+    @property
+    def question(self) -> str:
+        return _question(self.opening)
 
     @property
     def read(self) -> list[Result]:
@@ -46,13 +54,13 @@ async def offer_for(gate: Gate, scope: Scope, forum_id: int, post_id: int) -> Of
 async def offer_from(gate: Gate, scope: Scope, forum_id: int, repeats: Repeats) -> Offer | None:
     """Only what was said before the post is offered, so a replay shows what the bot had then."""
     post = repeats.post
-    question = await _question(gate, scope, post)
+    opening = await _opening(gate, scope, post)
     excerpts = await _earlier_posts(gate, scope, post, repeats.repeated)
     if repeated := bool(excerpts):
         label = "These earlier posts look" if len(excerpts) > 1 else "This earlier post looks"
         label += " like the same question."
     else:
-        excerpts = await _answer(gate, scope, forum_id, post, question)
+        excerpts = await _answer(gate, scope, forum_id, post, _question(opening))
         document = any(each.best.section for each in excerpts)
         label = f"This {'document' if document else 'earlier conversation'} may answer it."
     if not excerpts:
@@ -64,17 +72,21 @@ async def offer_from(gate: Gate, scope: Scope, forum_id: int, repeats: Repeats) 
         for message in each.messages:
             sources.handle(message)
     basis = await basis_of(gate, scope, sources)
-    return Offer(question, repeated, tuple(excerpts), tuple(lines), basis)
+    return Offer(opening, repeated, tuple(excerpts), tuple(lines), basis)
 
 
-async def _question(gate: Gate, scope: Scope, post: Result) -> str:
+async def _opening(gate: Gate, scope: Scope, post: Result) -> tuple[Result, ...]:
     until = post.sent_at + timedelta(seconds=OPENING_SECONDS)
     within = replace(scope, channel_ids=scope.channel_ids & {post.channel_id})
     listing = await gate.reader.recent(
         within, Filters(before=until), MOST_MESSAGES, oldest_first=True, text_chars=2000
     )
     opening = takewhile(lambda each: each.author_id == post.author_id, listing.messages)
-    return "\n".join([post.channel, *(each.text for each in opening)])
+    return tuple(opening) or (post,)
+
+
+def _question(opening: Sequence[Result]) -> str:
+    return "\n".join([opening[0].channel, *(each.text for each in opening)])
 
 
 async def _earlier_posts(

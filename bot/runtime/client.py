@@ -13,11 +13,13 @@ from bot.access.mentions import MentionChannels
 from bot.access.served import ServedServers
 from bot.assistant.loop import Assistant
 from bot.commands.admin import AdminCommands
-from bot.commands.ask import AskCommands
+from bot.commands.ask import AskCommands, answer_buttons
 from bot.commands.digest import DigestCommands
 from bot.commands.help import HelpCommands
+from bot.commands.helpdesk import HelpdeskCommands
 from bot.commands.mention import MentionQuestions
 from bot.commands.outdated import OutdatedCommands
+from bot.commands.pointer import Pointers
 from bot.commands.privacy import PrivacyCommands
 from bot.commands.schedule import ScheduleCommands
 from bot.commands.search import SearchCommands
@@ -25,6 +27,8 @@ from bot.commands.summary import SummaryCommands, SummaryReplies
 from bot.commands.time_choices import TimeChoices
 from bot.commands.tree import Tree
 from bot.config.settings import Settings
+from bot.helpdesk.responder import Responder
+from bot.helpdesk.store import HelpdeskStore
 from bot.mirror.mirror import Mirror
 from bot.posting.delivery import Publisher
 from bot.posting.posts import Posts
@@ -65,7 +69,11 @@ class Client(commands.Bot):
         publisher = Publisher(posts)
         summaries = SummaryReplies(summariser, access, budget, publisher)
         self.retraction = Retraction(self, posts, new_gate)
-        self.retention = Retention(library, posts, turns, services.stages)
+        helpdesk = HelpdeskStore(library, settings)
+        self.responder = Responder(
+            self, helpdesk, asking, access, mirror, new_gate, publisher, answer_buttons
+        )
+        self.retention = Retention(library, posts, turns, services.stages, helpdesk)
         self.schedules = schedules = ScheduleStore(library.database)
         new_delivery = partial(Delivery, self, summariser, posts, new_gate)
         scheduler = self.scheduler = Scheduler(
@@ -78,6 +86,7 @@ class Client(commands.Bot):
             mirror,
             AskCommands(asking, access, publisher, posts),
             MentionQuestions(asking, access, publisher, posts, mentions, mirror),
+            Pointers(access, mentions),
             SummaryCommands(summariser, summaries, access, new_gate, times),
             DigestCommands(
                 scheduler,
@@ -96,6 +105,7 @@ class Client(commands.Bot):
             OutdatedCommands(self, library, access),
             HelpCommands(self.tree, settings.support_contact),
             ScheduleCommands(scheduler, schedules, access, budget, zones, new_gate, clock, times),
+            HelpdeskCommands(helpdesk, access, mirror, new_gate, publisher),
             AdminCommands(library, access, mirror, budget, zones, turns, posts, mentions, model),
         )
 
@@ -107,7 +117,11 @@ class Client(commands.Bot):
         return super().get_guild(server_id) if server_id in self.served else None
 
     def dispatch(self, event: str, /, *args: Any, **kwargs: Any) -> None:
-        if not args or self.served.lets_through(event, args[0]):
+        if args and _is_direct(args[0]):
+            # Nothing of a direct message is stored, so no other listener hears of one.
+            if event == "message":
+                super().dispatch("direct_message", *args)
+        elif not args or self.served.lets_through(event, args[0]):
             super().dispatch(event, *args, **kwargs)
 
     async def work(self) -> None:
@@ -121,6 +135,7 @@ class Client(commands.Bot):
                 "retraction": self.retraction.run,
                 "retention": self.retention.run,
                 "schedules": self.scheduler.run,
+                "helpdesk": self.responder.run,
             }
         )
 
@@ -142,6 +157,13 @@ class Client(commands.Bot):
             log.warning("An event was dropped", handler=event_method, reason=str(error))
         else:
             log.error("An event was dropped", handler=event_method, exc_info=error)
+
+
+def _is_direct(subject: object) -> bool:
+    if isinstance(subject, discord.Message):
+        return subject.channel.type is discord.ChannelType.private
+    about_a_message = (discord.RawMessageUpdateEvent, discord.RawMessageDeleteEvent)
+    return isinstance(subject, about_a_message) and subject.guild_id is None
 
 
 async def create_client(settings: Settings, library: Library, assistant: Assistant) -> Client:

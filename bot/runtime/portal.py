@@ -9,7 +9,9 @@ import discord
 from bot.errors import UserError
 
 PORTAL = "https://discord.com/developers/applications"
-INTENTS = discord.Intents(guilds=True, guild_messages=True, message_content=True, members=True)
+INTENTS = discord.Intents(
+    guilds=True, guild_messages=True, dm_messages=True, message_content=True, members=True
+)
 PERMISSIONS = discord.Permissions(
     view_channel=True,
     read_message_history=True,

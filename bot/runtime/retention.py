@@ -9,6 +9,7 @@ import structlog
 from bot.assistant.budget import prune_use
 from bot.assistant.summaries.stages import StageStore
 from bot.assistant.turns import Turns
+from bot.helpdesk.store import HelpdeskStore
 from bot.posting.posts import Posts
 from searchlib import Library, StoreError
 
@@ -24,6 +25,7 @@ class Retention:
     _posts: Posts
     _turns: Turns
     _stages: StageStore
+    _helpdesk: HelpdeskStore
 
     async def run(self) -> None:
         for number in itertools.count():
@@ -32,6 +34,7 @@ class Retention:
                 await self.sweep()
                 if number % _ROUNDS_AN_HOUR == 0:
                     await self._stages.prune()
+                    await self._helpdesk.prune()
             except StoreError as error:
                 log.warning("Expired data could not be erased yet", reason=str(error))
 

@@ -200,3 +200,22 @@ draft_lines = Table(
     required("source_ids", Ids),
     required("source_revisions", ARRAY(BigInteger)),  # in the order of source_ids
 )
+
+helpdesk_forums = Table(
+    "helpdesk_forums",
+    metadata,
+    key("channel_id", Id, erased_with("channels.id")),
+    required("server_id", Id, erased_with("servers.id")),
+)
+
+# The posts that were opened in those forums while the bot was listening.
+helpdesk_posts = Table(
+    "helpdesk_posts",
+    metadata,
+    key("id", Id, erased_with("channels.id")),
+    required("forum_id", Id, erased_with("channels.id")),
+    required("server_id", Id, erased_with("servers.id")),
+    required("seen_at", Time),
+    Column("due_at", Time),  # NULL once the bot has replied, or has decided not to
+    Column("replied_at", Time),
+)

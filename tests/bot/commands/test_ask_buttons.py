@@ -171,7 +171,9 @@ async def test_a_mention_asks_in_public_where_admins_allow_it(run_bot):
     async with world(run_bot) as w:
         bot = f"<@{w.sim.backend.bot_user.id}>"
         await w.sam.send(w.general, f"{bot} {QUESTION}")
-        assert posts(w.general, w.ana) == []
+        [pointer] = posts(w.general, w.ana)
+        assert "Use `/ask`" in pointer.content
+        w.sim.backend.delete_message(w.general.id, pointer.id)
 
         await MentionChannels(w.sim.library.database).set(w.general.id, True)
         await w.sam.send(w.general, "@everyone nobody asked the bot")
