@@ -8,11 +8,12 @@ from uuid import UUID, uuid4, uuid5
 from bot.access.gate import NewGate
 from bot.assistant.answerer import Answerer
 from bot.assistant.basis import stands
+from bot.assistant.feedback import Feedback, Setting
 from bot.assistant.focus import focus_of
 from bot.assistant.intent import read_question
 from bot.assistant.lines import Cited, Kind, Line, source_ids
 from bot.assistant.loop import Assistant, Progress
-from bot.assistant.question import Exchange, Question, Response
+from bot.assistant.question import Exchange, Outcome, Question, Response
 from bot.assistant.recap import recap
 from bot.assistant.summaries.summariser import Summariser
 from bot.assistant.turns import Turn, Turns
@@ -49,6 +50,7 @@ class Asking:
     _assistant: Assistant
     _summariser: Summariser
     _turns: Turns
+    _feedback: Feedback
     _zones: Zones
     _new_gate: NewGate
 
@@ -72,7 +74,8 @@ class Asking:
             await self._assistant.budget.admit(server_id, asker_id)
         history = partial(self._turns.history, parent_id, server_id, None if public else asker_id)
         response = await self._answer(question, scopes, progress, history)
-        answered = await self.keep(question, response, public, parent_id, asked_in)
+        setting = Setting.PUBLIC if public else Setting.PRIVATE
+        answered = await self.keep(question, response, setting, parent_id, asked_in)
         try:
             if asked_in:
                 await scopes()  # Any later edit finds the turn, and deletes it.
@@ -90,18 +93,23 @@ class Asking:
         self,
         question: Question,
         response: Response,
-        public: bool,
+        setting: Setting,
         parent_id: UUID | None = None,
         asked_in: int | None = None,
     ) -> Answered:
-        """Store a response as a turn, so that it can be followed up."""
+        """Store a response as a turn, so that it can be followed up, and count it."""
+        public = setting is not Setting.PRIVATE
         server_id, asker_id = question.server_id or 0, question.asker_id or 0
         lines = tuple(line for line in response.cited.lines if line.kind is not Kind.CAVEAT)
         exchange = Exchange(question.text, lines, response.basis)
         turn = Turn(
             uuid4(), parent_id, server_id, asker_id, public, question.reply_to, exchange, asked_in
         )
-        return Answered(response, turn, kept=bool(server_id) and await self._turns.add(turn))
+        if not server_id:
+            return Answered(response, turn, kept=False)
+        channel_id = question.channel_id or 0
+        await self._feedback.record(turn.id, server_id, channel_id, setting, response.outcome)
+        return Answered(response, turn, kept=await self._turns.add(turn))
 
     async def _answer(
         self,
@@ -134,7 +142,7 @@ class Asking:
             raise UserError(EXPIRED)
         return turn
 
-    async def share(self, turn: Turn, scope: Scope) -> Answered | None:
+    async def share(self, turn: Turn, scope: Scope, channel_id: int) -> Answered | None:
         """A public copy of a private answer, or None if the scope does not cover its basis."""
         gate, exchange = self._new_gate(), turn.exchange
         asked, _ = await gate.name_channels(scope, exchange.question)
@@ -151,6 +159,9 @@ class Asking:
         shared = replace(turn, id=uuid5(turn.id, "shared"), parent_id=None, public=True)
         if not await self._turns.add(shared):
             raise UserError("This answer has been shared already.")
+        await self._feedback.record(
+            shared.id, turn.server_id, channel_id, Setting.SHARED, Outcome.FOUND
+        )
         cited = Cited(lines, {message.id: message for message in sources})
         return Answered(Response(asked, cited, exchange.basis, None), shared, kept=True)
 

@@ -23,12 +23,15 @@ from bot.commands.options import (
     reasons,
     refuse_categories,
     require_admin,
+    when,
 )
+from bot.commands.time_choices import TimeChoices
 from bot.config.language_advice import language_advice
 from bot.errors import UserError
+from bot.helpdesk.insights import Insights
 from bot.mirror.bookkeeping import ChannelProgress
 from bot.mirror.mirror import Mirror
-from bot.options.times import parse_zone
+from bot.options.times import parse_past_period, parse_zone
 from bot.plurals import count
 from bot.posting.posts import Posts
 from bot.posting.replies import send_private
@@ -37,6 +40,7 @@ from searchlib import Library, Status
 
 Switch = Literal["on", "off"]
 
+DEFAULT_INSIGHTS = "30d"
 MAX_UNCORRECTED = 20
 _UNCORRECTED = (
     "Each draws on a message that was edited or deleted, and Discord lets me neither correct nor "
@@ -58,7 +62,31 @@ class AdminCommands(
     _turns: Turns
     _posts: Posts
     _mentions: MentionChannels
+    _insights: Insights
+    _times: TimeChoices
     _model_name: str | None
+
+    @app_commands.command(description="Show what was asked, what helped and what is unanswered")
+    @app_commands.describe(period=f"Such as 7d or last month (default: {DEFAULT_INSIGHTS})")
+    async def insights(
+        self, interaction: discord.Interaction, period: str = DEFAULT_INSIGHTS
+    ) -> None:
+        require_admin(interaction)
+        await interaction.response.defer(ephemeral=True)
+        server_id = asker_of(interaction).guild.id
+        span = parse_past_period(period, self._library.clock(), await self._zones.of(server_id))
+        scope = await self._access.private_scope(interaction)
+        report = await self._insights.report(server_id, scope, span)
+        if not report.channel_ids <= (await self._access.private_scope(interaction)).channel_ids:
+            raise UserError("Permissions have just changed. Try again.")
+        title = f"**{when(span.start)} to {when(span.end)}, in the channels that you can read**"
+        await send_private(interaction, "\n".join([title, *report.lines]))
+
+    @insights.autocomplete("period")
+    async def _period(
+        self, interaction: discord.Interaction, typed: str
+    ) -> list[app_commands.Choice[str]]:
+        return await self._times.period(interaction, typed)
 
     @app_commands.command(description="Show what a member, a role or a channel can draw on")
     @app_commands.describe(

@@ -15,6 +15,7 @@ from discord.ext import commands
 from bot.access.control import AccessControl, Origin, asker_of
 from bot.access.errors import CannotPostError
 from bot.assistant.asking import Answered, Asking
+from bot.assistant.feedback import VOTING_FOR, Feedback
 from bot.assistant.question import MAX_QUESTION_CHARS, Question
 from bot.assistant.turns import Turn
 from bot.commands.errors import report_error
@@ -31,6 +32,7 @@ NOT_SHAREABLE = (
     "This answer drew on messages that not everyone here can read, or that have changed, so it "
     "cannot be shared. I can answer again from what this channel's readers can see."
 )
+THANKS = "Thanks. Admins see how many votes there are, and not whose."
 _FORM_SECONDS = 3600
 
 
@@ -42,8 +44,11 @@ class Action(Enum):
     IN_PUBLIC = "Answer again for this channel"
     IN_PRIVATE = "Show me privately"
     DELETE = "Delete"
+    HELPED = "Helped"
+    NO_HELP = "Didn't help"
 
 
+_VOTES = (Action.HELPED, Action.NO_HELP)
 # The action, the turn and the asker, who can thus delete a post after its turn has expired.
 _CUSTOM_ID = re.compile(rf"ask:({'|'.join(Action.__members__)}):([0-9a-f]{{32}}):([0-9]{{1,19}})")
 
@@ -54,6 +59,7 @@ class AskCommands(commands.Cog):
     _access: AccessControl
     _publisher: Publisher
     _posts: Posts
+    _feedback: Feedback
 
     @app_commands.command(description="Ask about this server's history, and get cited answers")
     @app_commands.describe(
@@ -78,6 +84,8 @@ class AskCommands(commands.Cog):
         try:
             if action is Action.DELETE:
                 await self._delete(interaction, turn_id, asker_id)
+            elif action in _VOTES:
+                await self._vote(interaction, turn_id, action is Action.HELPED)
             elif action is Action.SHARE:
                 await self._share(interaction, turn_id)
             elif action is Action.FOLLOW_UP:
@@ -162,7 +170,8 @@ class AskCommands(commands.Cog):
         turn = await self._turn(interaction, turn_id)
         if not self._access.can_post(interaction):
             raise CannotPostError("I cannot post for you here. Ask in another channel to share.")
-        shared = await self._asking.share(turn, await self._access.public_scope(interaction))
+        scope = await self._access.public_scope(interaction)
+        shared = await self._asking.share(turn, scope, interaction.channel_id or 0)
         if shared is None:
             await send_private(interaction, NOT_SHAREABLE, _buttons(turn, Action.IN_PUBLIC))
             return
@@ -171,6 +180,13 @@ class AskCommands(commands.Cog):
         except Exception:
             await self._asking.forget(shared.turn.id)
             raise
+
+    async def _vote(self, interaction: discord.Interaction, turn_id: UUID, helped: bool) -> None:
+        await interaction.response.defer()
+        member = asker_of(interaction)
+        if not await self._feedback.vote(turn_id, member.guild.id, member.id, helped):
+            raise UserError(f"Votes are taken for {VOTING_FOR.days} days after an answer.")
+        await send_private(interaction, THANKS)
 
     async def _delete(self, interaction: discord.Interaction, turn_id: UUID, asker_id: int) -> None:
         if interaction.user.id != asker_id:
@@ -212,10 +228,10 @@ class _FollowUpForm(discord.ui.Modal):
 def answer_buttons(answered: Answered) -> discord.ui.View:
     turn = answered.turn
     if turn.public and not answered.kept:
-        return _buttons(turn, Action.DELETE)
+        return _buttons(turn, Action.DELETE, *_VOTES)
     if turn.public:
-        return _buttons(turn, Action.FOLLOW_UP, Action.IN_PRIVATE, Action.DELETE)
-    return _buttons(turn, Action.FOLLOW_UP, Action.SHARE)
+        return _buttons(turn, Action.FOLLOW_UP, Action.IN_PRIVATE, Action.DELETE, *_VOTES)
+    return _buttons(turn, Action.FOLLOW_UP, Action.SHARE, *_VOTES)
 
 
 def _buttons(turn: Turn, *actions: Action) -> discord.ui.View:

@@ -53,7 +53,11 @@ class OutdatedCommands(commands.Cog):
         return f"[That message]({message.jump_url}) is no longer marked outdated."
 
 
+def is_moderator(interaction: discord.Interaction) -> bool:
+    return interaction.permissions.manage_messages or interaction.permissions.administrator
+
+
 def _require_moderator(interaction: discord.Interaction) -> None:
     """Default permissions only hide a command, and a server can open it to anyone."""
-    if not (interaction.permissions.manage_messages or interaction.permissions.administrator):
+    if not is_moderator(interaction):
         raise UserError("This needs the Manage Messages permission here. Ask a moderator to do it.")

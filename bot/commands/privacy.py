@@ -8,6 +8,7 @@ from discord import app_commands
 from discord.ext import commands
 
 from bot.access.control import asker_of
+from bot.assistant.feedback import VOTING_FOR, Feedback
 from bot.assistant.turns import Turns
 from bot.commands.confirmation import TIMEOUT_S, Confirmation
 from bot.errors import UserError
@@ -36,6 +37,7 @@ class PrivacyCommands(commands.Cog):
         library: Library,
         mirror: Mirror,
         turns: Turns,
+        feedback: Feedback,
         schedules: ScheduleStore,
         scheduler: Scheduler,
         model_name: str | None,
@@ -43,6 +45,7 @@ class PrivacyCommands(commands.Cog):
         self._library = library
         self._mirror = mirror
         self._turns = turns
+        self._feedback = feedback
         self._schedules = schedules
         self._scheduler = scheduler
         self._model_name = model_name
@@ -72,6 +75,7 @@ class PrivacyCommands(commands.Cog):
         server_id, member_id = _who(interaction)
         erased = await self._library.rules.opt_out(server_id, member_id)
         await self._turns.forget(server_id, member_id)
+        await self._feedback.forget(server_id, member_id)
         await self._turns.prune()  # other people's answers that cite the erased messages
         await self._scheduler.forget_member(server_id, member_id)
         return (
@@ -101,6 +105,11 @@ class PrivacyCommands(commands.Cog):
             lines.append(f"- Your id and names: {', '.join(shown)}")
         if questions:
             lines.append(f"- {count(questions, 'question')} with my answers, kept for 24 hours")
+        if votes := await self._feedback.count_votes(server_id, member_id):
+            days = VOTING_FOR.days
+            lines.append(
+                f"- {count(votes, 'vote')} on public answers, with your id for {days} days"
+            )
         if await self._schedules.digest(server_id, member_id):
             lines.append("- Your digest's time, channels and topics")
         return lines or ["- No messages, questions or digest"]

@@ -14,6 +14,7 @@ from bot.access.errors import AccessUnknownError, CannotPostError
 from bot.access.gate import NewGate
 from bot.assistant.asking import Answered, Asking
 from bot.assistant.basis import Basis, revisions_of, stands
+from bot.assistant.feedback import Setting
 from bot.assistant.lines import Cited, Kind, Line
 from bot.assistant.question import MAX_QUESTION_CHARS, Outcome, Question, Response
 from bot.helpdesk.offers import Offer, offer_for
@@ -125,7 +126,7 @@ class Responder:
         return False
 
     async def _send(self, due: NewPost, question: Question, response: Response) -> None:
-        answered = await self._asking.keep(question, response, public=True, asked_in=due.id)
+        answered = await self._asking.keep(question, response, Setting.HELP_DESK, asked_in=due.id)
         thread = self._client.get_partial_messageable(due.id)
         [placeholder] = await post(thread, "…", nonce=f"help{due.id}")
         notes = (Line(f"{AUTOMATIC} {AUDIENCE_NOTE}", Kind.NOTE),)

@@ -14,10 +14,11 @@ import structlog
 from pydantic import ValidationError
 from sqlalchemy import delete, select, update
 
+from bot.assistant.feedback import cast_by
 from bot.errors import UserError
 from bot.ops.atomic_file import publish, remove_abandoned, unnamed_file
 from bot.plurals import count
-from bot.storage.schema import drafts, history_cursors, schedules, turns
+from bot.storage.schema import drafts, history_cursors, schedules, turns, votes
 from searchlib import Clock, Database
 from searchlib.records import LONG_AGO, Progress
 from searchlib.store import backup
@@ -146,6 +147,7 @@ async def restore_backup(
         )
         for server_id, member_id in opt_outs:
             await queries.execute(delete(turns).filter_by(server_id=server_id, asker_id=member_id))
+            await queries.execute(delete(votes).where(cast_by(server_id, member_id)))
             await queries.execute(
                 delete(schedules).filter_by(server_id=server_id, member_id=member_id)
             )

@@ -17,6 +17,7 @@ from bot.commands.ask import AskCommands, answer_buttons
 from bot.commands.digest import DigestCommands
 from bot.commands.help import HelpCommands
 from bot.commands.helpdesk import HelpdeskCommands
+from bot.commands.mark_answer import MarkAnswerCommands
 from bot.commands.mention import MentionQuestions
 from bot.commands.outdated import OutdatedCommands
 from bot.commands.pointer import Pointers
@@ -27,6 +28,7 @@ from bot.commands.summary import SummaryCommands, SummaryReplies
 from bot.commands.time_choices import TimeChoices
 from bot.commands.tree import Tree
 from bot.config.settings import Settings
+from bot.helpdesk.insights import Insights
 from bot.helpdesk.responder import Responder
 from bot.helpdesk.store import HelpdeskStore
 from bot.mirror.mirror import Mirror
@@ -65,6 +67,7 @@ class Client(commands.Bot):
         services = Services(settings, library, assistant, mirror.confirmer)
         asking, summariser, new_gate = services.asking, services.summariser, services.new_gate
         turns, zones, budget = services.turns, services.zones, assistant.budget
+        feedback = services.feedback
         posts, mentions = Posts(library), MentionChannels(library.database)
         publisher = Publisher(posts)
         summaries = SummaryReplies(summariser, access, budget, publisher)
@@ -73,7 +76,7 @@ class Client(commands.Bot):
         self.responder = Responder(
             self, helpdesk, asking, access, mirror, new_gate, publisher, answer_buttons
         )
-        self.retention = Retention(library, posts, turns, services.stages, helpdesk)
+        self.retention = Retention(library, posts, turns, services.stages, helpdesk, feedback)
         self.schedules = schedules = ScheduleStore(library.database)
         new_delivery = partial(Delivery, self, summariser, posts, new_gate)
         scheduler = self.scheduler = Scheduler(
@@ -84,7 +87,7 @@ class Client(commands.Bot):
         times = TimeChoices(zones, clock)
         self.features = (
             mirror,
-            AskCommands(asking, access, publisher, posts),
+            AskCommands(asking, access, publisher, posts, feedback),
             MentionQuestions(asking, access, publisher, posts, mentions, mirror),
             Pointers(access, mentions),
             SummaryCommands(summariser, summaries, access, new_gate, times),
@@ -100,13 +103,26 @@ class Client(commands.Bot):
                 clock,
                 times,
             ),
-            PrivacyCommands(library, mirror, turns, schedules, scheduler, model),
+            PrivacyCommands(library, mirror, turns, feedback, schedules, scheduler, model),
             SearchCommands(library, access, zones, new_gate, times),
             OutdatedCommands(self, library, access),
+            MarkAnswerCommands(self, library, access, mirror),
             HelpCommands(self.tree, settings.support_contact),
             ScheduleCommands(scheduler, schedules, access, budget, zones, new_gate, clock, times),
             HelpdeskCommands(helpdesk, access, mirror, new_gate, publisher),
-            AdminCommands(library, access, mirror, budget, zones, turns, posts, mentions, model),
+            AdminCommands(
+                library,
+                access,
+                mirror,
+                budget,
+                zones,
+                turns,
+                posts,
+                mentions,
+                Insights(feedback, new_gate),
+                times,
+                model,
+            ),
         )
 
     @property

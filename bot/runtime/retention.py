@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import structlog
 
 from bot.assistant.budget import prune_use
+from bot.assistant.feedback import Feedback
 from bot.assistant.summaries.stages import StageStore
 from bot.assistant.turns import Turns
 from bot.helpdesk.store import HelpdeskStore
@@ -26,6 +27,7 @@ class Retention:
     _turns: Turns
     _stages: StageStore
     _helpdesk: HelpdeskStore
+    _feedback: Feedback
 
     async def run(self) -> None:
         for number in itertools.count():
@@ -35,6 +37,7 @@ class Retention:
                 if number % _ROUNDS_AN_HOUR == 0:
                     await self._stages.prune()
                     await self._helpdesk.prune()
+                    await self._feedback.prune()
             except StoreError as error:
                 log.warning("Expired data could not be erased yet", reason=str(error))
 

@@ -7,6 +7,7 @@ from functools import partial
 from bot.access.gate import Confirmer, Gate
 from bot.assistant.asking import Asking
 from bot.assistant.budget import Budget
+from bot.assistant.feedback import Feedback
 from bot.assistant.loop import Assistant
 from bot.assistant.models.chat import ChatModel
 from bot.assistant.summaries.stages import StageStore
@@ -32,7 +33,10 @@ class Services:
         self.turns = Turns(library, confirmer)
         self.stages = StageStore(library)
         self.summariser = Summariser(library, assistant, self.stages, self.zones, self.new_gate)
-        self.asking = Asking(assistant, self.summariser, self.turns, self.zones, self.new_gate)
+        self.feedback = Feedback(library)
+        self.asking = Asking(
+            assistant, self.summariser, self.turns, self.feedback, self.zones, self.new_gate
+        )
 
 
 @asynccontextmanager

@@ -219,3 +219,24 @@ helpdesk_posts = Table(
     Column("due_at", Time),  # NULL once the bot has replied, or has decided not to
     Column("replied_at", Time),
 )
+
+# How each question ended, without its words or its asker.
+answers = Table(
+    "answers",
+    metadata,
+    key("id", sa.Uuid),  # that of its turn, which it outlives
+    required("server_id", Id, erased_with("servers.id")),
+    required("channel_id", Id),  # no foreign key: a question may be asked where nothing is stored
+    required("given_at", Time),
+    required("setting", Text),
+    required("outcome", Text),
+)
+
+votes = Table(
+    "votes",
+    metadata,
+    required("answer_id", sa.Uuid, erased_with("answers.id")),
+    Column("member_id", Id),  # 0 on a private answer, and NULL once the voting is over
+    required("helped", Boolean),
+    sa.UniqueConstraint("answer_id", "member_id"),
+)

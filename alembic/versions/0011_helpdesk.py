@@ -1,9 +1,9 @@
-"""The forums that have a help desk, and their new posts."""
+"""The help desk's forums and posts, marked answers, and how questions ended."""
 
 from alembic import op
 
-revision = "0010"
-down_revision = "0009"
+revision = "0011"
+down_revision = "0010"
 
 SCHEMA = """
 CREATE TABLE helpdesk_forums (
@@ -18,6 +18,24 @@ CREATE TABLE helpdesk_posts (
     seen_at timestamptz NOT NULL,
     due_at timestamptz,
     replied_at timestamptz
+);
+
+ALTER TABLE messages ADD answer boolean NOT NULL DEFAULT false;
+
+CREATE TABLE answers (
+    id uuid PRIMARY KEY,
+    server_id bigint NOT NULL REFERENCES servers ON DELETE CASCADE,
+    channel_id bigint NOT NULL,
+    given_at timestamptz NOT NULL,
+    setting text NOT NULL,
+    outcome text NOT NULL
+);
+
+CREATE TABLE votes (
+    answer_id uuid NOT NULL REFERENCES answers ON DELETE CASCADE,
+    member_id bigint,
+    helped boolean NOT NULL,
+    UNIQUE (answer_id, member_id)
 );
 """
 
