@@ -31,6 +31,8 @@ class Result:
     parent_id: int | None = None  # that thread's channel, if it is in the reader's scope too
     parent: str | None = None
     section: Section | None = None
+    answer: bool = False  # marked as the answer, by whoever asked or by a moderator
+    solved: bool = False  # its post has a tag that says so
 
     @property
     def place(self) -> str:

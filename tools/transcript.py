@@ -48,7 +48,8 @@ def transcript(
                 continue
             sent = message.sent_at.astimezone(zone)
             if (new_day := f"{sent:%Y-%m-%d}") != day:
-                lines.append(new_day if day else f"{one_line(message.place)} {new_day}")
+                place = one_line(message.place) + (" (solved)" if message.solved else "")
+                lines.append(new_day if day else f"{place} {new_day}")
                 day, minute = new_day, ""
             if skipped and message.id in skipped:
                 lines.append(f"({skipped[message.id]} skipped)")
@@ -60,6 +61,8 @@ def transcript(
                 head.append(f">{parent}")
             if message.pinned:
                 head.append("(pinned)")
+            if message.answer:
+                head.append("(marked as the answer)")
             if message.outdated:
                 head.append("(outdated)")
             lines.append(f"{' '.join(head)}: {indented(message.text)}")

@@ -1,7 +1,7 @@
 """Find the conversations that bear on a question, and the messages to quote from each."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from semantic_text_splitter import TextSplitter
@@ -39,12 +39,10 @@ async def find_excerpts(
     filters: Filters = _NO_FILTERS,
     prefer_recent: bool = False,
     without: int | None = None,
-    leading: Collection[int] = (),
 ) -> Findings:
     """Search for a question, and then what led to it, leaving out the message `without`.
 
-    The filters choose the hits; the conversation around a hit may lie outside them. A message
-    in `leading` is known to be its conversation's answer.
+    The filters choose the hits; the conversation around a hit may lie outside them.
     """
     wanted, whole = phrasings(texts)
     query = Query(
@@ -67,7 +65,7 @@ async def find_excerpts(
     conversations = {each.id: one for one in read.values() for each in one.messages}
 
     def quote(hits: Sequence[Hit], size: Size) -> list[Excerpt]:
-        return choose(hits, conversations, wanted, size, without, leading)
+        return choose(hits, conversations, wanted, size, without)
 
     excerpts = tuple(quote(quotable, size))
     # A hit whose conversation could not be read back might have been the answer.

@@ -79,15 +79,21 @@ def excerpt(
     skipped: Mapping[int, int] | None = None,
     more: int = 0,
 ) -> Line:
-    """`skipped` counts what is left out just before a message, by its id; `more`, at the end."""
+    """A marked answer comes first, and then the other messages in order.
+
+    `skipped` counts what is left out just before a message, by its id; `more`, at the end.
+    """
     marks = "".join(mark(each.id) for each in (linked, *messages))
     day = "" if linked.section else f", {day_mark(linked.sent_at)}"
-    rows = [f"{plain(' '.join(title.split()))}{day}{marks}"]
+    solved = " (solved)" if linked.solved else ""
+    rows = [f"{plain(' '.join(title.split()))}{solved}{day}{marks}"]
+    rows += (_said(message) for message in messages if message.answer)
     for message in messages:
         if skipped and message.id in skipped:
             where = "earlier" if message is messages[0] else "skipped"
             rows.append(f"⋯ {skipped[message.id]} {where}")
-        rows.append(_said(message))
+        if not message.answer:
+            rows.append(_said(message))
     if more:
         rows.append(f"⋯ {more} more")
     return Line("\n".join(rows), Kind.EXCERPT)
@@ -120,7 +126,8 @@ def load(dumped: str) -> tuple[Line, ...]:
 def _said(message: Result) -> str:
     if message.section:
         return plain(one_line(message.section.body_of(message.text), "Document: "))
-    flag = " (marked outdated)" if message.outdated else ""
+    flag = " (marked as the answer)" if message.answer else ""
+    flag += " (marked outdated)" if message.outdated else ""
     return plain(one_line(message.text, f"{unlinked(message.author)}{flag}: "))
 
 

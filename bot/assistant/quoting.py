@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from searchlib import Conversation, Hit, Result, matched_spans
@@ -99,7 +99,6 @@ def choose(
     phrasings: Sequence[str],
     size: Size,
     without: int | None = None,
-    leading: Collection[int] = (),
 ) -> list[Excerpt]:
     """Excerpts from different conversations, the best first.
 
@@ -111,7 +110,7 @@ def choose(
     wanted: list[Result] = []
     worth: dict[Result, float] = {}
     for match in matches:
-        wanted += _outline(match, leading)
+        wanted += _outline(match)
         worth |= _worth(match)
     wanted += sorted(worth, key=lambda each: -worth[each])
 
@@ -128,7 +127,7 @@ def choose(
     for match in matches:
         if match.best.id in kept:
             quoted = [kept[each.id] for each in match.conversation.messages if each.id in kept]
-            linked = next((each for each in quoted if each.id in leading), match.best)
+            linked = next((each for each in quoted if each.answer), match.best)
             excerpts.append(Excerpt(match.conversation, linked, tuple(quoted)))
     return excerpts
 
@@ -174,10 +173,10 @@ def _chosen(matches: list[_Match], count: int) -> list[_Match]:
     return chosen
 
 
-def _outline(match: _Match, leading: Collection[int]) -> list[Result]:
+def _outline(match: _Match) -> list[Result]:
     """The messages without which an excerpt would mislead, the most needed first."""
     conversation, best = match.conversation, match.best
-    marked = [each for each in conversation.messages if each.id in leading]
+    marked = [each for each in conversation.messages if each.answer]
     parts = [best, *marked]
     if question := conversation.question_of(best):
         parts.append(question)

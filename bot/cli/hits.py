@@ -24,9 +24,10 @@ def show_message(
     heading = Text.assemble(
         (f"{label:<{INDENT - 1}} ", "bold"),
         (printable_line(message.author), "bold cyan"),
-        f" in #{printable_line(message.channel)}",
+        f" in {printable_line(message.place)}",
         (f", {message.sent_at.astimezone(zone):%Y-%m-%d %H:%M %Z}", "dim"),
         (" (pinned)" if message.pinned else "", "green"),
+        (" (marked as the answer)" if message.answer else "", "green"),
         (" (marked outdated)" if message.outdated else "", "yellow"),
     )
     body = Text(printable(message.text))
@@ -106,6 +107,7 @@ def _message(message: Result) -> dict[str, object]:
         "reply_to": None if message.reply_to is None else str(message.reply_to),
         "pinned": message.pinned,
         "outdated": message.outdated,
+        "answer": message.answer,
     }
     if section := message.section:
         document = {"file": section.file, "heading": section.heading, "anchor": section.anchor}

@@ -69,6 +69,10 @@ def _notes(answer: SearchResponse) -> list[str]:
     return notes
 
 
+def _channel(message: Result) -> str:
+    return " › ".join(_name(each) for each in (message.parent, message.channel) if each)
+
+
 def _block(hit: Hit, phrasings: Sequence[str], room: int) -> str:
     message = hit.message
     text = one_line(message.section.body_of(message.text) if message.section else message.text)
@@ -91,9 +95,10 @@ def _facts(message: Result) -> list[str]:
         place = escape_name(shorten(message.place, _PLACE_CHARS))
         return [f"Document **{place}**", message.link and f"[Open](<{message.link}>)"]
     return [
-        f"**{_name(message.author)}** in #{_name(message.channel)}",
+        f"**{_name(message.author)}** in #{_channel(message)}",
         format_dt(message.sent_at, "d"),
         "pinned" if message.pinned else "",
+        "✅ marked as the answer" if message.answer else "solved" if message.solved else "",
         "⚠️ marked outdated" if message.outdated else "",
         f"[Jump]({message.link})",
     ]

@@ -114,14 +114,14 @@ class Conversation:
         merits = {}
         for distance, message in enumerate(later):
             direct = message.reply_to == question.id or _addresses(message, question)
-            if distance >= _NEAR and not (direct or message.pinned):
+            if distance >= _NEAR and not (direct or message.pinned or message.answer):
                 continue
             merit = math.sqrt(min(size(message), _FULL_BYTES) / _FULL_BYTES) - distance / 40
             merit += 0.4 * direct + 0.3 * _is_concrete(message) + message.pinned
             merit += 0.4 * (message.id in acknowledged) + 0.2 * (spoken[message.author_id] > 1)
             merit -= 0.5 * asks(message) + 0.5 * (message.author_id == asker) + message.outdated
             merits[message] = merit
-        return sorted(merits, key=lambda each: -merits[each])
+        return sorted(merits, key=lambda each: (not each.answer or each.outdated, -merits[each]))
 
 
 def _addresses(message: Result, other: Result) -> bool:

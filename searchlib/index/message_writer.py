@@ -1,7 +1,7 @@
 """Turn stored messages into rows of the index's columns and documents of its word index."""
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import lru_cache
 from operator import add
 
@@ -42,7 +42,7 @@ class MessageWriter:
         channels = list(map(self._channels.__getitem__, channel_ids))
         buckets = buckets_of(np.fromiter(messages.ids, np.int64))
         labels = [
-            f"c{channel} a{author} b{bucket}{_FLAG_LABELS[flagged]}"
+            f"c{channel} a{author} b{bucket}{_FLAG_LABELS[flagged & 255]}"
             for channel, author, bucket, flagged in zip(
                 channels, messages.authors, buckets.tolist(), messages.flags, strict=True
             )
@@ -50,7 +50,7 @@ class MessageWriter:
         titles = [batch.titles.get(each, "") for each in channel_ids]
         self._add_words(messages.texts, titles, labels, messages.times)
         self._pause()
-        self._add_traits(messages)
+        self._add_traits(messages, batch.solved)
         self._columns.extend(
             id=messages.ids,
             revision=messages.revisions,
@@ -93,7 +93,7 @@ class MessageWriter:
             key=keys.take(runs(starts.ravel(), sizes.ravel())),
         )
 
-    def _add_traits(self, messages: MessageColumns) -> None:
+    def _add_traits(self, messages: MessageColumns, solved: Collection[int]) -> None:
         """What ranking wants to know of each text, beside its words."""
         texts = messages.texts
         addressed = list(map(addressee, texts))
@@ -101,6 +101,7 @@ class MessageWriter:
         flags += np.fromiter(["?" in text for text in texts], bool) * Flag.QUESTION
         flags += np.fromiter([not text or text.isspace() for text in texts], bool) * Flag.BLANK
         flags += np.fromiter([certain for _, certain in addressed], bool) * Flag.ADDRESSED
+        flags += np.isin(messages.channel_ids, list(solved)) * Flag.SOLVED
         self._columns.extend(
             chars=list(map(len, texts)),
             flags=flags,

@@ -19,6 +19,8 @@ _AFTER_QUESTION = 0.1
 _OPENING = 0.1
 _PINNED = 0.25
 _SECTION = 0.5  # of a document, which has no neighbours to lend it their matches
+_ANSWER = 0.7
+_SOLVED = 0.15
 _BY_NAMED = 0.2
 _NEAR_NAMED = 0.55
 _NEAR_ALL_NAMED = 0.3
@@ -46,6 +48,8 @@ class Priors:
         )
         self._base += _PINNED * table.has(rows, Flag.PINNED)
         self._base += _SECTION * (table.id.take(rows) < 0)
+        self._base += _ANSWER * table.has(rows, Flag.ANSWER)
+        self._base += _SOLVED * table.has(rows, Flag.SOLVED)
         if options.now is not None:
             self._base += _RECENT * 0.5 ** (np.maximum(options.now - self._times, 0) / _HALF_LIFE)
 

@@ -137,6 +137,7 @@ messages = Table(
     required("has_file", Boolean),
     required("confirmed", Boolean),
     required("outdated", Boolean, default=sa.false()),
+    required("answer", Boolean, default=sa.false()),  # marked as one
     Column("mentions", Ids),
     Column("links_to", Ids),
     required("text", Text),

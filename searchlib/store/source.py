@@ -11,12 +11,13 @@ from searchlib.records import MAX_ID
 from searchlib.store import vectors
 from searchlib.store.database import Database, Row, id_array
 from searchlib.store.feed import Changes
+from searchlib.text.tags import says_solved
 
 BATCH = 4000  # messages
 
 
 class Flag(IntEnum):
-    """The bits of a message's flags. The index works out the last three from its text."""
+    """The bits of a message's flags. The index works out QUESTION to ADDRESSED from its text."""
 
     BOT = 1
     UNCONFIRMED = 2
@@ -27,6 +28,8 @@ class Flag(IntEnum):
     QUESTION = 64
     BLANK = 128
     ADDRESSED = 256
+    ANSWER = 512
+    SOLVED = 1024
 
 
 # A join, unlike a subquery, lets Postgres remember the names that it has looked up.
@@ -35,7 +38,8 @@ _SELECT = f"""
         coalesce(reply_to, 0), channel_id,
         {Flag.BOT} * bot::int + {Flag.UNCONFIRMED} * (NOT confirmed)::int
             + {Flag.PINNED} * pinned::int + {Flag.LINK} * has_link::int
-            + {Flag.FILE} * has_file::int + {Flag.OUTDATED} * outdated::int,
+            + {Flag.FILE} * has_file::int + {Flag.OUTDATED} * outdated::int
+            + {Flag.ANSWER} * answer::int,
         text, name
     FROM messages m LEFT JOIN LATERAL (
         SELECT name FROM authors WHERE id = m.author_id AND channel_id = m.channel_id LIMIT 1
@@ -70,6 +74,7 @@ class Batch:
     revectored: Collection[int] = ()
     messages: MessageColumns = field(default_factory=lambda: _columns([]))
     titles: dict[int, str] = field(default_factory=dict)  # by thread
+    solved: Collection[int] = ()  # those threads whose tags say so
     chunks: vectors.Chunks = field(default_factory=lambda: vectors.NO_CHUNKS)
     last_vectors: bool = False  # of all the store's
 
@@ -86,7 +91,8 @@ async def all_messages(database: Database) -> AsyncIterator[Batch]:
         f"{_SELECT} WHERE id > %s ORDER BY id LIMIT {BATCH}", [after]
     ):
         messages = _columns(rows)
-        yield Batch(messages=messages, titles=await _titles(database, messages))
+        titles, solved = await _threads(database, messages)
+        yield Batch(messages=messages, titles=titles, solved=solved)
         if len(rows) < BATCH:  # the feed brings the rest; under steady traffic there is always more
             return
         after = messages.ids[-1]
@@ -100,9 +106,12 @@ async def changed(database: Database, model: str | None, changes: Changes) -> As
         sql = f"{_SELECT} WHERE id = ANY(%s) ORDER BY id"
         messages = _columns(await database.rows(sql, [id_array(replaced)]))
         chunks = await vectors.load(database, model, [*revectored, *messages.ids])
-        yield Batch(replaced, revectored, messages, await _titles(database, messages), chunks)
+        yield Batch(replaced, revectored, messages, *await _threads(database, messages), chunks)
 
 
-async def _titles(database: Database, messages: MessageColumns) -> dict[int, str]:
-    sql = "SELECT id, name FROM channels WHERE thread AND id = ANY(%s)"
-    return dict(await database.rows(sql, [id_array(set(messages.channel_ids))]))
+async def _threads(database: Database, messages: MessageColumns) -> tuple[dict[int, str], set[int]]:
+    """The titles of the messages' threads, and which of those are solved."""
+    sql = "SELECT id, name, tags FROM channels WHERE thread AND id = ANY(%s)"
+    rows = await database.rows(sql, [id_array(set(messages.channel_ids))])
+    titles = {thread_id: name for thread_id, name, _ in rows}
+    return titles, {thread_id for thread_id, _, tags in rows if says_solved(tags)}

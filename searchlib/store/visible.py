@@ -12,6 +12,7 @@ from searchlib.store.database import Database, Row, id_array
 from searchlib.text.names import best_names
 from searchlib.text.passages import cut
 from searchlib.text.references import as_shown, mentioned_channels, storable
+from searchlib.text.tags import says_solved
 
 ANY_AUTHOR = Filters(bots=True)
 WIDE = 5000  # ids; planning for this many takes longer than many queries do
@@ -27,16 +28,17 @@ RESULT = """
     (SELECT coalesce(parent_id, 0) FROM channels WHERE id = m.channel_id AND thread) AS parent_id,
     CASE WHEN m.id < 0 THEN (
         SELECT ARRAY[file, heading, anchor, url] FROM sections WHERE id = m.id
-    ) END AS section
+    ) END AS section, m.answer,
+    (SELECT nullif(tags, '{}') FROM channels WHERE id = m.channel_id) AS tags
 """
 
 
 def stored_result(row: Row) -> Result:
     """A row of RESULT, which must pass through `shown` before anyone sees it."""
-    mentions, parent_id, section = row[-3:]
-    fields: Row = (*row[:-3], tuple(mentions or ()), parent_id is not None, parent_id)
-    message = Result(*fields)
-    return replace(message, section=Section(*section)) if section else message
+    *columns, mentions, parent_id, section, answer, tags = row
+    where = (parent_id is not None, parent_id, None, section and Section(*section))
+    fields: Row = (*columns, tuple(mentions or ()), *where, answer, says_solved(tags or ()))
+    return Result(*fields)
 
 
 def in_scope(column: str, scope: Scope) -> str:

@@ -10,7 +10,7 @@ from searchlib.errors import InvalidRequestError
 from searchlib.records import Author, Channel, Message, Server
 from searchlib.request import Scope
 from searchlib.store import authors, limits, vectors, versions
-from searchlib.store.database import column, id_array
+from searchlib.store.database import column, fetch, id_array
 from searchlib.store.erasure import IN_SERVER, empty_channels, erase, leave_tombstones
 from searchlib.store.feed import Feed, Write
 from searchlib.store.rules import apply_exclusions
@@ -51,9 +51,9 @@ class Writer:
         async with self._feed.write() as write:
             await _require_servers(write, {channel.server_id for channel in latest.values()})
             await _bury_orphans(write, [each for each in latest.values() if each.kind.is_thread])
-            retitled = await column(write.connection, _PUT_CHANNELS, [write.position, payload])
+            changed = await fetch(write.connection, _PUT_CHANNELS, [write.position, payload])
             await apply_exclusions(write)
-            await _reindex_threads(write, retitled)
+            await _reindex_threads(write, dict(changed))
 
     async def put_messages(self, messages: Iterable[Message]) -> int:
         """Store messages, and return how many were new or changed.
@@ -154,17 +154,19 @@ class Writer:
 
     async def set_outdated(self, scope: Scope, message_id: int, outdated: bool) -> bool:
         """Flag a message, or lift the flag. False if the scope holds no such message."""
-        where, params = visible(scope)
         async with self._feed.write() as write:
-            write.messages.update(
-                await column(
-                    write.connection,
-                    "UPDATE messages m SET outdated = %(outdated)s "
-                    f"WHERE id = %(id)s AND {where} RETURNING id",
-                    {**params, "id": message_id, "outdated": outdated},
-                )
-            )
-            return bool(write.messages)
+            return await _set_flag(write, scope, message_id, "outdated", outdated)
+
+    async def set_answer(self, scope: Scope, message_id: int, answer: bool) -> bool:
+        """Mark a message as an answer, or lift the mark. False if the scope has no such message.
+
+        A thread has one answer, so an earlier mark in it is lifted.
+        """
+        async with self._feed.write() as write:
+            found = await _set_flag(write, scope, message_id, "answer", answer)
+            if found and answer:
+                write.messages.update(await column(write.connection, _UNMARK, {"id": message_id}))
+            return found
 
     async def set_loaded_back_to(self, times: Mapping[int, datetime | None]) -> None:
         """Say how far back each channel's history is loaded. None means all the way."""
@@ -179,7 +181,25 @@ class Writer:
             )
 
 
-# Returns the threads whose title changed. The last SELECT sees the table as it was before.
+async def _set_flag(write: Write, scope: Scope, message_id: int, flag: str, value: bool) -> bool:
+    where, params = visible(scope)
+    changed = await column(
+        write.connection,
+        f"UPDATE messages m SET {flag} = %(value)s WHERE id = %(id)s AND {where} RETURNING id",
+        {**params, "id": message_id, "value": value},
+    )
+    write.messages.update(changed)
+    return bool(changed)
+
+
+_UNMARK = """
+    UPDATE messages SET answer = false WHERE answer AND id <> %(id)s AND channel_id = (
+        SELECT c.id FROM messages m JOIN channels c ON c.id = m.channel_id
+        WHERE m.id = %(id)s AND c.thread
+    ) RETURNING id
+"""
+# Returns the threads whose title or tags changed, and whether the title did.
+# The last SELECT sees the table as it was before.
 _PUT_CHANNELS = """
     WITH put AS (
         INSERT INTO channels AS c
@@ -195,10 +215,12 @@ _PUT_CHANNELS = """
             WHEN (c.kind, c.parent_id) IS DISTINCT FROM (excluded.kind, excluded.parent_id)
             THEN excluded.position ELSE c.position END
         WHERE excluded.seen_at >= c.seen_at
-        RETURNING id, name, thread
+        RETURNING id, name, thread, tags
     )
-    SELECT id FROM put JOIN channels before USING (id)
-    WHERE put.thread <> before.thread OR put.thread AND put.name <> before.name
+    SELECT id, (put.thread, put.name) <> (before.thread, before.name)
+    FROM put JOIN channels before USING (id)
+    WHERE put.thread <> before.thread
+        OR put.thread AND (put.name, put.tags) <> (before.name, before.tags)
 """
 
 
@@ -241,12 +263,13 @@ async def _bury_orphans(write: Write, threads: list[Channel]) -> None:
     )
 
 
-async def _reindex_threads(write: Write, ids: list[int]) -> None:
-    """A title is indexed with each of its thread's messages, and embedded with the first."""
-    if ids:
-        titled = await column(
-            write.connection, "SELECT id FROM messages WHERE channel_id = ANY(%s)", [id_array(ids)]
-        )
-        write.messages.update(titled)
-        write.withdrawn.update(titled)
-        await vectors.invalidate(write, [(channel_id, 0) for channel_id in ids])
+async def _reindex_threads(write: Write, retitled: dict[int, bool]) -> None:
+    """Tags and a title are indexed with each message. A title is also embedded with the first."""
+    if not retitled:
+        return
+    sql = "SELECT id, channel_id FROM messages WHERE channel_id = ANY(%s)"
+    messages = await fetch(write.connection, sql, [id_array(retitled)])
+    write.messages.update(message_id for message_id, _ in messages)
+    write.withdrawn.update(message_id for message_id, thread in messages if retitled[thread])
+    if titles := [(thread, 0) for thread, changed in retitled.items() if changed]:
+        await vectors.invalidate(write, titles)

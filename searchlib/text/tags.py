@@ -7,10 +7,10 @@ from searchlib.text.names import tokens
 
 # Discord has no such state, so each forum names a tag for it.
 _SOLVED = (
-    "solved", "resolved", "answered", "fixed", "solution found", "gelöst", "beantwortet", "erledigt",
-    "résolu", "résolue", "resuelto", "resuelta", "solucionado", "resolvido", "risolto", "opgelost",
-    "rozwiązane", "çözüldü", "решено", "решён", "вирішено", "已解决", "已解決", "解決済み", "해결됨",
-    "해결 완료", "تم الحل",
+    "solved", "resolved", "answered", "fixed", "solution found", "gelöst", "beantwortet",
+    "erledigt", "résolu", "résolue", "resuelto", "resuelta", "solucionado", "resolvido", "risolto",
+    "opgelost", "rozwiązane", "çözüldü", "решено", "решён", "вирішено", "تم الحل",
+    "已解决", "已解決", "解決済み", "해결됨", "해결 완료",
 )  # fmt: skip
 
 

@@ -131,6 +131,8 @@ async def test_a_marked_answer_is_quoted_and_linked_however_little_it_says(libra
     )
     size = Size(3, 3, 5000, 300)
     assert 9 not in (await quoted(library, "flicker", size))[0]
-    [excerpt] = (await find_excerpts(library, PUBLIC, ["flicker"], size, leading={9})).excerpts
+    await library.writer.set_answer(PUBLIC, 9, True)
+    await library.sync()
+    [excerpt] = (await find_excerpts(library, PUBLIC, ["flicker"], size)).excerpts
     assert excerpt.best.id == 9
     assert [each.id for each in excerpt.messages] == [1, 8, 9]

@@ -10,6 +10,7 @@ from tests.fakes.gemini import FakeGemini
 
 MARK = "zorblax"
 NOT_SECRET = "Which Friday is it?"  # the search for this question finds nothing hidden
+VOTES = ["Helped", "Didn't help"]
 SEARCH = Calls(("search_messages", {"phrasings": ["release date", "when do we ship"]}))
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.posting.delivery import AUDIENCE_NOTE
-from tests.bot.commands.ask_world import (
+from tests.bot.commands.ask_world import VOTES, (
     MARK,
     NOT_SECRET,
     SEARCH,
@@ -28,7 +28,7 @@ async def test_an_answer_links_its_source_and_nothing_hidden_reaches_the_model(r
         assert answer.ephemeral
         assert answer.flags.suppress_embeds
         assert answer.content == f"**{QUESTION}**\nIt is Friday {citation(w.fact)}."
-        assert labels(answer) == ["Follow up", "Share"]
+        assert labels(answer) == ["Follow up", "Share", *VOTES]
         assert MARK not in w.model.sent
         assert "Searching for “release date”…" in str([each.json for each in w.sim.http_requests])
         for known in ("Thursday 2026-01-01 09:0", "Asia/Tokyo", "Asker: Ana", "in: #general"):
@@ -46,7 +46,7 @@ async def test_a_public_answer_uses_the_audiences_scope_in_the_same_words(run_bo
         assert not first.response.ephemeral
         assert first.response.content.startswith(f"**Sam asked: {QUESTION}**\n")
         assert first.response.content.endswith(AUDIENCE_NOTE)
-        assert labels(first.response) == ["Follow up", "Show me privately", "Delete"]
+        assert labels(first.response) == ["Follow up", "Show me privately", "Delete", *VOTES]
 
         w.sim.backend.delete_message(w.staff.id, w.secret.id)
         await w.sim.settle()

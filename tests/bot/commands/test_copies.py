@@ -8,7 +8,7 @@ from bot.commands.ask import NOT_SHAREABLE
 from bot.mirror.jobs import Jobs
 from bot.posting.posts import RETRY_AFTER
 from bot.posting.render import RETRACTED
-from tests.bot.commands.ask_world import SEARCH, citing, labels, posts
+from tests.bot.commands.ask_world import SEARCH, VOTES, citing, labels, posts
 from tests.bot.commands.summary_world import DAY, HOUR, posted, private, world
 from tests.bot.commands.test_ask_buttons import ONLY_GENERAL, ask, follow_up
 from tests.fakes.chat import Calls, Error
@@ -249,7 +249,7 @@ async def test_the_mention_of_a_member_who_opted_out_is_answered_and_not_kept(ru
         w.model.always("No idea.")
         await mention(w, "a private matter", w.ana)
         [answer] = posts(w.general, w.sam)
-        assert labels(answer) == ["Delete"]
+        assert labels(answer) == ["Delete", *VOTES]
         assert "private matter" not in await kept(w)
 
 
