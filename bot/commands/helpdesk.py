@@ -18,7 +18,7 @@ from bot.mirror.mirror import Mirror
 from bot.plurals import count
 from bot.posting.delivery import Publisher
 from bot.posting.replies import Reply, send_private
-from searchlib import Scope
+from searchlib import Result, Scope
 
 PREVIEWED = 10
 MOST_PREVIEWED = 30
@@ -110,7 +110,9 @@ class HelpdeskCommands(
         gate = self._new_gate()
         trials = await replay(gate, await self._scope(interaction, forum), forum.id, posts)
 
-        lines, sources, basis = [], {}, Basis()
+        lines: list[Line] = []
+        sources: dict[int, Result] = {}
+        basis = Basis()
         for trial in trials:
             offered = trial.offer.lines if trial.offer else (Line("No reply.", Kind.NOTE),)
             lines += [Line(plain(trial.post.channel), Kind.HEADING), *offered]

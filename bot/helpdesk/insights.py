@@ -62,7 +62,8 @@ class Insights:
             lines.append(f"-# {gate.notice}")
 
         named = [*unanswered, *(each for first, again in repeated for each in (first, *again))]
-        return Report(lines, frozenset(each.channel_id for each in (*named, *unhelpful)))
+        linked = [each.channel_id for each in named] + [each.channel_id for each in unhelpful]
+        return Report(lines, frozenset(linked))
 
 
 def _questions(totals: Totals) -> list[str]:

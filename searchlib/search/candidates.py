@@ -79,4 +79,6 @@ class SemanticCandidates:
         """Whether the model can say anything of each row: it has a vector, in a known language."""
         view = index.view
         able = view.vectors.exist_for(rows) & self.channels[view.messages.channel.take(rows)]
-        return able if self.languages is None else able & written_in(index, rows, self.languages)
+        if self.languages is not None:
+            able &= written_in(index, rows, self.languages)
+        return np.asarray(able)

@@ -1,10 +1,11 @@
 import pytest
 
 from bot.posting.delivery import AUDIENCE_NOTE
-from tests.bot.commands.ask_world import VOTES, (
+from tests.bot.commands.ask_world import (
     MARK,
     NOT_SECRET,
     SEARCH,
+    VOTES,
     citing,
     everything,
     labels,

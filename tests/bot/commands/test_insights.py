@@ -39,6 +39,7 @@ async def test_a_marked_answer_leads_until_the_mark_is_removed(run_bot):
         await w.spy.edit(short, "Or hold BOOT down")
         assert await marked() == ["Or hold BOOT down"]
 
+        w.sim.backend.advance_clock(60)
         await w.open_post()
         preview = await w.command("preview", forum=w.forum, posts=1)
         quoted = [line for line in preview.splitlines() if line.startswith("> ")]
