@@ -6,8 +6,10 @@ from typing import Annotated
 
 import typer
 
-from bot.access.scopes import member_scope
+from bot.access.gate import Gate
+from bot.access.scopes import audience_scope, member_scope
 from bot.assistant.asking import Asking
+from bot.assistant.lines import Cited
 from bot.assistant.question import Question
 from bot.cli.ask import show_cited
 from bot.cli.terminal import progress, say, warn
@@ -16,8 +18,9 @@ from bot.config.settings import Settings
 from bot.demo.sample import Sample, load_sample
 from bot.demo.store import open_sample
 from bot.errors import UserError
+from bot.helpdesk.replay import replay
 from bot.runtime.services import Services, open_assistant
-from searchlib import EmbeddingError, Library, Scope
+from searchlib import ChannelKind, EmbeddingError, Library, Scope
 
 
 async def demo(
@@ -50,6 +53,7 @@ async def _show(settings: Settings, sample: Sample, asker: str, own: Question | 
             return
         for text in sample.questions:
             await ask(Question(text, asker))
+        await _help_desk(library, sample, settings.zone)
         _heading("One question, two members: each gets only what they could open in Discord")
         for name in sample.askers:
             say(f"{name} {_standing(sample, name)}.")
@@ -73,6 +77,21 @@ async def embed_sample(library: Library, sample: Sample) -> None:
                 await library.embed(advance)
         except EmbeddingError as error:
             warn(f"{error} The sample is searched by words alone.")
+
+
+async def _help_desk(library: Library, sample: Sample, zone: tzinfo) -> None:
+    """The reply to the forum's newest post."""
+    [forum] = (each for each in sample.channels if each.kind is ChannelKind.FORUM)
+    scope = audience_scope(sample.permissions, forum.id)
+    [trial] = await replay(Gate(library, None), scope, forum.id, latest=1)
+    post, offer = trial.post, trial.offer
+    _heading(f"{post.author} opens a post in #{forum.name}: {post.channel}")
+    say(f"{post.text}\n")
+    if offer is None:
+        say("The help desk is unsure, so it says nothing.")
+        return
+    say("Nobody has asked the bot. The help desk replies:", "dim")
+    show_cited(Cited(offer.lines, {each.id: each for each in offer.read}), zone)
 
 
 async def _ask(asking: Asking, sample: Sample, zone: tzinfo, question: Question) -> None:
