@@ -13,7 +13,7 @@ def test_the_tour_answers_with_links_and_shows_two_members_different_things(back
     assert "model-written" in out
     before, as_priya = out.split("── Priya asks")
     assert all(fact in before for fact in ("masking tape", "open at 9:30", "covered rack"))
-    unanswered = before.split("welding class?")[1].split("──")[0]
+    unanswered = before.split("pizza recipe?")[1].split("──")[0]
     assert "found nothing" in unanswered
     assert "size 110 denim needle" in before.split("The help desk replies")[1].split("──")[0]
     assert "https://discord.com/channels/" in before
