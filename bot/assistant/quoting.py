@@ -23,6 +23,7 @@ _FILLING = 0.25  # the share of a conversation's weight that goes to any message
 _FADING = 0.9  # and how that shrinks with each message further away
 _BEFORE = 0.8  # and for one before that hit, since answers come after
 _ENDING = 2  # and how it grows for the last two messages that say something
+_BACK, _ONWARD = 3, 8  # messages around the best hit that may fill an excerpt from a channel
 _REMARK = 0.5  # the factor for a message that says little
 _DOUBTFUL = 0.6  # a message that is less certainly of the conversation is not quoted
 
@@ -202,6 +203,10 @@ def _worth(match: _Match) -> dict[Result, float]:
         if certainties[message.id] < _DOUBTFUL or passing_remark or not tokens(message.text):
             continue
         before, own, after = weights[at : at + 3]
+        # Talk in a channel drifts, and mostly what is far from every hit is about something else.
+        drifted = not conversation.is_thread and not -_BACK <= at - centre <= _ONWARD
+        if drifted and not own:
+            continue
         near = _FILLING * match.weight * _FADING ** abs(at - centre)
         if message.id in ending:
             near *= _ENDING
