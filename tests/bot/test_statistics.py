@@ -7,6 +7,8 @@ from searchlib.store.migrate import migrate
 # Columns of a type that could hold words, whose values the code or the operator chooses.
 NOT_FROM_MEMBERS = {
     "alembic_version.version_num",
+    "answers.outcome",
+    "answers.setting",
     "changes.kind",
     "channels.kind",
     "models.tag",
