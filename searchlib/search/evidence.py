@@ -26,6 +26,7 @@ _NEIGHBOURS = np.array([-2, -1, 0, 1])
 # What a word counts for at each of those places, and in the message that the hit replies to.
 _COUNTS_FOR = np.array([0.5, 0.8, 1.0, 0.5, 0.8], np.float32)[:, None]
 _LONG_WORDS = 20  # no answer repeats all of a longer question, so less of it is asked for
+_UNKNOWN_PAIR = 0.3  # in a script without spaces, such a pair of letters usually spans two words
 _FULL_MATCH = 0.4  # of BM25's 0 to 1. One mention in a long document is less, and counts for less.
 _CORRECTED = 0.7  # what a word counts for when it is one typo from the one that was typed
 
@@ -114,4 +115,6 @@ def _weight(index: FilteredIndex, plan: Plan, term: Term, seen: bool) -> float:
     """
     if seen or index.holds_any(term.forms):
         return term.weight
-    return term.weight * rarity_at(index.view, 0) / rarity(index.view, term.forms, plan.language)
+    weight = term.weight * rarity_at(index.view, 0) / rarity(index.view, term.forms, plan.language)
+    is_pair = any(word.unspaced and term.text in word.joined for word in plan.phrasing.words)
+    return weight * _UNKNOWN_PAIR if is_pair else weight
