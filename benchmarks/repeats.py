@@ -15,7 +15,6 @@ import typer
 
 app = typer.Typer(add_completion=False)
 
-_WRAPPED = 0.8  # the share of posts that use the template
 _TEMPLATE = """\
 **Before you post**
 - [{}] I have searched the existing posts and read the troubleshooting guide
@@ -58,8 +57,8 @@ def score(forum: Path) -> None:
 
 
 @app.command()
-def template(forum: Path, out: Path, others: int = 700, seed: int = 0) -> None:
-    """Copy the labelled posts and a sample of the others, most of them inside a template."""
+def template(forum: Path, out: Path, others: int = 700, share: float = 0.8, seed: int = 0) -> None:
+    """Copy the labelled posts and a sample of the others, a share of them inside a template."""
     labels, chance = _labels(forum), random.Random(seed)
     exports = [json.loads(path.read_bytes()) for path in sorted(forum.glob("export/*.json"))]
     posts = {export["channel"]["id"]: export for export in exports}
@@ -68,7 +67,7 @@ def template(forum: Path, out: Path, others: int = 700, seed: int = 0) -> None:
     (out / "repeats.jsonl").write_bytes((forum / "repeats.jsonl").read_bytes())
     for post_id in sorted(labelled) + chance.sample(sorted(posts.keys() - labelled), others):
         first = posts[post_id]["messages"][0]
-        if chance.random() < _WRAPPED:
+        if chance.random() < share:
             first["content"] = _TEMPLATE.format(
                 chance.choice("x "),
                 chance.choice(_SYSTEMS),

@@ -10,13 +10,13 @@ import structlog
 
 from searchlib.embeddings.identity import ModelTagger
 from searchlib.embeddings.inputs import document_inputs
-from searchlib.embeddings.provider import languages_of, reason_for
+from searchlib.embeddings.provider import languages_of, normalised, reason_for
 from searchlib.embeddings.queries import QUERY_SECONDS
 from searchlib.errors import IndexUnavailableError
 from searchlib.index.arrays import Rows
 from searchlib.index.follower import Follower
 from searchlib.records import Vectors
-from searchlib.repeats.meaning import Meaning
+from searchlib.repeats.meaning import MOST_CHUNKS, Meaning
 from searchlib.repeats.openings import Openings, openings_in
 from searchlib.repeats.scoring import Scored, Scorer
 from searchlib.request import Filters, Scope
@@ -144,14 +144,14 @@ def _next_batch(scored: Iterator[Scored]) -> list[Scored]:
 
 
 async def _embed(tagger: ModelTagger, first: Result, model: str | None) -> Vectors | None:
-    """The vector that the sweep will store for the start of a post, if it can be had now."""
+    """The mean of the first vectors that the sweep will store, if they can be had now."""
     inputs = document_inputs(first.text, first.channel, tagger.embedder.chunk_chars)
     if not inputs:
         return None
     try:
         async with asyncio.timeout(QUERY_SECONDS):
-            tag, vectors = await tagger.embed([inputs[0][1]])
+            tag, vectors = await tagger.embed([text for _, text in inputs[:MOST_CHUNKS]])
     except Exception as error:  # whatever a provider does, the words still match
         log.warning("[repeats] could not embed a post", reason=reason_for(error))
         return None
-    return vectors[0] if tag == model else None
+    return normalised(vectors.sum(axis=0)) if tag == model else None

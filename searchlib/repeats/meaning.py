@@ -9,6 +9,7 @@ from searchlib.index.arrays import Mask, Rows, Scores
 from searchlib.index.vectors import VectorTable
 from searchlib.records import Vectors
 
+MOST_CHUNKS = 3  # of a post's first message
 _TYPICAL = 100  # the latest posts, whose mean is what all have in common
 _FEWEST = 10  # earlier posts with vectors, under which their mean says nothing
 
@@ -43,4 +44,11 @@ class Meaning:
         return cosines
 
     def _stored(self, posts: Rows) -> Vectors:
-        return normalised(self._vectors.floats(self._vectors.first_of(self._first[posts])))
+        """The mean of each post's first chunks. A template may fill the very first."""
+        vectors, rows = self._vectors, self._first[posts]
+        chunks = vectors.first_of(rows)[:, None] + np.arange(MOST_CHUNKS)
+        own = chunks < len(vectors)
+        chunks[~own] = 0
+        own &= (vectors.owner[chunks] == rows[:, None]) & vectors.alive[chunks]
+        floats = vectors.floats(chunks.ravel()).reshape(*chunks.shape, vectors.width)
+        return normalised((floats * own[..., None]).sum(axis=1))

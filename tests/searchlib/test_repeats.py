@@ -177,7 +177,7 @@ async def test_a_new_post_is_embedded_on_the_spot_as_the_sweep_will(hybrid, word
     first = forum.post(*PRINTER)
     await forum.store()
     await hybrid.settle()
-    again = forum.post(*AGAIN)
+    again = forum.post(AGAIN[0], AGAIN[1] * 10 + PRINTER[1] * 10)
 
     async def best():
         return (await matched(forum, None, [again]))[again][0]
