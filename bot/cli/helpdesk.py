@@ -49,7 +49,7 @@ async def preview(
         if not found:
             raise UserError(f"No post is stored under “{channel}”. Give the name of a forum.")
         if (await library.status(scope)).waiting:
-            warn("Some messages are not embedded. `backscroll embed` would improve the matches.")
+            warn("Until `backscroll embed` has run, some posts are compared by their words alone.")
 
 
 SUBCOMMANDS = [preview]

@@ -17,6 +17,7 @@ from searchlib.store.visible import narrowed
 from searchlib.text.words import words_in
 from tools.sources import Sources
 
+_MOST_POSTS = 3
 _ONE_ANSWER = replace(FOR_MEMBER, conversations=1, messages=5)
 # Nobody asked the bot, so the bars are far above that of `/ask`. Words never reach the first.
 _CLEAR_TO_THE_MODEL, _CLEAR_BY_WORDS = 0.999, 0.98
@@ -92,18 +93,22 @@ def _question(opening: Sequence[Result]) -> str:
 async def _earlier_posts(
     gate: Gate, scope: Scope, post: Result, firsts: Sequence[Result]
 ) -> list[Excerpt]:
+    """Those that were answered, if any were."""
     conversations = await gate.reader.conversations(
         scope, [each.id for each in firsts], Filters(before=post.sent_at), FOR_MEMBER.text_chars
     )
-    return [_outline(conversation) for conversation in conversations.values()]
+    outlines = [_outline(conversation) for conversation in conversations.values()]
+    answered = [each for each in outlines if each.best != each.messages[0]]
+    return (answered or outlines)[:_MOST_POSTS]
 
 
 def _outline(conversation: Conversation) -> Excerpt:
     """The question, what likeliest solved it, and the last word, which may say whether it did."""
     question = conversation.messages[0]
-    answer = conversation.resolution(question)
-    quoted = {question, answer or question, conversation.last_word}
-    return Excerpt(conversation, answer or question, tuple(sorted(quoted, key=lambda m: m.id)))
+    answers = (each for each in conversation.answers(question) if says_something(each))
+    best = next(answers, question)
+    quoted = {question, best, conversation.last_word}
+    return Excerpt(conversation, best, tuple(sorted(quoted, key=lambda each: each.id)))
 
 
 async def _answer(

@@ -10,8 +10,8 @@ from searchlib.repeats.meaning import Meaning
 from searchlib.repeats.openings import Openings
 from searchlib.repeats.wording import Wording
 
-_MOST_SIMILAR = 5
-_MOST_REPEATED = 3
+_SIMILAR = 5  # posts that are listed even when none is sure
+_MOST_REPEATED = 20  # of which only the oldest may hold the answer
 _CANDIDATES = 100
 _TITLE_COUNTS = 3  # times
 _MEANING_SHARE = 1 / 4
@@ -62,9 +62,11 @@ class Scorer:
             bar = np.quantile(best[start:post], _MOST) if post >= _FEWEST else 0
             least = self._least_likeness(post, earlier)
             confident = (likeness >= _ALIKE) | ((likeness >= least) & (scores >= bar))
-            order = np.lexsort((-earlier, -scores, ~confident))[:_MOST_SIMILAR]
+            if confident.any():  # an older post that is no less alike asks the same too
+                confident |= likeness >= max(likeness[confident].min(), _UNLIKE)
+            listed = np.clip(confident.sum(), _SIMILAR, _MOST_REPEATED)
+            order = np.lexsort((-earlier, -scores, ~confident))[:listed]
             order = order[scores[order] > 0]
-            confident[order[_MOST_REPEATED:]] = False
             columns = (each[order].tolist() for each in (earlier, scores, confident))
             yield Scored(post, list(map(Near, *columns)))
 

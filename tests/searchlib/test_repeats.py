@@ -72,12 +72,13 @@ async def test_an_old_post_is_still_offered(forum):
     assert await repeated(forum) == {again: [first]}
 
 
-async def test_a_question_that_is_asked_all_the_time_gets_three_posts(forum):
+async def test_a_question_that_is_asked_all_the_time_is_still_a_repeat(forum):
     fill(forum, 30)
+    asked = []
     for seed in range(15):
         fill(forum, 1, seed + 1)
-        last = forum.post(*[PRINTER, AGAIN][seed % 2])
-    assert len((await repeated(forum))[last]) == 3
+        asked.append(forum.post(*[PRINTER, AGAIN][seed % 2]))
+    assert set((await repeated(forum))[asked[-1]]) == set(asked[:-1])
 
 
 async def test_a_template_that_is_new_to_a_forum_soon_counts_for_nothing(forum):

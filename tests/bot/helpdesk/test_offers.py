@@ -51,6 +51,17 @@ async def test_a_repeat_gets_the_earlier_post_with_what_solved_it(forum):
     assert not await stands(gate, forum.scope, offer.basis)
 
 
+async def test_of_many_earlier_posts_the_answered_ones_are_offered(forum):
+    first = forum.post(*PRINTER)
+    fix = forum.say(FIX, first, BEN)
+    for _ in range(6):
+        forum.say("same here", forum.post(*AGAIN), CLEO)
+    again = forum.post(*AGAIN)
+    assert [each.best.id for each in (await offered(forum, again)).excerpts] == [fix]
+    await forum.chat.writer.delete_messages([fix])
+    assert len((await offered(forum, again)).excerpts) == 3
+
+
 async def test_a_post_that_discord_may_have_deleted_is_not_offered(forum):
     first, again = forum.post(*PRINTER), forum.post(*AGAIN)
 
