@@ -19,7 +19,9 @@ def on_server(backend):
 
 
 async def in_store(database):
-    rows = await database.rows("SELECT id, channel_id, text, pinned FROM messages WHERE confirmed")
+    rows = await database.rows(
+        "SELECT id, channel_id, text, pinned FROM messages WHERE confirmed AND id > 0"
+    )
     return {message_id: tuple(rest) for message_id, *rest in rows}
 
 
