@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import takewhile
 
 from bot.access.gate import Gate
@@ -18,6 +18,8 @@ from searchlib.text.words import words_in
 from tools.sources import Sources
 
 _MOST_POSTS = 3
+_LONGEST_POST = 500  # messages, among which its answer is looked for
+_OPENING_CHARS = 2000  # of each message
 _ONE_ANSWER = replace(FOR_MEMBER, conversations=1, messages=5)
 # Nobody asked the bot, so the bars are far above that of `/ask`. Words never reach the first.
 _CLEAR_TO_THE_MODEL, _CLEAR_BY_WORDS = 0.999, 0.98
@@ -78,11 +80,8 @@ async def offer_from(gate: Gate, scope: Scope, forum_id: int, repeats: Repeats) 
 
 async def _opening(gate: Gate, scope: Scope, post: Result) -> tuple[Result, ...]:
     until = post.sent_at + timedelta(seconds=OPENING_SECONDS)
-    within = replace(scope, channel_ids=scope.channel_ids & {post.channel_id})
-    listing = await gate.reader.recent(
-        within, Filters(before=until), MOST_MESSAGES, oldest_first=True, text_chars=2000
-    )
-    opening = takewhile(lambda each: each.author_id == post.author_id, listing.messages)
+    said = await _said_in(gate, scope, post, until, MOST_MESSAGES, _OPENING_CHARS)
+    opening = takewhile(lambda each: each.author_id == post.author_id, said)
     return tuple(opening) or (post,)
 
 
@@ -94,21 +93,47 @@ async def _earlier_posts(
     gate: Gate, scope: Scope, post: Result, firsts: Sequence[Result]
 ) -> list[Excerpt]:
     """Those that were answered, if any were."""
-    conversations = await gate.reader.conversations(
-        scope, [each.id for each in firsts], Filters(before=post.sent_at), FOR_MEMBER.text_chars
+    answered: list[Excerpt] = []
+    unanswered: list[Excerpt] = []
+    for first in firsts:
+        said = await _said_in(
+            gate, scope, first, post.sent_at, _LONGEST_POST, FOR_MEMBER.text_chars
+        )
+        if said:
+            outline = _outline(Conversation(said))
+            (answered if _is_answered(outline) else unanswered).append(outline)
+        if len(answered) == _MOST_POSTS:
+            break
+    return answered or unanswered[:_MOST_POSTS]
+
+
+async def _said_in(
+    gate: Gate, scope: Scope, post: Result, before: datetime, most: int, text_chars: int
+) -> tuple[Result, ...]:
+    """A post's first messages."""
+    within = Filters(frozenset({post.channel_id}), before=before)
+    listing = await gate.reader.recent(
+        scope, within, most, most, oldest_first=True, text_chars=text_chars
     )
-    outlines = [_outline(conversation) for conversation in conversations.values()]
-    answered = [each for each in outlines if each.best != each.messages[0]]
-    return (answered or outlines)[:_MOST_POSTS]
+    return listing.messages
 
 
 def _outline(conversation: Conversation) -> Excerpt:
     """The question, what likeliest solved it, and the last word, which may say whether it did."""
     question = conversation.messages[0]
-    answers = (each for each in conversation.answers(question) if says_something(each))
-    best = next(answers, question)
+    answers = conversation.answers(question)
+    best = next(filter(_may_answer, answers), answers[0] if answers else question)
     quoted = {question, best, conversation.last_word}
     return Excerpt(conversation, best, tuple(sorted(quoted, key=lambda each: each.id)))
+
+
+def _may_answer(message: Result) -> bool:
+    return message.answer or says_something(message)
+
+
+def _is_answered(outline: Excerpt) -> bool:
+    best = outline.best
+    return best.solved or (best != outline.messages[0] and _may_answer(best))
 
 
 async def _answer(
@@ -149,7 +174,7 @@ def _holds_an_answer(found: Excerpt, post: Result) -> bool:
         return True
     askers = {post.author_id, *(each.author_id for each in found.messages[:1] if asks(each))}
     return any(
-        each.author_id not in askers and says_something(each) and not each.outdated
+        each.author_id not in askers and _may_answer(each) and not each.outdated
         for each in found.messages
         if each.id >= found.best.id
     )

@@ -62,6 +62,17 @@ async def test_of_many_earlier_posts_the_answered_ones_are_offered(forum):
     assert len((await offered(forum, again)).excerpts) == 3
 
 
+async def test_a_marked_answer_leads_however_short_and_late(forum):
+    first = forum.post(*PRINTER)
+    for _ in range(60):
+        forum.say(FIX, first, CLEO)
+    marked = forum.say("Reboot it.", first, BEN)
+    again = forum.post(*AGAIN)
+    await forum.store()
+    await forum.chat.writer.set_answer(forum.scope, marked, True)
+    assert (await offered(forum, again)).lines[1].linked_ids == (marked,)
+
+
 async def test_a_post_that_discord_may_have_deleted_is_not_offered(forum):
     first, again = forum.post(*PRINTER), forum.post(*AGAIN)
 
