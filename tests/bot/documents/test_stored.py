@@ -79,6 +79,7 @@ async def test_adding_again_embeds_only_what_changed(hybrid_library, root):
     files = {"faq.md": FAQ, "old.txt": "Obsolete", "a.pdf": pdf(["Wear goggles."])}
     await add(library, root, GENERAL, files)
     assert await library.embed() == 5
+    await library.reindex()
     assert (await found(library, "where to park a bike", mode=Mode.SEMANTIC))[0].endswith(
         "Bicycles"
     )
