@@ -231,7 +231,8 @@ def _address(link: Tag) -> str:
     """A link to the web, to follow its words. A badge or a bare address needs none."""
     address = str(link.get("href", ""))
     shown = [each for each in link.contents if not (isinstance(each, Tag) and each.name == "img")]
-    wanted = address.startswith(("https://", "http://")) and shown and shown != [address]
+    bare = all(isinstance(each, str) and each == address for each in shown)
+    wanted = address.startswith(("https://", "http://")) and not bare
     return f" ({address})" if wanted else ""
 
 

@@ -118,6 +118,11 @@ def test_utf_8_is_never_mistaken_and_older_encodings_are_guessed(tmp_path, text,
     assert sections(tmp_path, "a.txt", text.encode(encoding)) == [("", "", text)]
 
 
+def test_a_bare_address_is_given_once_and_a_badge_not_at_all(tmp_path):
+    text = f"See <{SITE}>. [![build]({SITE}/badge.svg)]({SITE}/builds)"
+    assert sections(tmp_path, "a.md", text) == [("", "", f"See {SITE}.")]
+
+
 def test_what_a_terminal_left_is_dropped(tmp_path):
     assert sections(tmp_path, "a.md", "\x1b[32mGreen\x1b[0m\0") == [("", "", "Green")]
 
