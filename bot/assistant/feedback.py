@@ -12,7 +12,7 @@ from sqlalchemy.dialects.postgresql import insert
 from bot.assistant.question import Outcome
 from bot.options.times import Period
 from bot.storage.schema import answers, posts, votes
-from searchlib import Library, Scope
+from searchlib import Library
 from searchlib.store.expressions import has_server
 from searchlib.store.queries import Queries, insert_if, unnest
 
@@ -82,9 +82,9 @@ class Feedback:
         )
         return True
 
-    async def totals(self, server_id: int, scope: Scope, period: Period) -> Totals:
-        """Of the answers that were given in the scope's channels."""
-        readable = unnest(id=scope.channel_ids)
+    async def totals(self, server_id: int, channel_ids: frozenset[int], period: Period) -> Totals:
+        """Of the answers that were given in these channels."""
+        readable = unnest(id=channel_ids)
         wanted = and_(
             answers.c.server_id == server_id,
             answers.c.given_at >= period.start,

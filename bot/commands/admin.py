@@ -75,9 +75,14 @@ class AdminCommands(
         await interaction.response.defer(ephemeral=True)
         server_id = asker_of(interaction).guild.id
         span = parse_past_period(period, self._library.clock(), await self._zones.of(server_id))
+
+        async def readable() -> frozenset[int]:
+            known = await self._access.explain_bot(interaction)
+            return known.scope.channel_ids.union(known.blocked)
+
         scope = await self._access.private_scope(interaction)
-        report = await self._insights.report(server_id, scope, span)
-        if not report.channel_ids <= (await self._access.private_scope(interaction)).channel_ids:
+        report = await self._insights.report(server_id, await readable(), scope, span)
+        if not report.channel_ids <= await readable():
             raise UserError("Permissions have just changed. Try again.")
         title = f"**{when(span.start)} to {when(span.end)}, in the channels that you can read**"
         await send_private(interaction, "\n".join([title, *report.lines]))

@@ -22,6 +22,7 @@ from searchlib import Result, Scope
 
 PREVIEWED = 10
 MOST_PREVIEWED = 30
+_LET_ME_REPLY = "Give me Send Messages in Posts."
 
 
 @app_commands.guild_only()
@@ -57,8 +58,8 @@ class HelpdeskCommands(
     async def on(self, interaction: discord.Interaction, forum: discord.ForumChannel) -> None:
         await interaction.response.defer(ephemeral=True)
         await self._scope(interaction, forum)
-        if not forum.permissions_for(forum.guild.me).send_messages_in_threads:
-            raise UserError(f"I cannot reply in {forum.mention}. Give me Send Messages in Posts.")
+        if not _may_reply(forum):
+            raise UserError(f"I cannot reply in {forum.mention}. {_LET_ME_REPLY}")
         await self._mirror.flush()
         await self._store.switch(forum.guild.id, forum.id, on=True)
         await send_private(
@@ -81,13 +82,18 @@ class HelpdeskCommands(
     async def status(self, interaction: discord.Interaction) -> None:
         require_admin(interaction)
         await interaction.response.defer(ephemeral=True)
-        tallies = await self._store.tallies(asker_of(interaction).guild.id)
+        guild = asker_of(interaction).guild
+        tallies = await self._store.tallies(guild.id)
         report = await self._access.explain_bot(interaction, [each.forum_id for each in tallies])
         lines = []
         for each in tallies:
             if reason := report.blocked.get(each.forum_id):
                 lines.append(f"- <#{each.forum_id}>: I cannot use it, because {reason}.")
-            elif each.forum_id in report.usable:
+            elif each.forum_id not in report.usable:
+                continue
+            elif not _may_reply(guild.get_channel(each.forum_id)):
+                lines.append(f"- <#{each.forum_id}>: I cannot reply there. {_LET_ME_REPLY}")
+            else:
                 lines.append(
                     f"- <#{each.forum_id}>: replied to {each.replies} of "
                     f"{count(each.posts, 'new post')} in the last {KEPT_FOR.days} days."
@@ -108,7 +114,7 @@ class HelpdeskCommands(
         require_admin(interaction)
         reply = await Reply.begin(interaction, "Replaying the latest posts…")
         gate = self._new_gate()
-        trials = await replay(gate, await self._scope(interaction, forum), forum.id, posts)
+        trials = await replay(gate, await self._shown_here(interaction, forum), forum.id, posts)
 
         lines: list[Line] = []
         sources: dict[int, Result] = {}
@@ -120,7 +126,7 @@ class HelpdeskCommands(
             if trial.offer:
                 sources |= {each.id: each for each in trial.offer.read}
                 basis |= trial.offer.basis
-        if not await stands(self._new_gate(), await self._scope(interaction, forum), basis):
+        if not await stands(self._new_gate(), await self._shown_here(interaction, forum), basis):
             raise UserError("Some of those posts changed while I read them. Try again.")
         replies = sum(trial.offer is not None for trial in trials)
         total = f"I would have replied to {replies} of {count(len(trials), 'post')}."
@@ -138,9 +144,23 @@ class HelpdeskCommands(
             raise UserError("You cannot read that forum. Ask an admin who can.")
         return report.scope
 
+    async def _shown_here(
+        self, interaction: discord.Interaction, forum: discord.ForumChannel
+    ) -> Scope:
+        """What is age-restricted is shown only in a channel that is so too."""
+        scope = await self._scope(interaction, forum)
+        here = await self._access.private_scope(interaction)
+        if forum.id not in here.channel_ids:
+            raise UserError(f"{forum.mention} is age-restricted. Run this in one of its posts.")
+        return Scope(scope.channel_ids & here.channel_ids)
+
     def _limits(self) -> str:
         return (
             f"I wait until the asker has been quiet for {self._store.wait.total_seconds():g} "
             "seconds, stay out if someone has answered, and reply at most "
             f"{count(self._store.replies_per_hour, 'time')} an hour in this server."
         )
+
+
+def _may_reply(forum: discord.abc.GuildChannel | None) -> bool:
+    return forum is not None and forum.permissions_for(forum.guild.me).send_messages_in_threads

@@ -10,9 +10,9 @@ from discord.ext.commands import BucketType, CooldownMapping
 from bot.access.control import AccessControl
 from bot.access.mentions import MentionChannels
 from bot.access.served import mentions_bot
+from bot.helpdesk.responder import MENTION_POINTER
 from bot.posting.replies import post
 
-IN_CHANNEL = "I do not answer mentions in this channel. Use `/ask`: only you see the answer."
 IN_DIRECT = "I do not answer direct messages. Use `/ask` in the server: only you see the answer."
 MEMBER_PAUSE_SECONDS = 3600
 CHANNEL_PAUSE_SECONDS = 300
@@ -36,7 +36,7 @@ class Pointers(commands.Cog):
         if not mentions_bot(message) or not _is_typed(message):
             return
         if not await self._channels.allowed(message.channel) and self._access.can_post(message):
-            await self._point(message, IN_CHANNEL)
+            await self._point(message, MENTION_POINTER)
 
     @commands.Cog.listener()
     async def on_direct_message(self, message: discord.Message) -> None:

@@ -29,9 +29,12 @@ class Insights:
     _feedback: Feedback
     _new_gate: NewGate
 
-    async def report(self, server_id: int, scope: Scope, period: Period) -> Report:
+    async def report(
+        self, server_id: int, readable: frozenset[int], scope: Scope, period: Period
+    ) -> Report:
+        """Questions count in all `readable` channels, even excluded ones, and posts in `scope`."""
         gate = self._new_gate()
-        totals = await self._feedback.totals(server_id, scope, period)
+        totals = await self._feedback.totals(server_id, readable, period)
         lines = _questions(totals)
         if period.start < gate.library.clock() - KEPT_FOR:
             lines.append(f"-# Questions and votes are counted for {KEPT_FOR.days} days only.")
@@ -44,7 +47,7 @@ class Insights:
             lines += ["**Public answers that did not help**", *(f"- {link}" for link in links)]
 
         posts = await posts_opened(gate.library.database, scope, period.start, period.end)
-        waiting = [each.first_id for each in posts if not each.answered]
+        waiting = [each.id for each in posts if not each.answered]
         unanswered = await gate.reader.messages(scope, waiting[:LISTED])
         repeated = await _most_repeated(gate, scope, posts[:_MOST_MATCHED])
         if posts:

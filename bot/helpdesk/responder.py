@@ -1,7 +1,8 @@
 """Reply once to each new forum post that the history answers, and otherwise say nothing."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -15,7 +16,7 @@ from bot.access.gate import NewGate
 from bot.assistant.asking import Answered, Asking
 from bot.assistant.basis import Basis, revisions_of, stands
 from bot.assistant.feedback import Setting
-from bot.assistant.lines import Cited, Kind, Line
+from bot.assistant.lines import Cited, Kind, Line, mark
 from bot.assistant.question import MAX_QUESTION_CHARS, Outcome, Question, Response
 from bot.helpdesk.offers import Offer, offer_for
 from bot.helpdesk.store import HelpdeskStore, NewPost
@@ -23,11 +24,17 @@ from bot.mirror.mirror import Mirror
 from bot.posting.delivery import AUDIENCE_NOTE, Publisher
 from bot.posting.replies import MessageReply, post
 from searchlib import Result, Scope, SearchError
+from searchlib.text import spoilers
+from searchlib.text.passages import cut
+from searchlib.text.tags import says_solved
+from tools.toolbox import Scopes
 
 WORKERS = 3  # so that a slow model does not hold up the other posts
 POLL_SECONDS = 2
 AUTOMATIC = "This is an automatic reply. If it does not help, a member may still answer."
+MENTION_POINTER = "I do not answer mentions in this channel. Use `/ask`: only you see the answer."
 _LATEST_MESSAGES = 100
+_QUESTION_CHARS = MAX_QUESTION_CHARS // 2  # with room for the bars that a cut spoiler gains
 
 log = structlog.get_logger()
 
@@ -82,15 +89,29 @@ class Responder:
         await self._mirror.flush()
         await gate.library.sync()
         scopes = partial(self._access.audience_scope, due.server_id, due.id)
-        scope = await scopes()
-        offer = await offer_for(gate, scope, due.forum_id, due.id)
-        if offer is None:
-            if gate.left_out or gate.search_failed:
-                raise _OvertakenError
-            return
-        if await self._someone_replied(due, offer.post):
+        offer = await offer_for(gate, await scopes(), due.forum_id, due.id)
+        if gate.left_out or gate.search_failed:  # What is missing may be the fix.
+            raise _OvertakenError
+        if offer is None or not await self._still_waits(due, offer.post):
             return
 
+        written = None
+        # No member's own limit covers these tokens, so the model is asked once, within the cap.
+        if await self._store.take_model(due):
+            written = await self._written_answer(due, offer, scopes)
+        if written and written.outcome is not Outcome.FOUND:
+            if not offer.repeats:
+                return  # The model has read the conversation, and finds no answer in it.
+            written = None
+        if not await self._still_waits(due, offer.post):
+            return
+        response = _response(offer, written)
+        if not await stands(self._new_gate(), await scopes(), response.basis):
+            raise _OvertakenError
+        if await self._store.take_reply(due):
+            await self._send(due, offer, response)
+
+    async def _written_answer(self, due: NewPost, offer: Offer, scopes: Scopes) -> Response | None:
         async def elsewhere() -> Scope:
             """The post must not be found as its own answer."""
             now = await scopes()
@@ -98,48 +119,54 @@ class Responder:
                 raise _OvertakenError
             return replace(now, channel_ids=now.channel_ids - {due.id})
 
-        question = _question(due, offer)
-        written = await self._asking.written_answer(question, elsewhere)
-        if written and written.outcome is not Outcome.FOUND:
-            if not offer.repeats:
-                return  # The model has read the conversation, and finds no answer in it.
-            written = None
-        response = _response(question, offer, written)
+        return await self._asking.written_answer(_question(due, offer, offer.opening), elsewhere)
 
-        if written and await self._someone_replied(due, offer.post):
-            return
-        if not await stands(self._new_gate(), await elsewhere(), response.basis):
-            raise _OvertakenError
-        if await self._store.take_reply(due):
-            await self._send(due, question, response)
-
-    async def _someone_replied(self, due: NewPost, first: Result) -> bool:
+    async def _still_waits(self, due: NewPost, first: Result) -> bool:
         """Discord is asked, since the store lacks the bot's own messages and some members'."""
-        thread = self._client.get_partial_messageable(due.id)
+        thread = await self._client.fetch_channel(due.id)
+        assert isinstance(thread, discord.Thread)
+        solved = says_solved(tag.name for tag in thread.applied_tags)
+        if thread.archived or thread.locked or solved or first.id != due.id:
+            return False
         async for message in thread.history(limit=_LATEST_MESSAGES):
             author = message.author
-            is_person = not author.bot or message.webhook_id is not None
             if message.is_system() or author.id == first.author_id:
                 continue
-            if is_person or author == self._client.user:
-                return True
-        return False
+            if author == self._client.user:
+                if message.content != MENTION_POINTER:
+                    return False
+            elif not author.bot or message.webhook_id is not None:
+                return False
+        return True
 
-    async def _send(self, due: NewPost, question: Question, response: Response) -> None:
-        answered = await self._asking.keep(question, response, Setting.HELP_DESK, asked_in=due.id)
+    async def _send(self, due: NewPost, offer: Offer, response: Response) -> None:
         thread = self._client.get_partial_messageable(due.id)
         [placeholder] = await post(thread, "…", nonce=f"help{due.id}")
         notes = (Line(f"{AUTOMATIC} {AUDIENCE_NOTE}", Kind.NOTE),)
         cited = replace(response.cited, lines=response.cited.lines + notes)
-        await self._publisher.send(
-            MessageReply(placeholder), cited, due.server_id, answered.turn, self._buttons(answered)
-        )
+        # A turn ends with one message, so it may keep the words of no other.
+        question = _question(due, offer, [offer.post])
+        try:
+            answered = await self._asking.keep(
+                question, response, Setting.HELP_DESK, asked_in=due.id
+            )
+            buttons = self._buttons(answered)
+            await self._publisher.send(
+                MessageReply(placeholder), cited, due.server_id, answered.turn, buttons
+            )
+        except Exception:
+            with suppress(*REQUEST_FAILURES):
+                await placeholder.delete()
+            raise
         log.info("Replied to a forum post", post=due.id)
 
 
-def _question(due: NewPost, offer: Offer) -> Question:
+def _question(due: NewPost, offer: Offer, opening: Sequence[Result]) -> Question:
+    """Discord reads each text alone, so a stray `||` in one must not uncover the next."""
+    texts = [offer.post.channel, *(each.text for each in opening)]
+    text = spoilers.write(stretch for each in texts for stretch in spoilers.read(f"{each}\n"))
     return Question(
-        offer.question[:MAX_QUESTION_CHARS],
+        cut(text.strip(), _QUESTION_CHARS),
         offer.post.author,
         due.server_id,
         offer.post.author_id,
@@ -150,11 +177,15 @@ def _question(due: NewPost, offer: Offer) -> Question:
     )
 
 
-def _response(question: Question, offer: Offer, written: Response | None) -> Response:
+def _response(offer: Offer, written: Response | None) -> Response:
     """The model's answer, if there is one, above the earlier posts."""
-    lines, sources, basis = offer.lines, {each.id: each for each in offer.read}, offer.basis
+    lines, sources = offer.lines, {each.id: each for each in (*offer.read, *offer.opening)}
+    basis = offer.basis | Basis(revisions_of(offer.opening))
     if written:
-        lines = (*(line for line in written.cited.lines if line.kind is Kind.PROSE), *lines)
+        # The model may repeat what the asker wrote, so its lines stand or fall with that too.
+        asked = "".join(mark(each.id, linked=False) for each in offer.opening)
+        prose = (line for line in written.cited.lines if line.kind is Kind.PROSE)
+        lines = (*(line.with_marks(asked) for line in prose), *lines)
         sources |= written.cited.sources
         basis |= written.basis
-    return Response(question.text, Cited(lines, sources), basis, None)
+    return Response(offer.post.channel, Cited(lines, sources), basis, None)

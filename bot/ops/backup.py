@@ -18,7 +18,7 @@ from bot.assistant.feedback import cast_by
 from bot.errors import UserError
 from bot.ops.atomic_file import publish, remove_abandoned, unnamed_file
 from bot.plurals import count
-from bot.storage.schema import drafts, history_cursors, schedules, turns, votes
+from bot.storage.schema import drafts, helpdesk_posts, history_cursors, schedules, turns, votes
 from searchlib import Clock, Database
 from searchlib.records import LONG_AGO, Progress
 from searchlib.store import backup
@@ -160,6 +160,8 @@ async def restore_backup(
                 .values(due_at=each.due_at, covered_to=each.covered_to)
             ):
                 await queries.execute(delete(drafts).filter_by(schedule_id=each.id))
+        # A post that was waiting may have had its reply since.
+        await queries.execute(update(helpdesk_posts).values(due_at=None))
         # Only a rescan finds what was edited or deleted in Discord since the backup.
         await queries.execute(update(history_cursors).values(rescan_id=None, rescanned_at=LONG_AGO))
     await backup.analyze(database)

@@ -212,12 +212,13 @@ helpdesk_forums = Table(
 helpdesk_posts = Table(
     "helpdesk_posts",
     metadata,
-    key("id", Id, erased_with("channels.id")),
+    key("id", Id),  # It outlasts a deleted post, which still counts against the hourly cap.
     required("forum_id", Id, erased_with("channels.id")),
     required("server_id", Id, erased_with("servers.id")),
     required("seen_at", Time),
     Column("due_at", Time),  # NULL once the bot has replied, or has decided not to
     Column("replied_at", Time),
+    Column("model_asked_at", Time),
 )
 
 # How each question ended, without its words or its asker.

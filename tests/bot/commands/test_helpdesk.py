@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import asynccontextmanager
+from datetime import timedelta
 
 import discord
 import pytest
@@ -164,6 +165,124 @@ async def test_what_happens_while_the_model_writes_counts(run_bot, meanwhile):
         w.model.script(slowly)
         await w.wait()
         assert posts(repeat, w.ana) == []
+
+
+async def test_a_post_that_is_closed_solved_or_not_the_askers_own_gets_no_reply(run_bot):
+    async with desk(run_bot, **NO_MODEL) as w:
+        backend = w.sim.backend
+        silent = {why: await w.open_post() for why in ("closed", "locked", "solved", "withdrawn")}
+        backend.archive(silent["closed"].id)
+        backend.lock(silent["locked"].id)
+        tag = {"id": "7", "name": "Solved", "emoji_id": None, "emoji_name": None}
+        backend.edit_channel(w.forum.id, {"available_tags": [tag]})
+        backend.edit_channel(silent["solved"].id, {"applied_tags": [7]})
+        await w.sam.send(silent["withdrawn"], ASKED)
+        backend.delete_message(silent["withdrawn"].id, silent["withdrawn"].id)
+        await w.sim.library.rules.opt_out(w.guild.id, w.spy.id)
+        silent["opted out"] = await w.open_post(by=w.spy)
+        await w.sam.send(silent["opted out"], ASKED)
+
+        pointed = await w.open_post(text=f"<@{backend.bot_user.id}> {ASKED}")
+        await w.wait()
+        assert [why for why, post in silent.items() if _own(w, post)] == []
+        pointer, reply = _own(w, pointed)
+        assert "`/ask`" in pointer.content
+        assert FIX in reply.content
+        insights = await w.ada.slash(w.general, "admin insights")
+        assert "still unanswered: 7 of 9" in everything(insights)[0].content
+
+
+async def test_a_file_alone_leaves_the_title_to_decide(run_bot):
+    async with desk(run_bot, **NO_MODEL) as w:
+        opened = {}
+        for title in ("Smoke from the regulator", "Stickers have arrived", TITLE):
+            opened[title] = w.sim.create_thread(w.forum, title, w.ana)
+            await w.ana.send(opened[title], attachments=[("image.png", b"a picture")])
+            await w.wait()
+            await w.sam.send(opened[title], "Unplug it at once and replace the part")
+        assert [title for title, post in opened.items() if _own(w, post)] == [TITLE]
+
+
+async def test_the_model_is_asked_once_a_post_and_within_the_cap(run_bot):
+    async with desk(run_bot, helpdesk_replies_per_hour=2) as w:
+        repeat = await w.open_post()
+
+        def then_discord_fails(request):
+            w.sim.inject_error("GET", f"/channels/{repeat.id}", status=503, times=None)
+            return citing("Lower the baud")(request)
+
+        w.model.always(then_discord_fails)
+        for _ in range(TOO_LATE // timedelta(seconds=WAIT * 2)):
+            await w.wait(WAIT * 2)
+        tries = [each for each in w.sim.http_requests if each.path == f"/channels/{repeat.id}"]
+        assert (len(w.model.requests), posts(repeat, w.ana)) == (1, [])
+        assert 2 < len(tries) < 8
+
+        w.model.always(citing("Lower the baud"))
+        replied = []
+        for _ in range(3):  # Deleting a post gives nothing back.
+            post = await w.open_post()
+            await w.wait()
+            replied.append(len(posts(post, w.ana)))
+            w.sim.backend.delete_channel(post.id)
+        assert (replied, len(w.model.requests)) == ([1, 1, 0], 2)
+
+
+async def test_a_reply_that_cannot_be_finished_leaves_nothing(run_bot):
+    async with desk(run_bot, **NO_MODEL) as w:
+        repeat = await w.open_post()
+        w.sim.inject_error("PATCH", f"/channels/{repeat.id}/messages/*", status=503)
+        await w.wait()
+        await w.wait(WAIT * 4)
+        assert posts(repeat, w.ana) == []
+
+
+async def test_what_the_asker_covers_or_takes_back_is_not_shown(run_bot):
+    async with desk(run_bot) as w:
+        repeat = await w.open_post(f"{TITLE} ||", f"{ASKED} ||hunter2||")
+        pasted = await w.ana.send(repeat, f"My key is {MARK}")
+        w.model.script(citing("Lower the baud", f"Run:\n```\nflash {MARK}\n```\nNot hunter2"))
+        await w.wait()
+        [reply] = posts(repeat, w.ana)
+        assert f"```\nflash {MARK}\n```" in reply.content
+        assert "||hunter2||" in reply.content
+
+        await w.ana.delete(pasted)
+        await w.sweep()
+        [reply] = posts(repeat, w.ana)
+        w.model.always(citing("Lower the baud"))
+        again = await w.spy.click(reply, label="Show me privately")
+        assert FIX in reply.content
+        assert "E042" in again.response.content
+        assert MARK not in reply.content + again.response.content
+        assert f"key is {MARK}" not in w.model.requests[-1].text
+
+        w.sim.backend.edit_channel(repeat.id, {"name": "Never mind"})
+        await w.sim.settle()
+        again = await w.spy.click(reply, label="Show me privately")
+        assert "this one is gone" in again.response.content
+
+
+async def test_the_fix_is_still_offered_after_many_repeats(run_bot):
+    async with desk(run_bot, **NO_MODEL) as w:
+        for _ in range(6):
+            repeat = await w.open_post()
+            await w.wait()
+            [reply] = posts(repeat, w.ana)
+            assert FIX in reply.content
+
+
+async def test_an_age_restricted_forum_is_previewed_only_in_such_a_place(run_bot):
+    async with desk(run_bot, **NO_MODEL) as w:
+        w.sim.backend.restrict_by_age(w.forum.id)
+        await w.open_post()
+        assert "is age-restricted" in await w.command("preview", forum=w.forum)
+        inside = await w.ada.slash(w.first, "helpdesk preview", forum=w.forum)
+        assert FIX in inside.response.content
+
+        w.sim.backend.deny(w.forum.id, w.sim.backend.bot_user.id, send_messages_in_threads=True)
+        await w.sim.settle()
+        assert "Give me Send Messages in Posts" in await w.command("status")
 
 
 async def test_the_preview_posts_nothing_and_is_for_admins_who_can_read_the_forum(run_bot):
