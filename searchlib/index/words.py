@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import tantivy
@@ -22,7 +23,7 @@ _HEAP_BYTES = 32_000_000
 # A search pays for every segment, and tantivy cannot be told to merge them. This much memory puts
 # some 600,000 messages in each.
 _FIRST_HEAP_BYTES = 160_000_000
-_MOST_COUNTS = 4096  # of terms, remembered by a view
+_MOST_REMEMBERED = 4096  # answers of one view, since the phrasings of a search share words
 _MOST_LISTED = 2000  # terms that begin alike
 _MOST_SCORED = 16  # terms that stand for one word
 _NOISE = 2e-5  # some ten steps of a float32 at a high score
@@ -89,23 +90,26 @@ def sent_between(after: int, before: int) -> Query:
     return unscored(Query.range_query(_SCHEMA, "sent_at", FieldType.Integer, after, before - 1))
 
 
+T = TypeVar("T")
+
+
 class WordView:
     """The word index as of one commit."""
 
     def __init__(self, searcher: tantivy.Searcher, deletions: bool) -> None:
         self._searcher = searcher
         self.deletions = deletions  # whether tantivy's own statistics may count deleted rows
-        self._counts: dict[Hashable, int] = {}
+        self._answers: dict[Hashable, Any] = {}
 
     def entries(self, text: str) -> int:
         """How many rows the files list for a term. Deleted ones stay until tantivy merges."""
-        return self._searcher.doc_freq("terms", text)
+        return self.remembered(text, lambda: self._searcher.doc_freq("terms", text))
 
     def frequency(self, text: str) -> int:
         """How many live rows have a term, whenever tantivy last merged."""
         if not self.deletions:
             return self.entries(text)
-        return self._counted(text, lambda: term(text))
+        return self._counted(("live", text), lambda: term(text))
 
     def in_language(self, place: int, terms: tuple[str, ...] = ()) -> int:
         """How many live rows are in a language, and have any of the terms if some are given."""
@@ -117,13 +121,18 @@ class WordView:
         return self._counted((place, terms), query)
 
     def _counted(self, key: Hashable, query: Callable[[], Query]) -> int:
-        if (count := self._counts.get(key)) is None:
+        def count() -> int:
             found = self._searcher.search(unscored(query()), 1, count=True)
-            count = found.count  # type: ignore[attr-defined]  # tantivy's stub lacks it
-            if len(self._counts) >= _MOST_COUNTS:
-                self._counts.clear()
-            self._counts[key] = count
-        return count
+            return cast("int", found.count)  # type: ignore[attr-defined]  # tantivy's stub lacks it
+
+        return self.remembered(key, count)
+
+    def remembered(self, key: Hashable, find: Callable[[], T]) -> T:
+        if (answer := self._answers.get(key)) is None:
+            if len(self._answers) >= _MOST_REMEMBERED:
+                self._answers.clear()
+            answer = self._answers[key] = find()
+        return cast("T", answer)
 
     def starting_with(self, start: str) -> list[str]:
         """The commonest terms that begin so, in the whole index. Never show them to anyone."""
@@ -138,6 +147,9 @@ class WordView:
         """Queries that score weighted terms as one word, whatever rows have been deleted."""
         if len(weights) == 1 and not self.deletions:
             return list(map(term, weights))
+        return self.remembered(("query", *weights.items()), lambda: self._weighted(weights))
+
+    def _weighted(self, weights: Mapping[str, float]) -> list[Query]:
         texts = sorted(weights, key=weights.__getitem__, reverse=True)
         rarity = _idf(self.frequency_of(texts[:_MOST_SCORED]), self._searcher.num_docs)
         queries = [

@@ -77,7 +77,10 @@ def forms_of(
     links = _LINKS if compounding else ("",)
     joined = [a + link + b for a, b in ((before, word), (word, after)) if a and b for link in links]
     containing = [each for each in (HUMP + term, *stems(joined)) if index.entries(each)]
-    containing += _compounds(index, roots, inflected, compounding)
+    containing += index.remembered(
+        ("compounds", term, written, *languages),
+        lambda: list(_compounds(index, roots, inflected, compounding)),
+    )
 
     akin = _beginning_alike(index, term) if languages else []
     if compounding:

@@ -14,6 +14,7 @@ from searchlib.text.words import HUMP, JOINERS, Word, fold, humps, located_words
 _LEAD_IN = 0.2  # the share of a passage that comes before its first match
 # Text between spaces and signs that no word holds. A long run is taken in parts.
 _PIECE = re.compile(r"""[^\s,;!?"()\[\]{}=|]{1,2000}""")
+_PLAIN_LETTER = re.compile("[A-Za-z]")
 _SHORTEST_FRAGMENT = 3  # a trigram
 _MOST_MATCHES = 2000  # of each word, weighed in one text
 _MOST_STEMMED = 40_000  # folded characters, in the search of one text for each word
@@ -36,7 +37,7 @@ def cut(text: str, chars: int, start: int = 0) -> str:
 
 def has_words(text: str) -> bool:
     """An emoji counts as one, and a code fence or a rule does not."""
-    return any(located_words(text))
+    return bool(_PLAIN_LETTER.search(text)) or any(located_words(text))
 
 
 def matched_spans(
