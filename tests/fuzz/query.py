@@ -1,5 +1,9 @@
 """A query's syntax, and Discord's operators in it."""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import SimpleNamespace
+
 from bot.errors import UserError
 from bot.options.filters import TypedFilters, lift_operators
 from searchlib.index import words
@@ -24,6 +28,15 @@ SEEDS = [
 _analyse = Analyser()
 
 
+def _empty_view():
+    with TemporaryDirectory() as folder:
+        index = words.WordIndex(Path(folder), create=True)
+        return SimpleNamespace(words=index.view(deletions=False), messages=SimpleNamespace(count=0))
+
+
+_EMPTY = _empty_view()
+
+
 def check(data: bytes) -> None:
     text = storable(data.decode(errors="ignore")[:400])
     _check_syntax(text)
@@ -41,7 +54,7 @@ def _check_syntax(text):
     assert all(clause.typed in plain_quotes(text) for clause in phrasing.excluded)
     assert "-" in text or not phrasing.excluded
     if phrasing.groups:
-        assert isinstance(Plan(phrasing, {}).strict, words.Query)
+        assert isinstance(Plan(phrasing, {}).weighed(_EMPTY).strict(_EMPTY), words.Query)
         assert all(each in plain_quotes(text) or " " in each for each in fragments_of(phrasing, 0))
 
     # Inside quotes nothing is an operator, and no word is lost.
