@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from searchlib.records import Progress
 from searchlib.store.database import Connection, Database, column, fetch
+from searchlib.store.documents import Documents
 from searchlib.store.feed import Feed, Write
 from searchlib.store.folding import refold
 from searchlib.store.migrate import connect, migrate, revisions, tables
@@ -23,6 +24,7 @@ MANIFEST = "backscroll.json"
 BLOCK_BYTES = 1 << 20
 # The identity and position in `store`, past COPY's header, `single` and each field's length.
 _STORE_ROW = struct.Struct(">30x16s4xq")
+_FOLDERS = "SELECT path, channel_id FROM document_folders"
 _OPT_OUTS = "SELECT server_id, author_id FROM opt_outs"
 _LOCK_ATTEMPTS = 120
 _STAGING = "backscroll_restore"
@@ -99,6 +101,7 @@ async def restore(
     exclusions = await column(connection, "SELECT channel_id FROM exclusions")
     opt_outs = set(await fetch(connection, _OPT_OUTS))
     without_embeddings = await column(connection, "SELECT id FROM servers WHERE NOT embeddings")
+    folders = dict(await fetch(connection, _FOLDERS))
     [reached] = await column(connection, "SELECT position FROM store")
 
     await _load(connection, archive, revisions()[-1], progress)
@@ -124,6 +127,9 @@ async def restore(
         await rules.opt_out(server_id, author_id)
     for server_id in without_embeddings:
         await rules.set_embeddings(server_id, on=False)
+    for path, channel_id in await fetch(connection, _FOLDERS):
+        if folders.get(path, channel_id) != channel_id:  # its earlier readers may have lost it
+            await Documents(joined).remove(path)
     return opt_outs
 
 

@@ -7,12 +7,12 @@ from types import SimpleNamespace
 from bot.errors import UserError
 from bot.options.filters import TypedFilters, lift_operators
 from searchlib.index import words
-from searchlib.index.analysis import Analyser
+from searchlib.index.analysis import BACKWARDS, Analyser
 from searchlib.search.plan import Plan
 from searchlib.search.substrings import fragments_of
 from searchlib.text.references import storable
 from searchlib.text.syntax import parse, plain_quotes
-from searchlib.text.words import words_in
+from searchlib.text.words import HUMP, words_in
 from tools.operators import operators_in, refusal
 
 SEEDS = [
@@ -71,7 +71,7 @@ def _check_index_agrees(text):
     expected = [term for word in found for term in word.terms]
     expected += [term for word in found for term in word.joined]
     [terms] = _analyse([text]).terms
-    assert terms.split() == expected
+    assert [term for term in terms.split() if term[0] not in HUMP + BACKWARDS] == expected
     assert '"' not in terms
     assert "\\" not in terms
 

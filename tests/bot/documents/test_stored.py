@@ -121,6 +121,10 @@ async def test_they_go_with_their_channel_and_come_back_with_a_backup(library, r
     await restore()
     assert await found(library, "kiln") == ["faq.md › Kiln"]
 
+    await add(library, root, STAFF)
+    await restore()
+    assert await found(library, "kiln", PUBLIC) == []
+
     await library.rules.exclude(GENERAL)
     await restore()
     assert await counts(library) == [0, 0, 0]
