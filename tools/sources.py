@@ -1,6 +1,6 @@
 """What a model has been shown in one request, and the handles that it cites."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -56,6 +56,15 @@ class Sources:
         """Forget the handles, for a model that starts afresh and must cite only what it sees."""
         self._handles.clear()
         self._messages.clear()
+
+    def checkpoint(self) -> Callable[[], None]:
+        """Return a way to take back the handles given from now on, if their text is not sent."""
+        handles, messages = dict(self._handles), dict(self._messages)
+
+        def rewind() -> None:
+            self._handles, self._messages = dict(handles), dict(messages)
+
+        return rewind
 
     def handle_of(self, message_id: int | None) -> str | None:
         """Return the handle of a message only if it has been shown."""

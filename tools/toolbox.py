@@ -38,6 +38,7 @@ class Toolbox:
         """`caveat` gives a sentence to add to every result, once anything was left out of one."""
         self._caveat = caveat
         self._scopes = scopes
+        self.sources = sources
         self._binding = Binding(library, scope, profile, sources, zone, period)
         tools: list[type[Tool]] = [SearchMessages, GetMessageContext, ListMessages]
         if profile.lookup:

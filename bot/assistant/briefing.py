@@ -8,6 +8,7 @@ from bot.assistant.citations import with_handles
 from bot.assistant.evidence import Evidence
 from bot.assistant.language import write_in
 from bot.assistant.lines import Line
+from bot.assistant.models.chat import TooLongError
 from bot.assistant.question import Exchange, Question
 from bot.assistant.time_marks import as_readable
 from searchlib import Result
@@ -33,7 +34,10 @@ class Briefing:
     evidence: Evidence
 
     def write(self, room: int, sources: Sources) -> str:
-        """Write about `room` characters. The question is always whole, and last."""
+        """Write about `room` characters. The question is always whole, and last.
+
+        Raises TooLongError if nothing that was found fits: the model would deny that it exists.
+        """
         zone = self.now.tzinfo
         assert zone is not None
         sources.clear()
@@ -61,6 +65,9 @@ class Briefing:
             sections.append(f"{label}:\n{transcript(shortened, sources, zone)}")
 
         evidence = self.evidence.write(room - sum(map(len, sections)), sources, zone)
+        found = self.evidence.hits if self.evidence.findings.excerpts else ()
+        if found and not any(sources.handle_of(hit.message.id) for hit in found):
+            raise TooLongError
         return "\n\n".join([facts, *sections, "\n".join([*notes, evidence]), question])
 
     def _facts(self) -> str:

@@ -40,7 +40,8 @@ MAX_SHRINKS = 3  # each halves the room, after a prompt proved too long
 _REPLY_TOKENS = 1000
 _LEAST_RESULT = 350  # tokens; a smaller result is not worth a round
 
-Opening = Callable[[int], Awaitable[str]]  # writes the first turn in about so many characters
+# Writes the first turn in about so many characters. Raises TooLongError if they are of no use.
+Opening = Callable[[int], Awaitable[str]]
 Progress = Callable[[str], Awaitable[None]]
 Guard = Callable[[], Awaitable[object]]  # raises NoAnswerError if a prompt must not be sent now
 Watcher = Callable[[str, int | None, Failure | None], None]  # the model, its tokens, any failure
@@ -91,13 +92,14 @@ class Assistant:
         An opening that is a function is written to fit each model, and again if it did not.
         """
         failure = NoAnswerError(Failure.NO_MODEL)
+        rewind = toolbox.sources.checkpoint() if toolbox else lambda: None
         try:
             async with asyncio.timeout(TOTAL_SECONDS):
                 for capacity in self.capacities:
                     model, send = capacity.model, partial(self._send, capacity, payer, guard)
                     try:
                         # Each model starts afresh: one model's signatures mean nothing to another.
-                        chat = _Chat(capacity, send, system, toolbox, progress)
+                        chat = _Chat(capacity, send, system, toolbox, progress, rewind)
                         return await chat.complete(opening)
                     except NoAnswerError as error:
                         log.warning("no answer from the model", model=model.name, reason=str(error))
@@ -161,6 +163,7 @@ class _Chat:
     _system: str
     _toolbox: Toolbox | None
     _progress: Progress | None
+    _rewind: Callable[[], None]  # forgets the handles that an earlier try was shown
     _share: float = 1.0  # of the room that the estimates leave, how much to fill
     _rounds: int = 0  # in the latest try
 
@@ -171,10 +174,9 @@ class _Chat:
         tools = self._toolbox.declarations if self._toolbox else ()
         ceiling, shrinks = capacity.context, 0
         while True:
-            context, offering, text = capacity.context, capacity.takes_tools, opening
-            if not isinstance(text, str):
-                room = min(capacity.opening_tokens(self._system, tools), ceiling)
-                text = await sizing.fitted(text, str, room)
+            context, offering = capacity.context, capacity.takes_tools
+            self._rewind()
+            text = await self._written(opening, tools, ceiling)
             try:
                 reply = await self._converse(Prompt(self._system, text, tools, may_call=offering))
                 return Completion(reply.text, reply.cut)
@@ -189,6 +191,18 @@ class _Chat:
                     self._share /= 2
                     if not self._rounds or shrinks > 1:
                         ceiling = sizing.estimate(text) // 2
+
+    async def _written(
+        self, opening: str | Opening, tools: Sequence[Declaration], ceiling: int
+    ) -> str:
+        """An opening that needs the tools' room gets it."""
+        if isinstance(opening, str):
+            return opening
+        room = partial(self._capacity.opening_tokens, self._system)
+        try:
+            return await sizing.fitted(opening, str, min(room(tools), ceiling))
+        except TooLongError:
+            return await sizing.fitted(opening, str, min(room(()), ceiling))
 
     async def _converse(self, prompt: Prompt) -> ModelReply:
         toolbox, capacity = self._toolbox, self._capacity
@@ -227,17 +241,14 @@ class _Chat:
         await toolbox.recheck()  # before the progress report, which quotes the model
         if self._progress and (activity := toolbox.activity(calls[0].name, calls[0].arguments)):
             await self._progress(activity)
-        run = calls[:MAX_CALLS]
-        outputs = await asyncio.gather(
-            *(
-                sizing.fitted(
-                    partial(toolbox.call, call.name, call.arguments),
-                    lambda output: output.text,
-                    tokens // len(run),
-                )
-                for call in run
-            )
-        )
+        run, rewind = calls[:MAX_CALLS], toolbox.sources.checkpoint()
+
+        async def results(room: int) -> list[Output]:
+            rewind()  # What only a longer writing held is never shown, so it must not be citable.
+            share = room // len(run)
+            return await asyncio.gather(*(toolbox.call(c.name, c.arguments, share) for c in run))
+
+        outputs = await sizing.fitted(results, lambda done: "".join(o.text for o in done), tokens)
         surplus = Output(f"Not run: at most {MAX_CALLS} calls at once.", error=True)
         return (*outputs, *(surplus for _ in calls[MAX_CALLS:]))
 

@@ -36,7 +36,7 @@ _MALFORMED = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
 def understood(reply: ModelReply, prompt: Prompt) -> ModelReply:
     """The reply with only the answer in its text, and with every call among its calls."""
     text = without_reasoning(reply.text, prompt.content)
-    written = _written_calls(text, prompt.tools)
+    written = _written_calls(text, prompt)
     if written is not None:
         text = ""
         if not reply.calls:
@@ -88,16 +88,23 @@ def call_id() -> str:
     return token_hex(5)[:9]
 
 
-def _written_calls(text: str, tools: Sequence[Declaration]) -> tuple[Call, ...] | None:
+def _written_calls(text: str, prompt: Prompt) -> tuple[Call, ...] | None:
     """The calls that a model wrote as text: none if they cannot be read, None if it is an answer.
 
-    A text that cites a message is an answer, which may well quote a call, unless it opens as one.
+    A text that cites a message is an answer, which may well quote a call, unless it opens as one
+    or goes on to one after its last citation.
     """
-    if _CITATION.search(text) and not (text.startswith('{"') or _CALL_MARK.match(text)):
-        return None
-    found = _calls_in(text, {tool.name for tool in tools})
+    names, shown = {tool.name for tool in prompt.tools}, prompt.content
+    *cited, rest = _CITATION.split(text)
+    if cited and not (text.startswith('{"') or _CALL_MARK.match(text)):
+        # Here a call may be quoted too, if it is of another tool or is written as a member did.
+        unquoted = {name for name in names if f"{name}(" not in shown}
+        found = [each for each in _calls_in(rest, unquoted) if each[0] in names]
+        marked = any(mark not in shown for mark in set(_CALL_MARK.findall(rest)))
+    else:
+        found, marked = list(_calls_in(text, names)), bool(_CALL_MARK.search(text))
     calls = tuple(Call(call_id(), name, given) for name, given in found)
-    return calls if calls or _CALL_MARK.search(text) else None
+    return calls if calls or marked else None
 
 
 def _calls_in(text: str, names: set[str]) -> Iterator[tuple[str, object]]:

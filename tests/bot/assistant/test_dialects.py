@@ -106,8 +106,8 @@ def test_reasoning_is_removed(text, shown, answer):
     assert without_reasoning(text, shown) == answer
 
 
-def read(text):
-    reply = understood(ModelReply(text, (), False, None, None, None), Prompt("", "", TOOLS))
+def read(text, shown=""):
+    reply = understood(ModelReply(text, (), False, None, None, None), Prompt("", shown, TOOLS))
     return reply.text, [(call.name, call.arguments) for call in reply.calls]
 
 
@@ -126,12 +126,17 @@ def read(text):
     ],
 )
 def test_a_call_written_as_text_is_a_call(text):
-    assert read(text) == ("", [("find", {"words": ["m1"]})])
+    for before in ("", "Ana hints at it [m2], so I will read on.\n"):
+        assert read(before + text) == ("", [("find", {"words": ["m1"]})])
 
 
 def test_a_broken_call_is_no_answer_and_an_answer_may_quote_a_call():
     assert read('{"name": "find", "arguments": {"words": ["a') == ("", [("find", None)])
-    assert read("<tool_call>find it") == ("", [])
+    assert read('See [m1].\n{"name": "find", "arguments": {}}') == ("", [("find", {})])
+    assert read("<tool_call>find it") == read("See [m1]. <tool_call>find it") == ("", [])
+    for quoted in ('<tool_call>{"name": "other", "arguments": {"a": 1}}', "find(words=['a'])"):
+        answer = f"Ana [m1] says to write `{quoted}`."
+        assert read(answer, shown=quoted) == (answer, [])
     for answer in ('Send {"name": "find", "arguments": {}} [m1].', 'Try {"name": "Bo"} or len(x).'):
         assert read(answer) == (answer, [])
 

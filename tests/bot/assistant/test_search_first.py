@@ -15,7 +15,7 @@ from bot.assistant.question import Outcome, Question
 from bot.config.settings import Settings
 from bot.runtime.services import Services
 from searchlib import Library
-from tests.fakes.chat import Blocked
+from tests.fakes.chat import Blocked, Calls
 from tests.tools.history import BO, EVERYWHERE, HELP, PUBLIC, STAFF, START, message, store
 from tools.sources import Sources
 
@@ -144,6 +144,31 @@ async def test_a_small_context_keeps_the_question_and_the_best_and_cites_nothing
         counts.append(len(set(re.findall(r"^m\d+", text, re.MULTILINE))))
         assert len(response.cited.sources) == counts[-1]
     assert counts[0] > counts[1] > 10
+
+
+async def test_a_result_that_is_written_again_shorter_leaves_no_handle_behind(library, ask, gemini):
+    dense = [message(n * 60, "渡轮黎明出发" * 20, HELP) for n in range(10, 50)]
+    await store(library, *HISTORY, *dense)
+    claims = "\n".join(f"Claim [m{number}]." for number in range(1, 50))
+    gemini.script(Calls(("list_messages", {}), ("list_messages", {"oldest_first": True})), claims)
+    response = (await ask(gemini, chat_context_tokens=4096)).response
+    request = gemini.requests[-1]
+    shown = set(re.findall(r"^m\d+", "\n".join([request.text, *request.results]), re.MULTILINE))
+    assert "渡轮" in request.results[0]
+    assert len(response.cited.sources) == len(shown)
+
+
+async def test_a_long_question_displaces_the_tools_but_never_all_that_was_found(
+    library, ask, gemini
+):
+    await store(library, message(1, "渡轮黎明出发"))
+    gemini.always("At dawn [m1].")
+    response = (await ask(gemini, "渡轮何时出发" * 260, chat_context_tokens=4096)).response
+    assert (response.failure, list(response.cited.sources)) == (None, [1])
+
+    response = (await ask(gemini, "渡轮何时出发" * 400, chat_context_tokens=4096)).response
+    assert (response.failure, list(response.cited.sources)) == (Failure.TOO_LONG, [1])
+    assert len(gemini.requests) == 1
 
 
 async def test_evidence_fills_its_room_with_whole_answers_and_from_the_best_channels(library):
