@@ -47,9 +47,9 @@ async def add(
         raise UserError(f"{root} is not a folder, so nothing was changed. Check the path.")
     if base_url:
         check_base_url(base_url)
-    found = survey(root)
     async with open_app(settings, embeddings=False) as library:
         channel = await _channel(library, settings, visible_in)
+        found = survey(root, {each.folder.path for each in await library.documents.folders()})
         with progress("Reading", len(found.files)) as advance:
             reading = read_folder(root, found, advance)
         if not reading.files:
@@ -136,6 +136,8 @@ def _report(found: Survey, reading: Reading, changes: Changes, seconds: float) -
         f"{seconds:.1f} s: {len(changes.new):,} new, {len(changes.changed):,} changed, "
         f"{len(changes.removed):,} removed."
     )
+    for name in found.apart:
+        say(printable_line(f"Passed over {name}, which was added by itself."))
     if others := found.other_kinds:
         endings = ", ".join(ending or "no ending" for ending, _ in others.most_common(5))
         say(printable_line(f"Passed over {count(others.total(), 'other file')} ({endings})."))

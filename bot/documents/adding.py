@@ -1,8 +1,8 @@
 """Make the store hold what a folder holds now."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from bot.documents.folder import ENDINGS, Survey, read_sections
 from bot.documents.links import url_of
@@ -63,15 +63,20 @@ async def store(
     documents: Documents, folder: DocumentFolder, reading: Reading, progress: Progress
 ) -> Changes:
     """Each file changes in one step, so an interrupted run can simply be repeated."""
+    added = [each.folder for each in await documents.folders()]
+    moved = any(each.path == folder.path and each.channel_id != folder.channel_id for each in added)
     stored = await documents.files(folder.path)
     absent = stored - reading.files.keys()
-    kept = {name for name in absent if _within(name, reading.problems)}
+    # A file's earlier text may be just what was taken out before the folder got other readers.
+    kept = set() if moved else {name for name in absent if _within(name, reading.problems)}
     files: dict[str, Sections] = dict.fromkeys(absent - kept, ())
-    # The kept files are put again, because the folder may have a new channel or base URL.
+    # The kept files are put again, because the folder may have a new base URL.
     files |= await documents.sections(folder.path, kept)
     files |= reading.files
 
     await documents.put_folder(folder)
+    for outer in added:
+        await _give_up(documents, outer, PurePosixPath(folder.path))
     touched: set[str] = set()
     for batch in _batches(files, folder.base_url):
         touched |= await documents.put_files(folder, batch)
@@ -79,7 +84,15 @@ async def store(
     return Changes(touched - stored, (touched & stored) - absent, absent - kept, kept)
 
 
-def _within(name: str, places: Mapping[str, object]) -> bool:
+async def _give_up(documents: Documents, outer: DocumentFolder, inner: PurePosixPath) -> None:
+    """A file belongs to the nearest added folder, so one around that must not show it too."""
+    if PurePosixPath(outer.path) in inner.parents:
+        place = [inner.relative_to(outer.path).as_posix()]
+        names = [name for name in await documents.files(outer.path) if _within(name, place)]
+        await documents.put_files(outer, dict.fromkeys(names, ()))
+
+
+def _within(name: str, places: Container[str]) -> bool:
     return name in places or any(each.as_posix() in places for each in Path(name).parents)
 
 

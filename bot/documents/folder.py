@@ -4,7 +4,7 @@ import os
 import re
 import stat
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
@@ -45,9 +45,11 @@ class Survey:
     files: dict[str, Path] = field(default_factory=dict)
     closed: dict[str, str] = field(default_factory=dict)  # folders that cannot be read, and why
     other_kinds: Counter[str] = field(default_factory=Counter)  # by ending
+    apart: list[str] = field(default_factory=list)  # folders that were added by themselves
 
 
-def survey(root: Path) -> Survey:
+def survey(root: Path, added: Container[str] = ()) -> Survey:
+    """A subfolder that is among the `added` paths has readers of its own, and is left out."""
     found = Survey()
 
     def note_closed(error: OSError) -> None:
@@ -55,8 +57,11 @@ def survey(root: Path) -> Survey:
 
     for place, folders, files in os.walk(root, onerror=note_closed):
         folders[:] = sorted(each for each in folders if not each.startswith(_NOT_DOCUMENTS))
-        for path in (Path(place, each) for each in folders):
-            if path.is_symlink() and not _is_within(path, root):
+        for path in [Path(place, each) for each in folders]:
+            if name_of(path) in added:
+                folders.remove(path.name)
+                found.apart.append(name_of(path.relative_to(root)))
+            elif path.is_symlink() and not _is_within(path, root):
                 found.closed[name_of(path.relative_to(root))] = "is a link out of the folder"
         for path in (Path(place, each) for each in sorted(files)):
             if path.name.startswith(_NOT_DOCUMENTS):

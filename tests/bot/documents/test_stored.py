@@ -97,13 +97,30 @@ async def test_adding_again_embeds_only_what_changed(hybrid_library, root):
     assert (await library.status()).embedded == 1
 
 
-async def test_a_move_takes_along_even_the_file_that_cannot_be_read(library, root):
+async def test_a_move_leaves_nothing_behind_and_shows_no_text_that_was_withdrawn(library, root):
     await store(library)
-    await add(library, root, GENERAL, {"faq.md": FAQ, "a.pdf": pdf(["Wear goggles."])})
-    changes = await add(library, root, STAFF, {"a.pdf": b"damaged"})
-    assert changes.kept == {"a.pdf"}
-    assert await found(library, "goggles or kiln", PUBLIC) == []
-    assert set(await found(library, "goggles or kiln")) == {"faq.md › Kiln", "a.pdf, page 1"}
+    await add(library, root, STAFF, {"faq.md": FAQ, "a.pdf": pdf(["Pay"]), "b.md": "Pay"})
+    changes = await add(library, root, GENERAL, {"a.pdf": pdf(["Pay"], encrypted=True), "b.md": ""})
+    assert (changes.kept, changes.removed) == (set(), {"a.pdf", "b.md"})
+    assert await found(library, "pay or kiln", PUBLIC) == ["faq.md › Kiln"]
+    await add(library, root, STAFF)
+    assert await found(library, "pay or kiln", PUBLIC) == []
+    assert await found(library, "pay or kiln") == ["faq.md › Kiln"]
+
+
+async def test_a_subfolder_that_is_added_for_staff_is_not_shown_with_the_folder_around_it(
+    library, root, backscroll
+):
+    await store(library)
+    await add(library, root, GENERAL, {"staff/old/a.txt": "Pay", "staffing.txt": "Pay"})
+    await add(library, root / "staff", STAFF)
+    assert await found(library, "pay", PUBLIC) == ["staffing.txt"]
+
+    arguments = "docs", "add", root, "--visible-in", "general"
+    assert "Passed over staff, which" in (await asyncio.to_thread(backscroll, *arguments))[1]
+    await library.sync()
+    assert await found(library, "pay", PUBLIC) == ["staffing.txt"]
+    assert sorted(await found(library, "pay")) == ["old/a.txt", "staffing.txt"]
 
 
 async def test_they_go_with_their_channel_and_come_back_with_a_backup(library, root, tmp_path):
