@@ -20,7 +20,8 @@ from tests.fakes.embeddings import FakeOpenAIEmbeddings
 from tests.fakes.gemini import FakeGemini
 from tests.soak import disk, faults
 from tests.soak.checks import CHECKS, CheckError
-from tests.soak.community import SCHEDULES, Community
+from tests.soak.community import MARK, SCHEDULES, Community
+from tests.soak.forum import Forum
 from tests.soak.machine import Machine
 from tests.soak.providers import Provider, talkative
 from tests.soak.scene import Scene, StuckError, answer_to
@@ -29,6 +30,8 @@ SETTINGS = {
     "backfill_requests_per_second": 15,
     "chat_timeout_seconds": 2,
     "requests_per_hour": 100_000,
+    "helpdesk_wait_seconds": 1,
+    "helpdesk_replies_per_hour": 100_000,
     "log_level": "debug",
 }
 
@@ -54,9 +57,11 @@ async def set_up(stack, folder, seed):
     model = await stack.enter_async_context(FakeGemini())
     embedder = await stack.enter_async_context(FakeOpenAIEmbeddings())
     settings = SETTINGS | model.settings | embedder.settings
+    community = Community(discord, Random(f"traffic {seed}"))
     scene = Scene(
         discord,
-        Community(discord, Random(f"traffic {seed}")),
+        community,
+        Forum(discord, community),
         Machine(folder, discord.url, settings),
         Provider(model, talkative),
         Provider(embedder, "vectors"),
@@ -67,10 +72,17 @@ async def set_up(stack, folder, seed):
 
 
 async def warm_up(scene):
+    community, forum = scene.community, scene.forum
     await scene.start_bot()
     await settle(scene)
-    results = await scene.community.subscribe()
-    await scene.expect("the schedules were added", lambda: all(map(answer_to, results)))
+    documents = scene.machine.folder / "documents"
+    documents.mkdir()
+    (documents / f"{MARK}.md").write_text(forum.document)
+    if await scene.machine.run("docs", "add", documents, "--visible-in", community.hidden.id):
+        raise StuckError("the hidden document could not be added")
+    results = await community.subscribe()
+    results.append(await community.command(community.ada, "helpdesk on", forum=forum.channel))
+    await scene.expect("the admin's commands were answered", lambda: all(map(answer_to, results)))
 
 
 async def suffer(scene, plan, seed):
@@ -78,7 +90,7 @@ async def suffer(scene, plan, seed):
     failures = 0
     async with asyncio.TaskGroup() as group:
         life = (scene.write(), scene.ask(Random(seed)), scene.watch(), scene.hurry_schedules())
-        tasks = [group.create_task(each) for each in life]
+        tasks = [group.create_task(each) for each in (*life, scene.use_the_forum(Random(seed)))]
         for number, fault in enumerate(plan, 1):
             began, outcome = time.monotonic(), "recovered"
             scene.random.seed(f"fault {number} of {seed}")
@@ -98,6 +110,9 @@ async def suffer(scene, plan, seed):
         scene.last_word = scene.community.new_word()
         with suppress(StuckError):
             await scene.expect("the summaries were sent", lambda: _summaries_done(scene))
+        scene.last_post = max(scene.forum.is_repeat)
+        with suppress(StuckError):
+            await scene.expect("a new post got a reply", scene.replied_again)
         for task in tasks:
             task.cancel()
     return failures

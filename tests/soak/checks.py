@@ -15,6 +15,8 @@ from tests.fakes.chat import KEY
 from tests.fakes.discord_history import in_store, on_server
 from tests.fakes.discord_loopback import TOKEN
 from tests.soak.community import MARK, NEWS, OUTSIDER, SCHEDULES, WRITTEN
+from tests.soak.providers import FORUM_POST
+from tests.soak.scene import answer_to
 
 # Allowed from the second quarter of the last process's life to its last. One rebuild of the
 # index can leave 25 MB, which the next ones use again.
@@ -87,7 +89,7 @@ async def outages_lost_nothing(scene, _):
     return f"{len(scene.during_outages)} messages written while Postgres could not take them"
 
 
-async def nothing_leaked(scene, _):
+async def nothing_leaked(scene, database):
     community, backend = scene.community, scene.discord.backend
     places = community.staff_channel_ids
     permitted = {*map(str, places), *community.staff_tokens}
@@ -102,10 +104,14 @@ async def nothing_leaked(scene, _):
         if hidden.search(message.content) and not message.is_ephemeral
     ]
     require(not leaks, f"{len(leaks)} replies show the hidden channel, such as {leaks[:3]}")
-    asked = [each for each in scene.model.fake.requests if OUTSIDER in each.text and each.results]
-    told = [each for each in asked if hidden.search(json.dumps(each.raw))]
+    asked = [each for each in scene.model.fake.requests if OUTSIDER in each.text]
+    posted = [each for each in scene.model.fake.requests if FORUM_POST in each.text]
+    told = [each for each in asked + posted if hidden.search(json.dumps(each.raw))]
     require(not told, f"the model was shown the hidden channel for {len(told)} outsiders")
     require(marked and asked, "the staff saw nothing hidden, or no outsider's question was run")
+    require(posted, "the model was asked about no forum post")
+    [(sections,)] = await database.rows("SELECT count(*) FROM sections")
+    require(sections, "the hidden document is not in the store")
     return f"{len(sent):,} replies and posts, of which {len(marked)} showed staff what is hidden"
 
 
@@ -119,6 +125,39 @@ async def no_summary_twice(scene, _):
     require(told, "no news was posted")
     posts = sum(bool(NEWS.search(text)) for _, text in scene.posts)
     return f"{posts} posts with {len(told):,} pieces of news"
+
+
+async def no_post_had_two_replies(scene, _):
+    is_repeat, replies = scene.forum.is_repeat, scene.forum.replies
+    twice = [post_id for post_id, times in replies.items() if times > 1]
+    require(not twice, f"{len(twice)} posts had several replies, such as {twice[:3]}")
+    unsolved = [post_id for post_id, repeat in is_repeat.items() if not repeat]
+    wrong = [post_id for post_id in unsolved if post_id in replies]
+    require(not wrong, f"{len(wrong)} posts whose only fix is hidden had a reply")
+    require(unsolved, "no post had only a hidden fix")
+    require(scene.replied_again(), "no post from after the faults had a reply")
+    repeats = len(is_repeat) - len(unsolved)
+    return f"{len(replies)} of {repeats} repeats had one, and none of {len(unsolved)} other posts"
+
+
+async def marks_and_votes_were_kept(scene, database):
+    """Those that the bot confirmed. It may have been killed between storing one and saying so."""
+    marked = await database.rows("SELECT channel_id, id FROM messages WHERE answer")
+    require(len(dict(marked)) == len(marked), "a post has two marked answers")
+    confirmed = {
+        (post_id, message_id)
+        for post_id, (message_id, result) in scene.forum.marks.items()
+        if "is marked as the answer" in answer_to(result)
+    }
+    require(confirmed <= set(marked), f"marks were lost: {confirmed - set(marked)}")
+    cast = set(scene.forum.votes.values())
+    [(stored,)] = await database.rows("SELECT count(*) FROM votes")
+    thanked = len(scene.forum.thanked)
+    require(
+        thanked <= stored <= len(cast), f"{stored} votes of {thanked} to {len(cast)} are stored"
+    )
+    require(confirmed and thanked, "no mark, or no vote, was confirmed")
+    return f"{len(marked)} marks and {stored} votes"
 
 
 async def schedules_go_on(scene, _):
@@ -172,6 +211,8 @@ CHECKS = (
     outages_lost_nothing,
     nothing_leaked,
     no_summary_twice,
+    no_post_had_two_replies,
+    marks_and_votes_were_kept,
     schedules_go_on,
     memory_is_flat,
     logs_are_discreet,

@@ -34,7 +34,7 @@ class Community:
         self.backend = world.backend
         self._random = random
         self._numbers = itertools.count()
-        self._acting = asyncio.Lock()  # simcord lets one member act at a time.
+        self.acting = asyncio.Lock()  # simcord lets one member act at a time.
         self.backend.advance_clock(-timedelta(days=100).total_seconds())
         guild = world.create_guild()
         staff = guild.create_role("staff")
@@ -116,10 +116,10 @@ class Community:
                 ("catchup", {"since": "1h"}),
             ]
         )
-        await self.command(member, name, **options)
+        return await self.command(member, name, **options)
 
     async def command(self, member, name, **options):
-        async with self._acting:
+        async with self.acting:
             result = await member.slash(self.general, name, **options)
         if member is not self.ana and not options.get("public"):
             self.staff_tokens.add(result._interaction.token)

@@ -29,8 +29,9 @@ async def kill_bot_and_postgres(scene):
 
 
 async def kill_bot_as_it_posts(scene):
-    await _as_a_summary_is_posted(scene, lambda: scene.machine.send(signal.SIGKILL))
-    await kill_bot(scene)
+    for is_wanted in (partial(_tells_news, scene), scene.forum.is_reply):
+        await _as_it_posts(scene, is_wanted, lambda: scene.machine.send(signal.SIGKILL))
+        await kill_bot(scene)
 
 
 async def kill_bot_while_postgres_is_down(scene):
@@ -88,7 +89,9 @@ async def kill_postgres(scene):
 
 
 async def kill_postgres_as_the_bot_posts(scene):
-    await _as_a_summary_is_posted(scene, scene.machine.kill_postgres)
+    for is_wanted in (partial(_tells_news, scene), scene.forum.is_reply):
+        await _as_it_posts(scene, is_wanted, scene.machine.kill_postgres)
+        await scene.probe()
 
 
 async def keep_postgres_down(scene):
@@ -243,20 +246,23 @@ async def _postgres_down(scene):
         yield
 
 
-async def _as_a_summary_is_posted(scene, strike):
+def _tells_news(scene, event, payload):
+    """Only its news would give a summary's second post away."""
+    return scene.is_summary(event, payload) and NEWS.search(payload["content"])
+
+
+async def _as_it_posts(scene, is_wanted, strike):
     """Strike when Discord has the post and the bot does not know it yet."""
     struck = asyncio.Event()
 
     def listen(event, payload):
-        # Only its news would give a second post away.
-        news = scene.is_summary(event, payload) and NEWS.search(payload["content"])
-        if news and not struck.is_set():
+        if is_wanted(event, payload) and not struck.is_set():
             struck.set()
             strike()
 
     scene.discord.backend.subscribers.append(listen)
     try:
-        await scene.expect("a summary was posted", struck.is_set)
+        await scene.expect("it posted", struck.is_set)
     finally:
         scene.discord.backend.subscribers.remove(listen)
 

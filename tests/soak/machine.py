@@ -65,6 +65,16 @@ class Machine:
         self.usage = []
         self._reading = asyncio.create_task(self._read_log(self.bot.stdout))
 
+    async def run(self, *arguments):
+        """Run one of the operator's commands, and return its exit status."""
+        command = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-m", "bot", *map(str, arguments)),
+            cwd=self.folder,
+            env=self._variables,
+            stdout=asyncio.subprocess.DEVNULL,
+        )
+        return await command.wait()
+
     def send(self, number):
         if self.alive:
             with suppress(ProcessLookupError):

@@ -8,19 +8,26 @@ from bot.assistant.summaries import prompts
 from tests.fakes.chat import Calls, Error
 from tests.fakes.note_taker import faithful
 
+FORUM_POST = "This is a new forum post."  # in the help desk's requests
 _SHOWN = re.compile(r"^(m\d+) (.*)", re.MULTILINE)
 
 
 def talkative(request):
     if request.system in (prompts.STAGE, prompts.MERGE, prompts.FINAL):
         return faithful(request)
+    if FORUM_POST in request.text:
+        return _repeat(_SHOWN.findall(request.text)[:2])  # so that a reply is one message
     if not request.results and not request.last:
         return Calls(
             ("search_messages", {"phrasings": ["release", "NEWS"], "prefer_recent": True}),
             ("list_messages", {}),
         )
-    shown = _SHOWN.findall("\n".join(request.results))
-    return "\n".join(f"{text} [{handle}]" for handle, text in shown[-30:]) or "I found nothing."
+    first_search = _SHOWN.findall(request.text)[:10]
+    return _repeat(first_search + _SHOWN.findall("\n".join(request.results))[-20:])
+
+
+def _repeat(shown):
+    return "\n".join(f"{text} [{handle}]" for handle, text in shown) or "I found nothing."
 
 
 class Provider:

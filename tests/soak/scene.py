@@ -1,22 +1,28 @@
 """Everything in one run, and the life that goes on in it whatever fails."""
 
 import asyncio
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import partial
 from random import Random
 
 import psycopg
 
+from bot.helpdesk import store as helpdesk
 from bot.schedules.claim import LEASE
 from tests.fakes.discord_loopback import LoopbackDiscord, until
 from tests.soak.community import NEWS, Community
+from tests.soak.forum import Forum
 from tests.soak.machine import Machine
 from tests.soak.providers import Provider
 
 PATIENCE = 60  # seconds, for any one recovery
 _WRITES_A_SECOND = 10
 _QUESTIONS_A_SECOND = 1
+_SECONDS_A_POST = 3
+_LONGEST_WAIT = 10  # seconds; a killed bot never answers
 _PERIOD = timedelta(seconds=8)
 _SHORT_LEASE = timedelta(seconds=10)
 
@@ -29,6 +35,7 @@ class StuckError(Exception):
 class Scene:
     discord: LoopbackDiscord
     community: Community
+    forum: Forum
     machine: Machine
     model: Provider
     embedder: Provider
@@ -36,6 +43,10 @@ class Scene:
     posts: list = field(default_factory=list)  # (channel id, text) of each summary's parts
     during_outages: dict = field(default_factory=dict)  # message id: whether it was recovered
     last_word: str = ""  # News with a later word was written after the faults.
+    last_post: int = 0  # likewise, for the forum's posts
+
+    def replied_again(self):
+        return any(post_id > self.last_post for post_id in self.forum.replies)
 
     def told_news(self, after=""):
         """The places where a summary has told of news with a later word than this."""
@@ -50,12 +61,13 @@ class Scene:
             self.posts.append((int(payload["channel_id"]), payload["content"]))
 
     def is_summary(self, event, payload):
-        """Outside the channel of questions, the bot posts only summaries and digests' greetings."""
+        """Where nobody asks it anything, the bot posts only summaries and digests' greetings."""
         return (
             event == "MESSAGE_CREATE"
             and payload["type"] == 0  # The fake makes the bot the author of system messages.
             and int(payload["author"]["id"]) == self.discord.backend.bot_user.id
             and int(payload["channel_id"]) != self.community.general.id
+            and not self.forum.is_reply(event, payload)
         )
 
     async def expect(self, what, condition, seconds=PATIENCE):
@@ -100,8 +112,21 @@ class Scene:
 
     async def ask(self, random):
         while True:
-            await self.community.ask(random)
-            await asyncio.sleep(1 / _QUESTIONS_A_SECOND)
+            result = await self.community.ask(random)
+            await _pause(1 / _QUESTIONS_A_SECOND, partial(answer_to, result))
+
+    async def use_the_forum(self, random):
+        while True:
+            post_id = self.forum.open_post(random)
+            await _pause(_SECONDS_A_POST, partial(self._is_settled, post_id))
+            await self.forum.mark(random)
+            await self.forum.vote(random)
+
+    async def _is_settled(self, post_id):
+        await asyncio.sleep(0.5)
+        with suppress(psycopg.OperationalError):
+            sql = "SELECT FROM helpdesk_posts WHERE id = %s AND due_at IS NULL"
+            return await self.machine.rows(sql, [post_id])
 
     async def watch(self):
         while True:
@@ -125,7 +150,21 @@ class Scene:
                     WHERE claim IS NULL AND due_at > now() + %(period)s RETURNING id""",
                     {"period": _PERIOD},
                 )
+                await self.machine.rows(
+                    """UPDATE helpdesk_posts SET due_at = now() WHERE due_at
+                    BETWEEN now() + interval '5 minutes' AND now() + %s RETURNING id""",
+                    [helpdesk.LEASE - _SHORT_LEASE],
+                )
             await asyncio.sleep(1)
+
+
+async def _pause(seconds, is_done):
+    """Rest for as long as the bot worked, or on a slow machine its work would only pile up."""
+    began = time.monotonic()
+    with suppress(TimeoutError):
+        await until(is_done, _LONGEST_WAIT)
+        await asyncio.sleep(time.monotonic() - began)
+    await asyncio.sleep(began + seconds - time.monotonic())
 
 
 def answer_to(result):

@@ -1,6 +1,7 @@
 """Checks that look for something wrong must not pass when there is nothing to look at."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -8,6 +9,7 @@ from tests.soak.checks import (
     CheckError,
     logs_are_discreet,
     no_error_was_unexpected,
+    no_post_had_two_replies,
     schedules_go_on,
 )
 from tests.soak.community import MARK, SCHEDULES
@@ -27,7 +29,7 @@ def scene(tmp_path):
     machine = Machine(tmp_path, "", {})
     machine.starts, machine.log = 2, [STARTED, SENT, STARTED]
     machine.files_read = {"LOG:  database system is ready to accept connections"}
-    return Scene(None, None, machine, None, None)
+    return Scene(None, None, None, machine, None, None)
 
 
 @pytest.mark.parametrize("check", [logs_are_discreet, no_error_was_unexpected])
@@ -64,3 +66,17 @@ async def test_a_schedule_that_posts_once_and_sticks_fails(scene):
         await schedules_go_on(scene, None)
     scene.posts.append((0, "NEWS release word10000003"))
     await schedules_go_on(scene, None)
+
+
+@pytest.mark.parametrize(
+    "replies",
+    [{1: 2, 4: 1}, {2: 1, 4: 1}, {1: 1}, {}],
+    ids=["two", "to a hidden fix", "none after the faults", "none at all"],
+)
+async def test_wrong_or_missing_replies_to_posts_fail(scene, replies):
+    scene.forum = SimpleNamespace(is_repeat={1: True, 2: False, 4: True}, replies={1: 1, 4: 1})
+    scene.last_post = 3
+    await no_post_had_two_replies(scene, None)
+    scene.forum.replies = replies
+    with pytest.raises(CheckError):
+        await no_post_had_two_replies(scene, None)
