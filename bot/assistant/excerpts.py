@@ -39,10 +39,12 @@ async def find_excerpts(
     filters: Filters = _NO_FILTERS,
     prefer_recent: bool = False,
     without: int | None = None,
+    topic: bool = False,
 ) -> Findings:
     """Search for a question, and then what led to it, leaving out the message `without`.
 
-    The filters choose the hits; the conversation around a hit may lie outside them.
+    The filters choose the hits; the conversation around a hit may lie outside them. A `topic` of a
+    few words is searched for as typed words are, so any message that holds them all is relevant.
     """
     wanted, whole = phrasings(texts)
     query = Query(
@@ -54,7 +56,7 @@ async def find_excerpts(
         prefer_recent=prefer_recent,
         context=0,
         text_chars=size.text_chars,
-        question=True,
+        question=None if topic else True,
     )
     response = await library.search(scope, query)
     quotable = () if response.relevant is False else response.hits[:QUOTED_HITS]
@@ -65,7 +67,7 @@ async def find_excerpts(
     conversations = {each.id: one for one in read.values() for each in one.messages}
 
     def quote(hits: Sequence[Hit], size: Size) -> list[Excerpt]:
-        return choose(hits, conversations, wanted, size, without)
+        return choose(hits, conversations, wanted, size, without, prefer_recent=prefer_recent)
 
     excerpts = tuple(quote(quotable, size))
     # A hit whose conversation could not be read back might have been the answer.

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from bot.access.gate import Gate
 from bot.assistant.excerpts import QUOTED_HITS, Findings, find_excerpts
-from bot.assistant.intent import HERE, Intent, Place, read_question
+from bot.assistant.intent import HERE, Intent, Place, read_question, timeless
 from bot.assistant.lines import Kind, Line, plain
 from bot.assistant.question import Question
 from bot.assistant.time_marks import period_mark
@@ -69,8 +69,13 @@ class Focus:
 
         `also` is what led to the question, and `limit` is on the hits.
         """
+        # Of "what did people say about the kiln yesterday?", only "the kiln" is left.
+        topic = self.intent.strict and bool(self.intent.asides)
+        subject = self.subject.rstrip("? ") if topic else self.subject
         # In a follow-up such as "and yesterday?", the subject is in what led to it.
-        texts = also if self.intent.summary and also else [self.subject, *also]
+        texts = also if self.intent.summary and also else [subject, *also]
+        if self.intent.recent and (rest := timeless(subject)):
+            texts = [*texts, rest]  # the news seldom calls itself the latest
         period, channel_ids = self.intent.said_in, self.channel_ids or None
         first = Filters(channel_ids)
         if period:
@@ -85,6 +90,7 @@ class Focus:
                 filters=filters,
                 prefer_recent=self.intent.recent,
                 without=self.asked_in,
+                topic=topic,
             )
             if findings.excerpts or not findings.searched:
                 break

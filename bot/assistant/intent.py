@@ -47,8 +47,10 @@ _SPEECH = re.compile(
     re.IGNORECASE,
 )
 _WHO_SAID = re.compile(
-    r"\b(?:(?:people|anyone|anybody|someone|somebody|everyone) )?"
-    r"(?:sa(?:y|id|ying)|mention(?:ed)?|discuss(?:ed|ing)?|talk(?:ed|ing)?)\b",
+    r"\b(?:(?:what )?(?:did|do|does|is|are|was|were|has|have) )?"
+    r"(?:(?:people|anyone|anybody|someone|somebody|everyone) )?(?:been )?"
+    r"(?:sa(?:y|id|ying)|mention(?:ed)?|discuss(?:ed|ing)?|talk(?:ed|ing)?)"
+    r"(?: anything)?(?: about)?\b",
     re.IGNORECASE,
 )
 _PAST = re.compile(r"\b(?:did|was|were|had|has|have|happened)(?:n't)?\b", re.IGNORECASE)
@@ -109,10 +111,16 @@ def read_question(text: str, now: datetime, *, follows: bool = False) -> Intent:
         period,
         said_in,
         strict=bool(_SPEECH.search(own)) and (lately or not period),
-        asides=tuple(asides),
+        asides=tuple(dict.fromkeys(asides)),
         recent=lately or bool(_RECENT.search(rest)),
         summary=summary,
     )
+
+
+def timeless(subject: str) -> str:
+    """Without words such as `next` and `latest`. Empty if that leaves no subject, or all of it."""
+    rest, removed = _RECENT.subn(" ", subject)
+    return rest if removed and _asks_for_news(rest) is None else ""
 
 
 def _period(text: str, now: datetime) -> tuple[Period | None, list[str], str]:

@@ -15,7 +15,7 @@ since, after, between, around, so, far, just, here, i, i've, me, we, us, can, co
 please, pls, plz, thanks, hey, hi, hello, ok, okay, give, tell, show, anything, something,
 everything, anyone, anybody, everyone, everybody, people, folks, guys, stuff, things, else, main,
 big, important, interesting, notable, major, key, quick, short, brief, briefly, whole, earlier,
-morning, afternoon, evening, in the server, on the server, in this server, on this server,
+status, morning, afternoon, evening, in the server, on the server, in this server, on this server,
 the chat, in chat, the conversation, while i was away, while i was gone
 """
 # "What happened?", "what is new?" and "summarise", with the small words that go with them.

@@ -4,10 +4,12 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 
 from searchlib import Conversation, Hit, Result, matched_spans
 from searchlib.conversations.conversation import PAUSE, asks, says_something
 from searchlib.text.names import tokens
+from searchlib.text.passages import has_words
 from tools.transcript import fitting
 
 # Choosing conversations.
@@ -17,6 +19,8 @@ _UNANSWERED = 0.5  # the factor for a question that nobody took up
 _OUTWEIGHED = 0.25  # one with less than this share of the first one's weight is left out
 _FAR_LESS_RELEVANT = 4  # and so is one this far below the most relevant, in log odds
 _AS_RELEVANT = 1.5  # a later word on the matter is no further below than this
+_SURE = 2.5  # and where the latest is asked for, any match above this may be it
+_STALE = timedelta(days=30)  # so much older than the newest of those, a match weighs half
 # Choosing messages.
 _BESIDE_HIT = 0.2  # the share of a hit's weight that goes to each message next to it
 _FILLING = 0.25  # the share of a conversation's weight that goes to any message near its best hit
@@ -100,14 +104,19 @@ def choose(
     phrasings: Sequence[str],
     size: Size,
     without: int | None = None,
+    *,
+    prefer_recent: bool = False,
 ) -> list[Excerpt]:
     """Excerpts from different conversations, the best first.
 
     `conversations` gives each hit's conversation, by the hit's id. The outline of each comes
     first, and the room that is left goes to whichever messages are worth most.
     """
-    matches = _matches(hits, conversations, phrasings, without)
-    matches = _chosen(matches, size.conversations)
+    relevant = _matches(hits, conversations, phrasings, without)
+    matches = _chosen(relevant, size.conversations)
+    if prefer_recent and matches:
+        lead = _current(relevant, matches[0])
+        matches = [lead, *(each for each in matches if each is not lead)][: size.conversations]
     wanted: list[Result] = []
     worth: dict[Result, float] = {}
     for match in matches:
@@ -174,6 +183,19 @@ def _chosen(matches: list[_Match], count: int) -> list[_Match]:
     return chosen
 
 
+def _current(matches: list[_Match], best: _Match) -> _Match:
+    """The one to lead with when the question asks how things stand now.
+
+    An old message that says "next" or "status" outscores the newer one that only gives the news.
+    """
+    if best.best.section:  # it has no date, and is kept up
+        return best
+    least = min(best.log_odds - _AS_RELEVANT, _SURE)
+    sure = [each for each in matches if each.log_odds >= least]
+    newest = max(each.best.sent_at for each in sure)
+    return max(sure, key=lambda each: each.weight / (1 + (newest - each.best.sent_at) / _STALE))
+
+
 def _outline(match: _Match) -> list[Result]:
     """The messages without which an excerpt would mislead, the most needed first."""
     conversation, best = match.conversation, match.best
@@ -183,9 +205,12 @@ def _outline(match: _Match) -> list[Result]:
         parts.append(question)
         if not marked:
             parts += conversation.answers(question)[:1]
-    if conversation.is_thread or conversation.resumes_after(best):
-        parts.append(conversation.last_word)
-    return parts
+    resumed = conversation.resumption(best)
+    if conversation.is_thread or resumed:
+        certainties = conversation.certainties(best)
+        later = filter(None, (conversation.last_word, resumed))
+        parts += (each for each in later if certainties[each.id] >= _DOUBTFUL)
+    return [each for each in parts if each is best or has_words(each.text)]
 
 
 def _worth(match: _Match) -> dict[Result, float]:
@@ -199,7 +224,9 @@ def _worth(match: _Match) -> dict[Result, float]:
     ending = [each.id for each in messages[centre:] if says_something(each)][-2:]
     worth = {}
     for at, message in enumerate(messages):
-        passing_remark = spoken[message.author_id] == 1 and not says_something(message)
+        # In a thread, even a word from a passer-by is about its subject.
+        passer_by = spoken[message.author_id] == 1 and not conversation.is_thread
+        passing_remark = passer_by and not says_something(message)
         if certainties[message.id] < _DOUBTFUL or passing_remark or not tokens(message.text):
             continue
         before, own, after = weights[at : at + 3]

@@ -9,6 +9,7 @@ from bot.assistant.focus import Focus
 from bot.assistant.lines import Cited, Kind, Line
 from bot.assistant.loop import Progress
 from bot.assistant.question import Outcome, Question, Response
+from bot.assistant.summaries.conversations import LONG_THREAD
 from bot.assistant.summaries.reading import Brief, Summary
 from bot.assistant.summaries.summariser import Summariser
 from bot.assistant.time_marks import day_mark
@@ -52,11 +53,13 @@ async def recap(
 
 
 async def _period(gate: Gate, scope: Scope, focus: Focus) -> Period:
-    """The period named, or else all of a thread, or else the week up to the latest message."""
+    """The period named, or all of a thread that is not long, or the week to the latest message."""
     now = focus.now
     if named := focus.intent.period:
         return Period(named.start, min(named.end, now))
-    threads = focus.channels and all(each.kind.is_thread for each in focus.channels)
+    threads = focus.channels and all(
+        each.kind.is_thread and each.messages <= LONG_THREAD for each in focus.channels
+    )
     if threads and (first := await _end(gate, scope, focus, oldest=True)):
         return Period(first.sent_at, now)
     latest = await _end(gate, scope, focus)

@@ -77,10 +77,11 @@ class Conversation:
             return message
         return next(filter(asks, earlier[-1:]), None)
 
-    def resumes_after(self, message: Result) -> bool:
-        """Whether, after this message, it paused and someone came back to it."""
-        times = [each.sent_at for each in self.messages if each.id >= message.id]
-        return any(later - earlier > PAUSE for earlier, later in pairwise(times))
+    def resumption(self, message: Result) -> Result | None:
+        """What someone last came back to say after a pause, later than this message."""
+        onward = pairwise(each for each in self.messages if each.id >= message.id)
+        returns = [later for earlier, later in onward if later.sent_at - earlier.sent_at > PAUSE]
+        return returns[-1] if returns else None
 
     def certainties(self, centre: Result) -> dict[int, float]:
         """How certain it is that each message belongs with this one, by id.

@@ -18,9 +18,15 @@ from searchlib.text.names import addressee, aliases, possible_aliases, tokens
 _AT_ONCE = timedelta(minutes=3)  # a newcomer's question so soon is part of the talk
 _LULL = timedelta(minutes=10)  # a question after so long a lull is a new one, whoever asks it
 _LATE = timedelta(hours=12)  # how long a name, or a question that nobody answered, stays open
+_OVERNIGHT = timedelta(hours=24)  # and a question whose asker has just given the details wanted
 _RECENT = 20  # messages that vote, and that tell how the room is talking
 _CROWD = 5  # so many messages in a row, each by someone else, mean that position says little
 _READ_CHARS = 300  # how far into a text names and words are looked for
+
+
+def _asks_back(message: Result) -> bool:
+    """A question as short as "what OS?" makes sense only after something else."""
+    return asks(message) and not says_something(message)
 
 
 @dataclass(eq=False)
@@ -30,6 +36,7 @@ class Group:
     messages: list[Result] = field(default_factory=list)
     links: dict[int, Link] = field(default_factory=dict)
     asked: bool = False  # by whoever began it
+    asked_back: bool = False  # someone else wanted details, so it began with a problem
     answered: bool = False  # by someone else
 
     def add(self, message: Result) -> None:
@@ -37,7 +44,15 @@ class Group:
         if message.author_id == self.messages[0].author_id:
             self.asked |= asks(message)
         else:
+            self.asked_back |= _asks_back(message)
             self.answered |= says_something(message) and not asks(message)
+
+    def waits_for(self, message: Result) -> timedelta | None:
+        """How long after its last message this one may still take up an open question."""
+        if self.answered or not (self.asked or self.asked_back or _asks_back(message)):
+            return None
+        detailed = self.asked_back and self.messages[-1].author_id == self.messages[0].author_id
+        return _OVERNIGHT if detailed else _LATE
 
 
 @dataclass(eq=False, slots=True)
@@ -115,8 +130,8 @@ class Room:
         previous = self._turns[-1]
         if asks(turn.message) and says_something(turn.message):
             patience = _LULL if own else _AT_ONCE
-        elif previous.group.asked and not previous.group.answered:
-            if previous.within(_LATE, turn) and not (own and own.within(_AT_ONCE, turn)):
+        elif wait := previous.group.waits_for(turn.message):
+            if previous.within(wait, turn) and not (own and own.within(_AT_ONCE, turn)):
                 return previous, 1
             patience = PAUSE
         else:

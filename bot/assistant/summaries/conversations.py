@@ -11,6 +11,7 @@ from searchlib.conversations.conversation import says_something
 from searchlib.conversations.division import SHORT_THREAD
 
 MAX_CONVERSATIONS = 6
+LONG_THREAD = 200  # messages; a longer one is used as a channel, and has many subjects
 _OWN_CONVERSATIONS = 3  # in the reader's channels, which come first
 _QUOTES = 3  # of each conversation: its start, its outcome and its end
 _ALL_QUOTES = 12  # are shared out where there are few conversations
@@ -38,11 +39,15 @@ def most_discussed(
 
 
 def _whole(messages: Iterable[Result]) -> list[Conversation]:
-    """A thread has one subject and one title, so however long it is, it is listed once."""
+    """A thread has one title, so it is listed once, unless it is long and there is nothing else."""
     threads: defaultdict[int, list[Result]] = defaultdict(list)
     elsewhere: list[Result] = []
     for message in messages:
         (threads[message.channel_id] if message.thread else elsewhere).append(message)
+    if not elsewhere and len(threads) == 1:
+        [only] = threads.values()
+        if len(only) > LONG_THREAD:
+            return conversations_in(only)
     return [*conversations_in(elsewhere), *(Conversation(tuple(each)) for each in threads.values())]
 
 

@@ -57,7 +57,7 @@ async def test_a_thread_is_quoted_with_its_channel_and_its_last_word(library):
     )
     findings = await find_excerpts(library, PUBLIC, ["should we ship it?"])
     _, excerpt = matching_conversations(findings, Failure.NO_MODEL, Sources())
-    assert excerpt.text.startswith("#help › help with builds, ")
+    assert excerpt.text.startswith("#help › help with builds (solved), ")
     assert {1, 2, 9 * DAY} <= set(excerpt.source_ids)
     assert len(excerpt.source_ids) <= 14
 
@@ -136,3 +136,43 @@ async def test_a_marked_answer_is_quoted_and_linked_however_little_it_says(libra
     [excerpt] = (await find_excerpts(library, PUBLIC, ["flicker"], size)).excerpts
     assert excerpt.best.id == 9
     assert [each.id for each in excerpt.messages] == [1, 8, 9]
+
+
+async def test_a_fix_that_comes_the_next_day_in_a_slow_channel_is_quoted(library):
+    await store(
+        library,
+        message(1, "The installer stops with error E42 halfway through", HELP),
+        message(2, "same here", HELP, BO),
+        message(120, "what OS?", HELP, CY),
+        message(300, "Debian", HELP),
+        message(1200, "Delete the lock file in your home folder", HELP, Author(105, "Di")),
+        message(2000, "The printer on the second floor has new toner", HELP, BO),
+    )
+    assert await quoted(library, "error E42") == [[1, 300, 1200]]
+
+
+@pytest.mark.parametrize("messages", [4, 14])
+async def test_a_thread_that_was_dropped_in_two_words_is_quoted_with_them(library, messages):
+    await store(
+        library,
+        message(1, "The plugin interface is only half documented", THREAD),
+        message(2, "we should still ship it", THREAD, BO),
+        message(2 * DAY, "dropped, sorry", THREAD, CY),
+        message(2 * DAY + 1, "```", THREAD, BO),
+    )
+    assert await quoted(library, "ship it", Size(3, messages, 5000, 300)) == [[1, 2, 2 * DAY]]
+
+
+@pytest.mark.parametrize(
+    ("prefer_recent", "relevance", "first"), [(True, 0.97, 150), (True, 0.6, 1), (False, 0.97, 1)]
+)
+def test_the_newest_sure_match_leads_if_the_latest_is_wanted(prefer_recent, relevance, first):
+    messages = [result(n, "the call", sent_at=START + timedelta(days=n)) for n in (1, 150)]
+    hits = [
+        Hit(each, FoundBy.TEXT, 1, relevance=chance)
+        for each, chance in zip(messages, (0.99999, relevance), strict=True)
+    ]
+    conversations = {each.id: Conversation((each,)) for each in messages}
+    size = Size(3, 14, 5000, 300)
+    excerpts = choose(hits, conversations, ["call"], size, prefer_recent=prefer_recent)
+    assert excerpts[0].best.id == first

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from bot.assistant.question import Outcome, Question
+from bot.assistant.summaries.conversations import LONG_THREAD
 from bot.assistant.time_marks import as_readable
 from bot.config.settings import Settings
 from bot.runtime.services import Services
@@ -123,5 +124,35 @@ async def test_a_summary_is_shared_only_where_all_that_it_counted_can_be_read(
 
     asking = Services(Settings(), library, await assistant_on()).asking
     answered = await asking.ask(Question("What happened yesterday?", "Ada", SERVER, 101), scopes)
-    assert await asking.share(answered.turn, PUBLIC) is None
-    assert await asking.share(answered.turn, EVERYWHERE)
+    assert await asking.share(answered.turn, PUBLIC, HELP) is None
+    assert await asking.share(answered.turn, EVERYWHERE, STAFF)
+
+
+async def test_the_next_call_is_the_new_one_though_only_an_old_message_says_next(ask, library):
+    old, new = 2 * DAY, 147 * DAY
+    await store(
+        library,
+        message(old, "The next call is on Tuesday at six"),
+        message(new, "We meet again this Friday for the call"),
+    )
+    _, _, response = await ask("when is the next call?")
+    assert [key for line in response.cited.lines for key in line.linked_ids] == [new, old]
+
+
+async def test_news_of_a_long_thread_is_that_of_its_last_week(ask, library):
+    old = [message(10 * DAY + n, "long ago", THREAD) for n in range(LONG_THREAD)]
+    await store(library, *old)
+    assert (await ask("anything new in this thread?", channel_id=THREAD))[0] == {LATE}
+
+
+async def test_what_was_said_about_a_topic_is_not_judged_as_a_question(ask, library, monkeypatch):
+    queries, search = [], library.search
+
+    async def recorded(scope, query):
+        queries.append((query.phrasings, query.question))
+        return await search(scope, query)
+
+    monkeypatch.setattr(library, "search", recorded)
+    assert (await ask("what did people say about paper jams yesterday?"))[0] == {YESTERDAY}
+    await ask("paper jams?")
+    assert queries == [(("paper jams",), None), (("paper jams?",), True)]

@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from bot.assistant.intent import HERE, read_question
+from bot.assistant.intent import HERE, read_question, timeless
 
 ZONE = ZoneInfo("Asia/Tokyo")
 NOW = datetime(2027, 1, 20, 8, tzinfo=ZONE)  # a Wednesday; still Tuesday in UTC
@@ -25,6 +25,7 @@ def days(period):
         ("what's been going on over the weekend", "01-16 01-17"),
         ("catch me up on #x", None),
         ("anything in #x?", None),
+        ("latest status", None),
         ("Was ist hier passiert?", None),
         ("Que s'est-il passé hier ?", "01-19 01-19"),
         ("Что было на прошлой неделе?", "01-11 01-17"),
@@ -41,6 +42,7 @@ def test_a_question_with_no_subject_asks_for_a_summary(text, expected):
     [
         "Is the server down today?",
         "how do I update?",
+        "latest status of the kiln",
         "What's happening this weekend?",
         "who said that?",
         "What happened to #old?",
@@ -99,3 +101,15 @@ def test_some_words_prefer_recent_messages():
     for text in ("when is the next call?", "Latest status", "is it still broken", "最新的版本"):
         assert read_question(text, NOW).recent
     assert not read_question("How do I install nextcloud?", NOW).recent
+
+
+@pytest.mark.parametrize(
+    "lead_up", ["What did people say about", "what was said about", "has anyone mentioned"]
+)
+def test_the_words_that_ask_who_spoke_are_set_aside_whole(lead_up):
+    assert read_question(f"{lead_up} the kiln yesterday?", NOW).asides == (lead_up, "yesterday")
+
+
+def test_a_subject_is_also_searched_for_without_its_words_for_the_latest():
+    assert timeless("When is the Next call?").split() == ["When", "is", "the", "call?"]
+    assert timeless("what is next?") == timeless("when is the call?") == ""

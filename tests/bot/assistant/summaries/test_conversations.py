@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from bot.assistant.summaries.conversations import MAX_CONVERSATIONS, most_discussed
+from bot.assistant.summaries.conversations import LONG_THREAD, MAX_CONVERSATIONS, most_discussed
 from tests.tools.history import START, result
 
 
@@ -54,3 +54,11 @@ def test_the_reader_is_not_quoted_to_themselves():
     monologue = [said(number, 1, channel=2) for number in range(500, 550)]
     [only] = most_discussed([*talk(1, 3, 1), *monologue], 1, {1, 2})
     assert quoted(only) == [2, 3]
+
+
+def test_a_long_thread_by_itself_is_divided_like_a_channel():
+    days = [
+        said(1440 * day + n, n % 2 + 1, thread=True) for day in (1, 2) for n in range(LONG_THREAD)
+    ]
+    assert len(most_discussed(days)) == 2
+    assert len(most_discussed([*days, *talk(10, 2, 5)])) == 2
