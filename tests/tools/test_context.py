@@ -24,7 +24,7 @@ async def test_a_thread_is_shown_with_its_channel_and_the_message_that_started_i
     await store(library, message(THREAD, "Why is the build red?", HELP), *replies)
     call = toolbox(library).call
     inside = await call("get_message_context", {"message": 22})
-    assert "#help › help with builds 2026-12-01" in inside.text
+    assert "#help › help with builds (solved) 2026-12-01" in inside.text
     assert "Why is the build red?" in texts(inside)
     starter = await call("get_message_context", {"message": THREAD})
     assert texts(starter) == ["Why is the build red?", "idea 20"]
