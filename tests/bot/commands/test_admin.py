@@ -3,6 +3,7 @@ from types import SimpleNamespace
 import discord
 import pytest
 
+from bot.commands.pointer import IN_CHANNEL
 from searchlib import Query
 from searchlib.embeddings.local import MULTILINGUAL_MODEL
 from tests.searchlib.chat import WordEmbedder
@@ -57,6 +58,7 @@ async def test_every_command_checks_manage_server_even_when_opened_to_everyone(s
     calls = {
         "access": {},
         "status": {},
+        "insights": {},
         "timezone": {"zone": "UTC"},
         "exclude": {"channel": town.garden},
         "include": {"channel": town.garden},
@@ -198,7 +200,8 @@ async def test_a_relay_bots_messages_count_as_a_persons(sim, town):
 async def test_asking_by_mention_is_off_until_allowed_where_the_bot_can_answer(sim, town):
     async def is_answered(place):
         await town.ana.send(place, f"{sim.bot.user.mention} what grows here?")
-        return place.last_message.author.id == sim.bot.user.id
+        last = place.last_message
+        return last.author.id == sim.bot.user.id and last.content != IN_CHANNEL
 
     thread = sim.create_thread(town.garden, "beans", town.ana)
     assert not await is_answered(town.garden)

@@ -38,4 +38,4 @@ async def test_the_command_line_summarises_imports_with_and_without_a_model(
         for name, value in {**model.settings, "embeddings_enabled": "false"}.items():
             monkeypatch.setenv(name.upper(), str(value))
         _, out, _ = await summary("--period", "december 2025")
-    assert "Topics\n- NEWS [2J10 [1]\n- NEWS [2J11 [2]" in out
+    assert "Topics\n- NEWS 10 [1]\n- NEWS 11 [2]" in out

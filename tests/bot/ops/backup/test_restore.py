@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
+import psycopg
 import pytest
 
 import searchlib
@@ -13,12 +14,9 @@ from bot.errors import UserError
 from bot.ops.backup import restore_backup, write_backup
 from bot.schedules.store import Schedule, ScheduleStore
 from bot.schedules.timetable import Timetable
-from searchlib import Author, Channel, Database, Message, Query, Server
+from searchlib import Author, Channel, Message, Query, Server
 from searchlib.store.backup import MANIFEST
-from searchlib.store.feed import Feed
 from searchlib.store.migrate import migrate, revisions, tables
-from searchlib.store.rules import Rules
-from searchlib.store.writer import Writer
 from tests.fakes.discord_loopback import until
 
 NOON = datetime(2026, 5, 1, 12, tzinfo=UTC)
@@ -59,11 +57,34 @@ async def search(library, text="picnic"):
     return await library.search(await library.reader.everything(), Query((text,)))
 
 
-async def contents(database, names):
+async def contents(database, columns):
+    """`columns` lists those to read, for each table."""
     return {
-        name: await database.rows(f"SELECT t::text FROM {name} t ORDER BY 1")
-        for name in set(names) - {"store", "changes"}
+        name: await database.rows(f"SELECT t::text FROM (SELECT {listed} FROM {name}) t ORDER BY 1")
+        for name, listed in columns.items()
+        if name not in {"store", "changes"}
     }
+
+
+def copy_columns(source_url, older_url, names):
+    """Fill an older schema, which today's writer cannot. Return the columns that it has."""
+    columns = {}
+    with psycopg.connect(source_url) as source, psycopg.connect(older_url) as older:
+        older.execute("DELETE FROM store")
+        for name in names:
+            [(listed,)] = older.execute(
+                "SELECT string_agg(column_name, ', ') FROM information_schema.columns "
+                "WHERE table_name = %s AND table_schema = 'public' AND is_generated = 'NEVER'",
+                [name],
+            )
+            columns[name] = listed
+            with (
+                source.cursor().copy(f"COPY {name} ({listed}) TO STDOUT") as rows,
+                older.cursor().copy(f"COPY {name} ({listed}) FROM STDIN") as copy,
+            ):
+                for row in rows:
+                    copy.write(row)
+    return columns
 
 
 @pytest.fixture
@@ -102,8 +123,9 @@ async def test_a_restored_backup_is_the_same_in_every_table_and_search(
     await restore(elsewhere, backup)
 
     names = tables(revisions()[-1])
-    restored = await contents(elsewhere.database, names)
-    assert restored == await contents(hybrid_library.database, names)
+    columns = dict.fromkeys(names, "*")
+    restored = await contents(elsewhere.database, columns)
+    assert restored == await contents(hybrid_library.database, columns)
     assert all(restored[name] for name in ("messages", "vectors", "schedules", "opt_outs"))
     for text in ("picnic", "something cold to drink"):
         answer = await search(elsewhere, text)
@@ -223,19 +245,17 @@ async def test_a_database_of_the_first_migration_and_its_backup_are_upgraded_who
 ):
     url, first = create_database("template0"), revisions()[0]
     migrate(url, first)
-    old = Database(url)
-    await old.open()
-    feed = Feed(old, library.clock)
-    await fill(Writer(feed), Rules(feed))
-    before = await contents(old, tables(first))
-    await old.close()
+    async with searchlib.open_library(create_database(), tmp_path / "filled") as filled:
+        await fill(filled.writer, filled.rules)
+        columns = copy_columns(filled.database.url, url, tables(first))
+        before = await contents(filled.database, columns)
     assert write_backup(url, tmp_path / "backup", quiet).revision == first
 
     await restore(library, tmp_path / "backup")
     async with searchlib.open_library(url, tmp_path / "upgraded") as upgraded:
         await upgraded.sync()
         for each in (upgraded, library):
-            assert await contents(each.database, tables(first)) == before
+            assert await contents(each.database, columns) == before
             assert {hit.message.id for hit in (await search(each)).hits} >= {101, 102, 104, 105}
             await ScheduleStore(each.database).add(Schedule(1, DAILY, NOON, channel_id=10))
     assert not await library.database.rows("SELECT FROM pg_namespace WHERE nspname ~ 'restore'")
