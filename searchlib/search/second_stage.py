@@ -34,7 +34,7 @@ FIRST_HITS = 20  # those that the cross-encoder reads, whatever the limit
 SECONDS = 3.0  # for those, with any wait behind other searches
 _PASSAGE_CHARS = 400
 _EARLIER_CHARS = 160
-_SCORE_WEIGHT = 0.1  # against the logarithm of a hit's place
+_SCORE_WEIGHT = 0.3  # against the logarithm of a hit's place
 
 # A hit that was read is relevant if its score, with these added, reaches a bar.
 _SHARE_WEIGHT = 3  # times its share of the words

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import discord
 import pytest
 
-from bot.commands.pointer import IN_CHANNEL
+from bot.helpdesk.responder import MENTION_POINTER
 from searchlib import Query
 from searchlib.embeddings.local import MULTILINGUAL_MODEL
 from tests.searchlib.chat import WordEmbedder
@@ -201,7 +201,7 @@ async def test_asking_by_mention_is_off_until_allowed_where_the_bot_can_answer(s
     async def is_answered(place):
         await town.ana.send(place, f"{sim.bot.user.mention} what grows here?")
         last = place.last_message
-        return last.author.id == sim.bot.user.id and last.content != IN_CHANNEL
+        return last.author.id == sim.bot.user.id and last.content != MENTION_POINTER
 
     thread = sim.create_thread(town.garden, "beans", town.ana)
     assert not await is_answered(town.garden)

@@ -67,8 +67,7 @@ async def judged(database_url, tmp_path, words, clock, reader):
         yield chat
 
 
-async def test_the_answer_passes_a_message_that_only_has_the_words(judged, monkeypatch):
-    monkeypatch.setattr(second_stage, "_SCORE_WEIGHT", 0.3)  # the scores differ by little
+async def test_the_answer_passes_a_message_that_only_has_the_words(judged):
     echo = judged.say("Never leave your coat on a seat in the ferry, because it does get stolen")
     answer = judged.say("Ferry departure time: 7:30 am", HELP)
     assert await judged.find(QUESTION, question=False) == [echo, answer]
