@@ -132,8 +132,8 @@ async def no_post_had_two_replies(scene, _):
     twice = [post_id for post_id, times in replies.items() if times > 1]
     require(not twice, f"{len(twice)} posts had several replies, such as {twice[:3]}")
     unsolved = [post_id for post_id, repeat in is_repeat.items() if not repeat]
-    wrong = [post_id for post_id in unsolved if post_id in replies]
-    require(not wrong, f"{len(wrong)} posts whose only fix is hidden had a reply")
+    wrong = [scene.forum.said.get(post_id) for post_id in unsolved if post_id in replies]
+    require(not wrong, f"{len(wrong)} posts whose only fix is hidden had a reply: {wrong[:3]}")
     require(unsolved, "no post had only a hidden fix")
     require(scene.replied_again(), "no post from after the faults had a reply")
     repeats = len(is_repeat) - len(unsolved)

@@ -6,8 +6,24 @@ from dataclasses import dataclass
 from bot.commands.ask import THANKS
 from tests.soak.community import MARK
 
-_SOLVED = 5
-_UNSOLVED = 8  # more than are open at a time, so that none of them repeats an open post
+# In words, since the second stage takes the archive's made-up ones for answers to their like.
+_SOLVED = (
+    "Flashing stops halfway through",
+    "Antenna connector came loose",
+    "Solar panel barely charges",
+    "Rain gets inside the case",
+    "Bluetooth pairing dialog missing",
+)
+_UNSOLVED = (  # more than are open at a time, so that none of them repeats an open post
+    "Display flickers under sunlight",
+    "Battery drains during sleep",
+    "Compass points due south",
+    "Buzzer beeps every midnight",
+    "Keyboard types double letters",
+    "Clock loses several minutes",
+    "Thermometer reads far too warm",
+    "Memory card refuses formatting",
+)
 _MOST_OPEN = 6  # each costs requests after every reconnection
 
 
@@ -27,12 +43,13 @@ class Forum:
     def __init__(self, world, community):
         self._world, self._community = world, community
         self.channel = community.general.guild.create_forum_channel("help")
-        self._solved = [self._new_topic() for _ in range(_SOLVED)]
-        self._unsolved = deque(self._new_topic() for _ in range(_UNSOLVED))
+        self._solved = [self._new_topic(title) for title in _SOLVED]
+        self._unsolved = deque(map(self._new_topic, _UNSOLVED))
         self._originals = []  # each with two replies, either of which may be marked
         self._open = deque()
         self.is_repeat = {}  # of each new post, by its id
         self.replies = Counter()  # the bot's messages in each of those
+        self.said = {}  # the last text that the bot put into one, for a failed check to show
         self.marks = {}  # by post, the last message that was marked, and the command's result
         self.votes = {}  # the reply and the voter, by the click's token
 
@@ -93,9 +110,8 @@ class Forum:
                 result = await member.click(reply, label=label)
             self.votes[result._interaction.token] = reply.id, member.id
 
-    def _new_topic(self):
-        words = [self._community.new_word() for _ in range(8)]
-        return Topic(" ".join(words[:3]), " ".join(words[3:]))
+    def _new_topic(self, title):
+        return Topic(title, f"{title} on my {self._community.new_word()}")
 
     def _post(self, topic):
         ana = self._community.ana
@@ -106,3 +122,5 @@ class Forum:
     def _note_reply(self, event, payload):
         if self.is_reply(event, payload):
             self.replies[int(payload["channel_id"])] += 1
+        elif event == "MESSAGE_UPDATE" and int(payload["channel_id"]) in self.is_repeat:
+            self.said[int(payload["channel_id"])] = payload["content"]

@@ -74,7 +74,9 @@ async def test_a_schedule_that_posts_once_and_sticks_fails(scene):
     ids=["two", "to a hidden fix", "none after the faults", "none at all"],
 )
 async def test_wrong_or_missing_replies_to_posts_fail(scene, replies):
-    scene.forum = SimpleNamespace(is_repeat={1: True, 2: False, 4: True}, replies={1: 1, 4: 1})
+    scene.forum = SimpleNamespace(
+        is_repeat={1: True, 2: False, 4: True}, replies={1: 1, 4: 1}, said={}
+    )
     scene.last_post = 3
     await no_post_had_two_replies(scene, None)
     scene.forum.replies = replies
