@@ -6,7 +6,7 @@ from tests.bot.commands.test_helpdesk import FIX, NO_MODEL, desk
 from tests.bot.commands.test_insights import MENU, said
 from tests.bot.ops.backup.test_restore import contents, quiet
 
-TABLES = ("helpdesk_forums", "helpdesk_posts", "answers", "votes", "messages")
+TABLES = dict.fromkeys(("helpdesk_forums", "helpdesk_posts", "answers", "votes", "messages"), "*")
 
 
 async def use(w):
