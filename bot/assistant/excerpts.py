@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from semantic_text_splitter import TextSplitter
 
 from bot.assistant.quoting import FOR_MEMBER, Excerpt, Size, choose
-from searchlib import Filters, Hit, JudgedBy, Query, Scope
+from searchlib import Filters, FoundBy, Hit, JudgedBy, Query, Scope
 from searchlib.request import MAX_PHRASING_BYTES, MAX_PHRASINGS
 from tools.definition import Searchable
 
@@ -45,6 +45,7 @@ async def find_excerpts(
 
     The filters choose the hits; the conversation around a hit may lie outside them. A `topic` of a
     few words is searched for as typed words are, so any message that holds them all is relevant.
+    With no words and a filter on authors, the hits are their latest messages.
     """
     wanted, whole = phrasings(texts)
     query = Query(
@@ -59,6 +60,10 @@ async def find_excerpts(
         question=None if topic else True,
     )
     response = await library.search(scope, query)
+    if not wanted and filters.author_ids:
+        said = await library.reader.recent(scope, filters, limit, text_chars=size.text_chars)
+        hits = tuple(Hit(message, FoundBy.TEXT, 0) for message in said.messages)
+        response = replace(response, hits=hits, relevant=None)
     quotable = () if response.relevant is False else response.hits[:QUOTED_HITS]
     standing = [hit.message.id for hit in quotable if not hit.weak]
     read = await library.reader.conversations(

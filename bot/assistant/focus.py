@@ -14,7 +14,7 @@ from bot.assistant.time_marks import period_mark
 from bot.options.times import Period
 from searchlib import ChannelMatch, Filters, Scope
 from searchlib.text.references import HIDDEN_CHANNEL
-from tools.names import parse_id
+from tools.names import members_named, parse_id
 from tools.transcript import one_line
 
 _CANDIDATES = 25
@@ -35,6 +35,7 @@ class Focus:
     unknown: tuple[str, ...]  # channels that it names and that are hidden or do not exist
     now: datetime
     asked_in: int | None  # the question's own message, which is no answer to it
+    speakers: frozenset[int]  # the members that go by the name of `intent.speaker`
 
     @property
     def channel_ids(self) -> frozenset[int]:
@@ -81,7 +82,12 @@ class Focus:
         if period:
             first = replace(first, after=period.start, before=period.end)
         wider = [] if self.intent.strict else [Filters(channel_ids), Filters()]
-        for filters in dict.fromkeys([first, *wider]):
+        searches = [(each, texts, topic) for each in dict.fromkeys([first, *wider])]
+        if self.speakers and (speaker := self.intent.speaker):
+            # Their own messages hold neither their name nor the word "say".
+            own = (replace(first, author_ids=self.speakers), [speaker.topic], True)
+            searches = [searches[0], own, *searches[1:]] if speaker.topic else [own]
+        for filters, texts, topic in searches:
             findings = await find_excerpts(
                 gate,
                 scope,
@@ -94,7 +100,7 @@ class Focus:
             )
             if findings.excerpts or not findings.searched:
                 break
-        notes = self.unknown_notes
+        filters, notes = replace(filters, author_ids=None), self.unknown_notes
         if filters == first != Filters():
             notes += (Line(f"Searched the messages {self._narrowing(period)}.", Kind.NOTE),)
         elif filters != first and findings.excerpts:
@@ -130,6 +136,9 @@ async def focus_of(gate: Gate, scope: Scope, question: Question, now: datetime) 
     for typed in sorted(asides, key=len, reverse=True):  # `#help` is a part of `#help-desk`
         subject = re.sub(rf"(?<![a-z]){re.escape(typed)}(?![a-z])", " ", subject)
     subject, _ = await gate.name_channels(scope, subject)
+    speakers = frozenset[int]()
+    if intent.speaker:
+        speakers = (await members_named(gate.reader, scope, intent.speaker.name)).ids
     return Focus(
         intent,
         subject.replace(HIDDEN_CHANNEL, " "),
@@ -137,6 +146,7 @@ async def focus_of(gate: Gate, scope: Scope, question: Question, now: datetime) 
         tuple(dict.fromkeys(unknown)),
         now,
         question.message_id,
+        speakers,
     )
 
 

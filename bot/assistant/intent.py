@@ -53,6 +53,11 @@ _WHO_SAID = re.compile(
     r"(?: anything)?(?: about)?\b",
     re.IGNORECASE,
 )
+_SPEAKER = re.compile(
+    r"\W*what (?:did|has|was|is) (?P<name>\S.{0,40}?) (?:been )?"
+    r"(?:sa(?:y|id|ying)|post(?:ed|ing)?|writ(?:e|ten|ing))(?: about)?\b",
+    re.IGNORECASE,
+)
 _PAST = re.compile(r"\b(?:did|was|were|had|has|have|happened)(?:n't)?\b", re.IGNORECASE)
 _NOT_PAST = re.compile(r"\b(?:is|are|will|do|does|can|(?:what|when|who|where)'?s)\b", re.IGNORECASE)
 _SINCE = re.compile(
@@ -72,6 +77,14 @@ class Place:
 
 
 @dataclass(frozen=True, slots=True)
+class Speaker:
+    """Whose words a question asks for."""
+
+    name: str  # as typed
+    topic: str  # empty for anything that they said
+
+
+@dataclass(frozen=True, slots=True)
 class Intent:
     places: tuple[Place, ...]  # where the answer is said to be
     period: Period | None  # as named
@@ -80,6 +93,7 @@ class Intent:
     asides: tuple[str, ...]  # its words that an answer would not have, such as `yesterday`
     recent: bool  # a later message is worth more than an earlier one
     summary: bool  # it has no subject, and asks what went on
+    speaker: Speaker | None
 
 
 def read_question(text: str, now: datetime, *, follows: bool = False) -> Intent:
@@ -114,6 +128,7 @@ def read_question(text: str, now: datetime, *, follows: bool = False) -> Intent:
         asides=tuple(dict.fromkeys(asides)),
         recent=lately or bool(_RECENT.search(rest)),
         summary=summary,
+        speaker=_speaker(rest),
     )
 
 
@@ -167,6 +182,13 @@ def _asks_for_news(rest: str) -> bool | None:
         if found and not _WORD.search(left):
             return found > 1
     return None
+
+
+def _speaker(rest: str) -> Speaker | None:
+    if not (named := _SPEAKER.match(rest)):
+        return None
+    topic = rest[named.end() :].strip("? ")
+    return Speaker(named["name"], topic if _asks_for_news(topic) is None else "")
 
 
 def _is_subject(place: re.Match[str]) -> bool:

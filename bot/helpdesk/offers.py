@@ -39,10 +39,6 @@ class Offer:
         return self.opening[0]
 
     @property
-    def question(self) -> str:
-        return _question(self.opening)
-
-    @property
     def read(self) -> list[Result]:
         """Every quoted message."""
         return [message for each in self.excerpts for message in each.messages]

@@ -101,7 +101,7 @@ async def restore(
     exclusions = await column(connection, "SELECT channel_id FROM exclusions")
     opt_outs = set(await fetch(connection, _OPT_OUTS))
     without_embeddings = await column(connection, "SELECT id FROM servers WHERE NOT embeddings")
-    folders = dict(await fetch(connection, _FOLDERS))
+    folders: dict[str, int] = dict(await fetch(connection, _FOLDERS))
     [reached] = await column(connection, "SELECT position FROM store")
 
     await _load(connection, archive, revisions()[-1], progress)

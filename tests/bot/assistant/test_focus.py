@@ -156,3 +156,12 @@ async def test_what_was_said_about_a_topic_is_not_judged_as_a_question(ask, libr
     assert (await ask("what did people say about paper jams yesterday?"))[0] == {YESTERDAY}
     await ask("paper jams?")
     assert queries == [(("paper jams",), None), (("paper jams?",), True)]
+
+
+async def test_a_question_about_what_a_member_said_needs_no_subject(ask):
+    shown, text, _ = await ask("What did Bo say yesterday?")
+    assert shown == {YESTERDAY}
+    assert "Searched the messages dated 29 Apr 2027 (UTC)." in text
+    assert (await ask("what has @bo been saying?"))[0] >= {YESTERDAY, TODAY}
+    assert (await ask("What did Bo say about the picnic?"))[0] == {TODAY}
+    assert (await ask("What did Zed say yesterday?"))[0] == set()

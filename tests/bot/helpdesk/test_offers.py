@@ -36,7 +36,7 @@ async def test_a_repeat_gets_the_earlier_post_with_what_solved_it(forum):
     offer = await offered(forum, forum.post(*AGAIN, by=CLEO))
 
     label, quoted = offer.lines
-    assert (offer.repeats, offer.question) == (True, "\n".join(AGAIN))
+    assert (offer.repeats, offer.post.channel, offer.post.text) == (True, *AGAIN)
     assert (label.source_ids, quoted.linked_ids) == ((), (fix,))
     assert PRINTER[0] in quoted.text
     assert FIX in quoted.text
