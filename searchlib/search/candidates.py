@@ -60,7 +60,7 @@ class TextCandidates:
     loose: Rows
     topping_up: bool
     fragments: Rows = field(default_factory=lambda: NO_ROWS)
-    verbatim: Rows = field(default_factory=lambda: NO_ROWS)  # strict, and quoted to the letter
+    verbatim: Rows = field(default_factory=lambda: NO_ROWS)  # strict, and as typed
 
     @property
     def rows(self) -> Rows:

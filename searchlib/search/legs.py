@@ -102,12 +102,13 @@ class Legs:
         return found, missing
 
     async def _text(self) -> list[TextCandidates]:
+        table, alone = self.index.view.messages, len(self.plans) == 1 and self.options.now is None
         found = []
         for each in await self._matches():
             try:
                 if isinstance(each, BaseException):
                     raise each
-                quoted = await with_verbatim(self.database, self.index.view.messages, each)
+                quoted = await with_verbatim(self.database, table, each, alone=alone)
                 found.append(await self._with_fragments(quoted))
             except TimeoutError:
                 log.warning("[search] text leg timed out")

@@ -14,13 +14,15 @@ from searchlib.search.candidates import TextCandidates
 from searchlib.store.database import Database
 from searchlib.store.search import ids_containing, texts_to_rank
 from searchlib.text.escapes import unescaped
-from searchlib.text.syntax import Phrasing
+from searchlib.text.syntax import Clause, Phrasing
 from searchlib.text.words import fold
 
 log = structlog.get_logger()
 
 _MOST_FRAGMENTS = 3  # more words than this are a question, not an identifier
 _MOST_ROWS = 200
+_FEW_WORDS = range(2, 5)
+_FEW_MATCHES = 10
 _MOST_READ = 2000  # up to this many matches, the newest are kept however the table is laid out
 _CHARS_COMPARED = 4000  # a whole message, though not a whole attachment
 _CHARS_ON_THE_LOOP = 20_000  # folding more could hold up the event loop
@@ -57,21 +59,27 @@ async def find_fragments(
 
 
 async def with_verbatim(
-    database: Database, table: MessageTable, found: TextCandidates
+    database: Database, table: MessageTable, found: TextCandidates, *, alone: bool
 ) -> TextCandidates:
-    """Mark the strict matches that hold the quoted phrases as typed, not just their stems."""
-    required = found.plan.phrasing.required
-    if not required or len(found.strict) < 2:
+    """Mark the strict matches that hold the words as typed, and not just their stems.
+
+    That is done for quoted phrases, and for a few words that single out a few messages: whoever
+    types those `alone`, with no other phrasing, is looking for one that they remember.
+    """
+    phrasing = found.plan.phrasing
+    remembered = len(phrasing.groups) in _FEW_WORDS and len(found.strict) <= _FEW_MATCHES
+    wanted = phrasing.required or (phrasing.groups if remembered and alone else ())
+    if not wanted or len(found.strict) < 2:
         return found
     strict_ids = table.id[found.strict]
     try:
         texts = await texts_to_rank(database, strict_ids.tolist(), _CHARS_COMPARED)
     except StoreError:  # only their order is at stake
         return found
-    groups = [[_plain(clause.typed) for clause in group] for group in required]
+    groups = [re.compile("|".join(map(_as_typed, group))) for group in wanted]
 
     def is_verbatim(text: str) -> bool:
-        return all(any(phrase in text for phrase in group) for group in groups)
+        return all(group.search(text) for group in groups)
 
     def verbatim_ids() -> list[int]:
         return [key for key, text in texts.items() if is_verbatim(_plain(text))]
@@ -81,6 +89,11 @@ async def with_verbatim(
     else:
         ids = verbatim_ids()
     return replace(found, verbatim=found.strict[np.isin(strict_ids, ids)])
+
+
+def _as_typed(clause: Clause) -> str:
+    pattern = re.escape(_plain(clause.typed))
+    return rf"(?<!\w){pattern}(?!\w)" if clause.is_plain else pattern
 
 
 def _plain(text: str) -> str:

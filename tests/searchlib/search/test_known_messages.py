@@ -69,3 +69,10 @@ async def test_neighbours_are_never_sought_along_the_primary_key(chat, earlier):
         """
     )
     assert "messages_channel" in str(plan)
+
+
+async def test_of_a_few_matches_for_a_few_words_those_that_have_them_as_typed_lead(chat):
+    typed = chat.say("good udev rules fixes it")
+    other = chat.say("you could write a udev rule that gives the stick a fixed name, as I did")
+    assert await chat.find("udev rules fixes") == [typed, other]
+    assert await chat.find("udev rule fixed") == [other, typed]
