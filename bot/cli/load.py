@@ -15,7 +15,7 @@ from bot.errors import UserError
 from bot.mirror.exports.loader import Loader
 from bot.mirror.exports.reader import Export
 from bot.plurals import count
-from bot.runtime.memory import limit_arenas
+from bot.runtime.memory import freeze_start_up, limit_arenas
 from bot.runtime.opening import open_app
 from searchlib import Scope, system_clock
 from searchlib.background import step_back
@@ -58,6 +58,7 @@ async def _load(
 ) -> None:
     async with open_app(settings, embeddings=False) as library:
         step_back()  # not sooner, or a Postgres that this command starts would inherit it
+        freeze_start_up()
         started = time.perf_counter()
         for channel_id in settings.excluded_channels:
             await library.rules.exclude(channel_id)

@@ -70,7 +70,9 @@ def compose_text(message: MessageParts, names: Mapping[int, str]) -> str:
         return token["code"] or token["emoji"] or token["command"]
 
     def parts(source: MessageParts) -> Iterator[str]:
-        yield _joined([_TOKEN.sub(readable, part).strip() for part in _written_parts(source)])
+        written = _written_parts(source)
+        named = [_TOKEN.sub(readable, part) if "<" in part else part for part in written]
+        yield _joined([part.strip() for part in named])
         for attachment in source.attachments:
             name = attachment.name
             if attachment.spoiler and not name.startswith(spoilers.SPOILER_FILE):

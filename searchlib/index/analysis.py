@@ -21,7 +21,7 @@ from searchlib.text.words import GAPS, JOINERS, LONGEST_PART, humps, term_hash, 
 BACKWARDS = "~"  # begins a long term written backwards, so that it can be found by its end
 SHORTEST_COMPOUND = 8  # letters
 
-_MOST_PIECES = 120_000  # remembered; over nine pieces in ten have been seen before
+_MOST_PIECES = 160_000  # remembered; over nine pieces in ten have been seen before
 _END = "\0"  # of a text; Postgres stores no such character
 _PLAIN = bytes.maketrans(GAPS.encode(), b" " * len(GAPS))
 _NEVER_AT_AN_END = JOINERS.encode("ascii", "ignore")  # of a word

@@ -19,6 +19,8 @@ from searchlib.store import inventory
 
 BATCH_MESSAGES = 5000
 BATCH_CHARS = 4_000_000
+# Messages. An index that fell much further behind would start again, and waste what it had done.
+_MOST_UNINDEXED = 40_000
 # `doctor` fails under 200 MB. The rest is for one batch, with its log and its part of the index.
 LEAST_FREE_MB = 300
 
@@ -90,7 +92,7 @@ class Loader:
         )
         skipped: Counter[str] = Counter()
         batches = self._batches(exports, skipped)
-        messages = changed = 0
+        messages = changed = being_indexed = 0
         parsing = asyncio.create_task(asyncio.to_thread(next, batches, None))
         indexing = asyncio.create_task(library.sync())
         try:
@@ -100,8 +102,9 @@ class Loader:
                 changed += await library.writer.put_messages(batch.messages)
                 messages += len(batch.messages)
                 advance(batch.size)
-                if indexing.done():
+                if indexing.done() or changed - being_indexed >= _MOST_UNINDEXED:
                     await indexing
+                    being_indexed = changed
                     indexing = asyncio.create_task(library.sync())
             await indexing
         finally:
