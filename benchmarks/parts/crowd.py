@@ -43,6 +43,8 @@ async def operations(bench: Bench) -> dict[str, Any]:
                 role = guild.create_role("admin", permissions=Permissions(manage_guild=True))
                 admin = guild.add_member(sim.create_user("ana"), roles=[role])
                 await sim.settle()
+                # Seen after the bot connected, or the gate would find that Discord lacks them.
+                sim.backend.advance_clock(60)
                 freeze_start_up()  # as `backscroll run` does
                 threads = await _fill(bench, of, sim.library, guild.id, channel.id)
                 rows = await time_all("Slash command", slash(of, admin, channel))
@@ -61,12 +63,20 @@ async def _fill(
     bench: Bench, of: Subjects, library: Library, server_id: int, channel_id: int
 ) -> frozenset[int]:
     """One message from each member. Each thread gets one, and the channel the rest."""
-    threads = range(FIRST_ID, FIRST_ID + THREADS)
+    threads, now = range(FIRST_ID, FIRST_ID + THREADS), library.clock()
     await library.writer.put_channels(
-        Channel(each, server_id, f"thread {each - FIRST_ID}", ChannelKind.THREAD, channel_id)
+        Channel(
+            each,
+            server_id,
+            f"thread {each - FIRST_ID}",
+            ChannelKind.THREAD,
+            channel_id,
+            seen_at=now,
+        )
         for each in threads
     )
-    texts, now = bench.corpus.texts(MEMBERS), library.clock()
+    texts = bench.corpus.texts(MEMBERS)
+    texts[-1] = of.phrasings[0]  # or `/search` would rightly find nothing
     texts[ONE_MEMBER.id - FIRST_ID] = of.common
     for first in range(0, MEMBERS, _BATCH):
         await library.writer.put_messages(

@@ -194,7 +194,7 @@ def show_cited(cited: Cited, zone: tzinfo) -> None:
         if message.section:
             say(f"[{number}] Document {one_line(message.place)}  {message.link}".rstrip(), "dim")
             continue
-        where = one_line(f"{message.author} in #{message.channel}")
+        where = one_line(f"{message.author} in {message.place}")
         when = f"{message.sent_at.astimezone(zone):%Y-%m-%d %H:%M}"
         flag = " (marked outdated)" if message.outdated else ""
         say(f"[{number}] {where}, {when}{flag}  {message.link}", "dim")
