@@ -18,6 +18,7 @@ from bot.errors import UserError, describe
 from bot.options.names import find_channel_exactly
 from bot.runtime.opening import open_app, operator_scope, require_store
 from searchlib import ChannelKind, Library, Scope, SearchError
+from searchlib.store import inventory
 from tools.definition import Output
 from tools.profiles import QUESTION
 from tools.search_messages import SearchMessages
@@ -116,6 +117,6 @@ class _Served:
         if self.chosen is None:
             return scope
         ids = scope.channel_ids & await self.library.rules.under(self.chosen)
-        under = await self.library.reader.channels(replace(scope, channel_ids=ids), limit=len(ids))
+        under = await inventory.channels(self.library.database, ids=ids)
         private = {each.id for each in under if each.kind is ChannelKind.PRIVATE_THREAD}
         return replace(scope, channel_ids=ids - (private - self.chosen))

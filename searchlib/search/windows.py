@@ -28,6 +28,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from searchlib.conversations.conversation import PAUSE
 from searchlib.index.arrays import Mask, Rows, Scores, distinct, numbered
 from searchlib.index.messages import MessageTable, written_by
 from searchlib.search.row_filter import RowFilter
@@ -38,7 +39,7 @@ from searchlib.store.source import Flag
 _SHARES = np.array([0.3, 0.35, 0.45, 0.55, 1.0, 0.5, 0.3], np.float32)[:, None, None]
 _TO_REPLY = np.float32(0.8)
 _MOST_REPLIES = 3
-_SITTING = timedelta(minutes=30) // timedelta(microseconds=1)
+_SITTING = PAUSE // timedelta(microseconds=1)
 # Two messages are surely of one conversation if they have one author, or one answers the other.
 # Otherwise that is unlikely if either answers someone else, and less likely the more people talk.
 _ELSEWHERE = np.float32(0.3)
